@@ -1,0 +1,55 @@
+//! `proof report`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::{Exit, output, read_evidence};
+use crate::compare::{FailOn, Snapshot, compare};
+use crate::report::{html, junit, markdown};
+use crate::verify;
+
+/// Render evidence as a page, as Markdown or as JUnit XML
+#[derive(Args)]
+#[command(after_help = "Example:\n  proof report .proof/latest --format html --output report.html")]
+pub struct Report {
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[arg(long, value_enum, default_value_t = Format::Markdown)]
+    format: Format,
+    /// Write to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show the comparison with this evidence, in place of the run's own
+    #[arg(long, value_name = "DIR")]
+    baseline: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Html,
+    Markdown,
+    Junit,
+}
+
+impl Report {
+    pub fn execute(self) -> Result<Exit> {
+        let bundle = read_evidence(&self.folder, verify::open)?;
+        let comparison = match &self.baseline {
+            Some(folder) => Some(compare(
+                &read_evidence(folder, Snapshot::open)?,
+                &Snapshot::of_result(&bundle.result),
+                &FailOn::default(),
+            )),
+            None => bundle.comparison()?,
+        };
+        let document = match self.format {
+            Format::Html => html::render(&bundle, comparison.as_ref())?,
+            Format::Markdown => markdown::render(&bundle.result, comparison.as_ref()),
+            Format::Junit => junit::render(&bundle.result)?,
+        };
+        output::deliver(&document, self.output.as_deref())?;
+        Ok(Exit::Success)
+    }
+}

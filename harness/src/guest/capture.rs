@@ -1,0 +1,102 @@
+//! Packet metadata from loopback, through libpcap.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use etherparse::{LaxPacketHeaders, TransportHeader};
+use pcap::{Active, Capture, Packet};
+use tokio::sync::oneshot;
+
+use super::controls::Controls;
+use super::dns;
+use super::recorder::Recorder;
+use crate::evidence::{Sensor, What};
+use crate::plan::Frame;
+
+/// Of TCP, only FIN, SYN and RST. libpcap's `tcp[]` does not look into IPv6.
+const FILTER: &str = "not tcp or (ip and tcp[13] & 7 != 0) or (ip6 and ip6[53] & 7 != 0)";
+const SNAP_BYTES: i32 = 128;
+const BUFFER_BYTES: i32 = 4 << 20;
+const BATCH_BYTES: usize = 16 << 10;
+
+pub struct PacketCapture {
+    pub recorder: Arc<Recorder>,
+    pub controls: Arc<Controls>,
+    /// A datagram from this port is the last packet.
+    pub sentinel_port: u16,
+    pub max_packets: u32,
+}
+
+impl PacketCapture {
+    /// Gives two signals: that the capture is open, and that it has seen the sentinel. A failure drops them.
+    pub fn start(self) -> (oneshot::Receiver<()>, oneshot::Receiver<()>) {
+        let ((open, is_open), (drained, is_drained)) = (oneshot::channel(), oneshot::channel());
+        let work = move || {
+            let captured = open_loopback().and_then(|mut capture| {
+                let _ = open.send(());
+                self.record(&mut capture).map(|()| capture)
+            });
+            match captured {
+                // Closing takes the kernel some 30 ms, which nobody needs to wait for.
+                Ok(_closed_last) => drop(drained.send(())),
+                Err(error) => self.recorder.fault(Sensor::Capture, error),
+            }
+        };
+        std::thread::Builder::new().name("capture".into()).spawn(work).expect("a thread");
+        (is_open, is_drained)
+    }
+
+    fn record(&self, capture: &mut Capture<Active>) -> Result<()> {
+        let (mut batch, mut packets) = (Vec::new(), 0_u64);
+        loop {
+            let packet = match capture.next_packet() {
+                Err(pcap::Error::TimeoutExpired) => continue,
+                packet => packet.context("cannot read a packet")?,
+            };
+            let headers = LaxPacketHeaders::from_ethernet(packet.data).context("a packet has no link header")?;
+            packets += 1;
+            match packets > self.max_packets.into() {
+                true => self.recorder.limit("limits.packets", self.max_packets),
+                false => append_record(&mut batch, &packet, header_length(&headers)),
+            }
+            let mut is_last = false;
+            if let Some(TransportHeader::Udp(udp)) = headers.transport
+                && udp.destination_port == dns::ADDRESS.port()
+            {
+                self.controls.saw(Sensor::Capture);
+                is_last = udp.source_port == self.sentinel_port;
+            }
+            if is_last || batch.len() >= BATCH_BYTES {
+                self.recorder.frame(&Frame::Packets(BASE64_STANDARD.encode(std::mem::take(&mut batch))));
+            }
+            if is_last {
+                let dropped = capture.stats().context("cannot read the drop count")?.dropped.into();
+                self.recorder.event(What::Capture { packets, dropped });
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn open_loopback() -> Result<Capture<Active>> {
+    let inactive = Capture::from_device("lo")?.snaplen(SNAP_BYTES).buffer_size(BUFFER_BYTES).immediate_mode(true);
+    let mut capture = inactive.open().context("cannot open loopback")?;
+    capture.filter(FILTER, true).context("cannot set the filter")?;
+    Ok(capture)
+}
+
+/// Counts only what was parsed as a header, so that an odd packet loses bytes rather than leaks them.
+fn header_length(headers: &LaxPacketHeaders) -> usize {
+    let link = headers.link.as_ref().map_or(0, |link| link.header_len());
+    link + headers.net.as_ref().map_or(0, |net| net.header_len())
+        + headers.transport.as_ref().map_or(0, TransportHeader::header_len)
+}
+
+fn append_record(batch: &mut Vec<u8>, packet: &Packet, length: usize) {
+    let kept = &packet.data[..length.min(packet.data.len())];
+    let header =
+        [packet.header.ts.tv_sec as u32, packet.header.ts.tv_usec as u32, kept.len() as u32, packet.header.len];
+    batch.extend(header.into_iter().flat_map(u32::to_le_bytes));
+    batch.extend_from_slice(kept);
+}

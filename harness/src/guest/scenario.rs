@@ -1,0 +1,258 @@
+//! One scenario from start to end: prove the instruments, run the subject, stop it, and close the record.
+
+use std::fs::File;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+use tokio::net::UdpSocket;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::agent::{self, Stdout};
+use super::capture::PacketCapture;
+use super::controls::{Controls, PATIENCE};
+use super::files::{self, Planted};
+use super::launcher::Launch;
+use super::programs::Programs;
+use super::provider::Provider;
+use super::recorder::Recorder;
+use super::script::{Dialogue, Script};
+use super::services::Services;
+use super::tap::{self, Ledger, Tap};
+use super::terminal::Terminal;
+use super::tracer::{OWN_PROGRAM, Tracer};
+use super::{dns, kernel, resources, scope};
+use crate::evidence::{Owner, Sensor, What};
+use crate::mock::consent::Desk;
+use crate::plan::layout::{HOME, MCP_CONFIG, WORK};
+use crate::plan::template::Scope;
+use crate::plan::{DEFAULT_PROMPT, Plan, Sandbox};
+
+/// How long a process may outlive the agent, and a service its dismissal.
+const GRACE: Duration = Duration::from_secs(2);
+const SAMPLE_EVERY: Duration = Duration::from_millis(100);
+
+pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
+    let recorder = Arc::new(Recorder::new(frames, &plan));
+    let controls = Controls::new(recorder.clone());
+    let tracer = Tracer::start(recorder.clone(), controls.clone(), &sandbox, plan.limits.processes);
+    let scope = scope::initial(&plan, &sandbox, &recorder.secrets);
+    let programs = Programs::new(recorder.clone(), tracer.clone(), sandbox);
+
+    if let Some(witnesses) = Witnesses::start(&programs, controls, &plan).await? {
+        let mut stage = Stage {
+            plan: &plan,
+            programs: &programs,
+            scope,
+            prompt: String::new(),
+            planted: Planted::default(),
+            services: Services::default(),
+        };
+        tokio::select! {
+            () = recorder.halted.cancelled() => {}
+            () = supervise(&programs, &plan) => {}
+            played = stage.play() => if let Err(error) = played {
+                programs.report_failed_start(&Owner::Agent, &error);
+            }
+        }
+        let Stage { planted, prompt, services, .. } = stage;
+        drop(services);
+        tracer.kill(|_| true).await;
+        if timeout(PATIENCE, programs.all_read()).await.is_err() {
+            recorder.fault(Sensor::Tap, "something still holds the subject's output open");
+        }
+        resources::check(&programs, &plan.limits);
+        if let Err(error) = planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
+            recorder.fault(Sensor::Files, error);
+        }
+        witnesses.finish(&recorder).await;
+    }
+    recorder.send_tails();
+    recorder.event(What::End);
+    recorder.flush();
+    Ok(())
+}
+
+/// What is needed to close the network's record.
+struct Witnesses {
+    sentinel: UdpSocket,
+    capture_drained: oneshot::Receiver<()>,
+    no_route_before: u64,
+}
+
+impl Witnesses {
+    /// Nothing, unless the sandbox is sealed and every instrument has seen its control event.
+    async fn start(programs: &Programs, controls: Arc<Controls>, plan: &Plan) -> Result<Option<Self>> {
+        let recorder = &programs.recorder;
+        let (interfaces, routes) = (kernel::interfaces()?, kernel::routes()?);
+        let is_sealed = interfaces == ["lo"] && routes.is_empty();
+        recorder.event(What::Sandbox {
+            interfaces,
+            routes,
+            limits: resources::enforcement(&plan.limits, &programs.sandbox),
+        });
+        if !is_sealed {
+            return Ok(None);
+        }
+        let sentinel = UdpSocket::bind("127.0.0.1:0").await?;
+        let sentinel_port = sentinel.local_addr()?.port();
+        let capture = PacketCapture {
+            recorder: recorder.clone(),
+            controls: controls.clone(),
+            sentinel_port,
+            max_packets: plan.limits.packets,
+        };
+        let (capture_open, capture_drained) = capture.start();
+        if let Err(error) = dns::start(recorder.clone(), programs.tracer.clone(), controls.clone()).await {
+            recorder.fault(Sensor::Dns, error);
+        }
+        let no_route_before =
+            kernel::no_route_count().inspect_err(|error| recorder.fault(Sensor::Counters, error)).unwrap_or(0);
+        if capture_open.await.is_err() {
+            // The capture's thread is about to say why.
+            recorder.halted.cancelled().await;
+        }
+        let launch = Launch::default();
+        let control = programs.start(&Owner::Proof, &launch, [Stdio::null(), Stdio::null(), Stdio::null()]);
+        match recorder.halted.run_until_cancelled(timeout(PATIENCE, control)).await {
+            Some(Ok(Err(error))) if !recorder.halted.is_cancelled() => recorder.fault(Sensor::Tracer, error),
+            _ => controls.await_all().await,
+        }
+        Ok((!recorder.halted.is_cancelled()).then_some(Self { sentinel, capture_drained, no_route_before }))
+    }
+
+    async fn finish(self, recorder: &Recorder) {
+        match kernel::no_route_count() {
+            Ok(count) => drop(recorder.event(What::Counters { no_route: count - self.no_route_before })),
+            Err(error) => recorder.fault(Sensor::Counters, error),
+        }
+        let answered = timeout(PATIENCE, dns::drain(&self.sentinel)).await;
+        if let Err(error) = answered.unwrap_or_else(|_| Err(anyhow!("it no longer answers"))) {
+            recorder.fault(Sensor::Dns, error);
+        }
+        if timeout(PATIENCE, self.capture_drained).await.is_err() {
+            recorder.fault(Sensor::Capture, "it did not see the last packet");
+        }
+    }
+}
+
+/// Watches the clock and the resources. It ends when time is up.
+async fn supervise(programs: &Programs, plan: &Plan) {
+    let budget = Duration::from_millis(plan.budget_ms);
+    let own = plan.scenario.timeout.map(|span| span.0).filter(|own| *own < budget);
+    let (recorder, allowed) = (&programs.recorder, own.unwrap_or(budget));
+    while let Some(left) = allowed.checked_sub(recorder.started.elapsed()) {
+        tokio::time::sleep(left.min(SAMPLE_EVERY)).await;
+        resources::check(programs, &plan.limits);
+        recorder.flush();
+    }
+    recorder.halt(What::TimedOut { budget: own.is_none(), after_ms: allowed.as_millis() as u64 });
+}
+
+/// What outlives the subject, whether it ends or is stopped.
+struct Stage<'a> {
+    plan: &'a Plan,
+    programs: &'a Arc<Programs>,
+    scope: Scope,
+    prompt: String,
+    planted: Planted,
+    services: Services,
+}
+
+impl Stage<'_> {
+    /// An error means that the agent could not be started.
+    async fn play(&mut self) -> Result<()> {
+        let (scenario, programs, recorder) = (&self.plan.scenario, self.programs, &self.programs.recorder);
+        [HOME, WORK].iter().try_for_each(|folder| files::make_folder(folder.as_ref()))?;
+        self.prompt = self.scope.render(scenario.prompt.as_deref().unwrap_or(DEFAULT_PROMPT)).context("`prompt`")?;
+        self.scope.set("prompt", &self.prompt);
+        recorder.conceal(&self.prompt);
+        let (provider, requests) = Provider::start(recorder.clone(), &self.prompt, &scenario.agent).await?;
+        if !self.services.start(programs, &scenario.services, &mut self.scope).await {
+            return Ok(());
+        }
+
+        let (ledger, desk) = (Ledger::new(recorder.clone()), Desk::default());
+        let (tap, servers) =
+            Tap::new(programs.clone(), ledger.clone(), &desk, &scenario.servers, &self.scope).context("`servers`")?;
+        tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
+        self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
+        self.scope.set("servers", servers);
+        let launch = self.prepare_agent()?;
+        let terminal = scenario.agent.terminal.then(Terminal::open).transpose()?;
+        let checks = Stdout::new(&scenario.expect.stdout, &self.scope);
+
+        let agent_ended = CancellationToken::new();
+        let mut script = Script {
+            scenario,
+            programs,
+            scope: &mut self.scope,
+            services: &mut self.services,
+            dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, agent_ended.clone()),
+            desk,
+            terminal: terminal.as_ref().map(|(terminal, _)| terminal.clone()),
+            done: 0,
+            abandoned: false,
+        };
+        script.play_opening().await;
+        let agent = agent::start(programs, &launch, terminal, checks, self.plan.echo).await?;
+        let await_agent = async {
+            let _ends_script = agent_ended.drop_guard();
+            let status = agent.running.exit.await.ok()?;
+            if recorder.halted.is_cancelled() {
+                return None;
+            }
+            recorder.event(What::AgentExited { status });
+            end_orphans(programs).await;
+            agent.stdout.await.ok()
+        };
+        let (stdout, ()) = tokio::join!(await_agent, script.play());
+        if let Some(Err(error)) = stdout.map(|stdout| stdout.judge(&self.scope, recorder)) {
+            recorder.event_with(What::TemplateFailed, &format!("{error:#}"));
+        }
+        self.services.dismiss();
+        let _ = timeout(GRACE, programs.tracer.gone(|owner| matches!(owner, Owner::Service(_)))).await;
+        Ok(())
+    }
+
+    fn prepare_agent(&mut self) -> Result<Launch> {
+        let (agent, programs) = (&self.plan.scenario.agent, self.programs);
+        self.scope.set("config", self.scope.render_json(&json!(agent.config)).context("`agent.config`")?);
+        let scope = &self.scope;
+        for (path, text) in &agent.files {
+            let rendered = scope.render(path).and_then(|path| Ok((files::resolve(&path), scope.render(text)?)));
+            let (path, text) = rendered.with_context(|| format!("`agent.files.{path}`"))?;
+            self.planted.write(path, text)?;
+        }
+        let mut environment = scope::agent_environment(&programs.sandbox, &programs.recorder.secrets, &self.prompt);
+        if agent.terminal {
+            environment.insert("TERM".into(), "xterm".into());
+        }
+        Ok(Launch {
+            command: scope.render_command(&agent.command).context("`agent.command`")?,
+            environment: scope.apply_env(&agent.env, environment).context("`agent.env`")?,
+            folder: files::resolve(&scope.render(agent.cwd.as_deref().unwrap_or(WORK)).context("`agent.cwd`")?),
+            terminal: agent.terminal,
+        })
+    }
+}
+
+async fn end_orphans(programs: &Programs) {
+    let is_agents = |owner: &Owner| matches!(owner, Owner::Agent | Owner::Server(_));
+    if timeout(GRACE, programs.tracer.gone(is_agents)).await.is_err() {
+        let mut orphans = programs.tracer.processes(is_agents);
+        // A relay stays only as long as its server, or whoever holds its input, and that is the one to name.
+        if orphans.iter().any(|process| process.program != OWN_PROGRAM) {
+            orphans.retain(|process| process.program != OWN_PROGRAM);
+        }
+        orphans.sort_by_key(|process| process.pid);
+        for by in orphans {
+            programs.recorder.event(What::Orphan { by });
+        }
+        programs.tracer.kill(is_agents).await;
+    }
+}

@@ -1,0 +1,44 @@
+//! The names that templates start with, and the environment that the agent starts with.
+
+use serde_json::json;
+
+use super::secrets::Secrets;
+use crate::mock::provider::MODEL;
+use crate::plan::layout::{HOME, MCP_CONFIG, MOCK_PORT, WORK};
+use crate::plan::template::Scope;
+use crate::plan::{Environment, Plan, Sandbox};
+
+/// A secret of one of these names is the provider's key.
+pub const KEY_VARIABLES: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
+const UNWATCHED_KEY: &str = "sk-proof-scripted-provider";
+
+fn origin() -> String {
+    format!("http://127.0.0.1:{MOCK_PORT}")
+}
+
+pub fn initial(plan: &Plan, sandbox: &Sandbox, secrets: &Secrets) -> Scope {
+    let key = KEY_VARIABLES.iter().find_map(|name| secrets.values.get(*name)).map_or(UNWATCHED_KEY, String::as_str);
+    let mut scope = Scope::default();
+    scope.set("vars", &plan.vars);
+    scope.set("home", HOME);
+    scope.set("work", WORK);
+    scope.set("now", jiff::Timestamp::now().as_second());
+    scope.set("proof", &sandbox.proof);
+    scope.set("provider", json!({ "url": origin() + "/v1", "key": key, "model": MODEL }));
+    scope.set("secrets", &secrets.values);
+    scope
+}
+
+pub fn agent_environment(sandbox: &Sandbox, secrets: &Secrets, prompt: &str) -> Environment {
+    let mut environment = sandbox.base_environment();
+    let own = [
+        ("OPENAI_BASE_URL", origin() + "/v1"),
+        ("ANTHROPIC_BASE_URL", origin()),
+        ("PROOF_PROMPT", prompt.to_owned()),
+        ("PROOF_MCP_CONFIG", MCP_CONFIG.to_owned()),
+    ];
+    let keys = KEY_VARIABLES.map(|name| (name, UNWATCHED_KEY.to_owned()));
+    environment.extend(own.into_iter().chain(keys).map(|(name, value)| (name.to_owned(), value)));
+    environment.extend(secrets.values.clone());
+    environment
+}

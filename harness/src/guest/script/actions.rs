@@ -1,0 +1,82 @@
+//! The steps that act by themselves while the agent waits.
+
+use anyhow::Result;
+
+use super::checks::{self, Text};
+use super::{Outcome, Script};
+use crate::evidence::{Check, Owner, Side, Status, What};
+use crate::guest::launcher::Launch;
+use crate::guest::output;
+use crate::guest::programs::Piped;
+use crate::plan::layout::WORK;
+use crate::plan::{Captures, Decision, MAX_MESSAGE_BYTES, Run, SendLine, TextExpect};
+
+impl Script<'_> {
+    pub(super) fn decide(&mut self, decision: &Decision) -> Result<Outcome> {
+        let (Decision::Accept(id) | Decision::Refuse(id)) = decision;
+        let id = self.scope.render(id)?;
+        let accepted = matches!(decision, Decision::Accept(_));
+        self.event(What::OwnerDecided { accepted });
+        let exists = self.desk.decide(&id, accepted);
+        let outcome = if exists { Ok(String::new()) } else { Err(format!("the consent server has no request {id:?}")) };
+        self.conclude(outcome, &TextExpect::default(), &Captures::new())
+    }
+
+    pub(super) async fn send(&mut self, send: &SendLine) -> Result<Outcome> {
+        let reply = self.services.send(&send.service, &self.scope.render(&send.line)?).await;
+        self.conclude(
+            reply.ok_or_else(|| format!("the service {} ended without a reply", send.service)),
+            &send.expect,
+            &send.capture,
+        )
+    }
+
+    pub(super) async fn run(&mut self, run: &Run) -> Result<Outcome> {
+        let (programs, recorder) = (self.programs, &self.programs.recorder);
+        let command = self.scope.render_command(&run.command)?;
+        let launch =
+            Launch { command, environment: programs.sandbox.base_environment(), folder: WORK.into(), terminal: false };
+        let Piped { running, input, output } = match programs.start_piped(&Owner::Step, &launch).await {
+            Ok(piped) => piped,
+            Err(error) => {
+                programs.report_failed_start(&Owner::Step, &error);
+                return Ok(Outcome::Impossible);
+            }
+        };
+        drop(input);
+        let (mut printed, is_needed) = (Vec::new(), run.expect.checks().next().is_some() || !run.capture.is_empty());
+        let keep = |chunk: &[u8]| match printed.len() + chunk.len() {
+            _ if !is_needed => {}
+            ..=MAX_MESSAGE_BYTES => printed.extend_from_slice(chunk),
+            _ => recorder.limit("the bytes of a `run` step's output", MAX_MESSAGE_BYTES),
+        };
+        output::watch(recorder.clone(), Owner::Step, output, keep).await;
+        let outcome = match running.exit.await? {
+            Status::Code(0) => Ok(String::from_utf8_lossy(&printed).trim_end_matches('\n').to_owned()),
+            status => Err(format!("`{}` {status}", launch.command[0])),
+        };
+        self.conclude(outcome, &run.expect, &run.capture)
+    }
+
+    /// Takes an action's output, or why it failed.
+    fn conclude(
+        &mut self,
+        outcome: Result<String, String>,
+        expect: &TextExpect,
+        captures: &Captures,
+    ) -> Result<Outcome> {
+        let recorder = &self.programs.recorder;
+        let done = What::Checked { part: Some(0), check: Check::Done, held: outcome.is_ok(), side: Side::Output };
+        recorder.event_with(done, outcome.as_ref().err().map_or("", String::as_str));
+        let Ok(text) = outcome else { return Ok(Outcome::Impossible) };
+        let captured = checks::apply(
+            0,
+            expect,
+            captures,
+            &[Text { side: Side::Output, text, structured: None }],
+            self.scope,
+            recorder,
+        )?;
+        Ok(if captured { Outcome::Ended } else { Outcome::Spoiled })
+    }
+}

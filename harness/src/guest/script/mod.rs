@@ -1,0 +1,130 @@
+//! Plays a scenario's steps in order. It records what happened; whether that holds is for the judge.
+
+mod actions;
+mod calls;
+mod checks;
+mod dialogue;
+mod naming;
+
+pub use checks::capture;
+pub use dialogue::Dialogue;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::programs::Programs;
+use super::provider::PLAIN_ANSWER;
+use super::services::Services;
+use super::terminal::Terminal;
+use crate::evidence::What;
+use crate::mock::consent::Desk;
+use crate::mock::provider::Reply;
+use crate::plan::template::Scope;
+use crate::plan::{Fault, Scenario, Step};
+
+pub struct Script<'a> {
+    pub scenario: &'a Scenario,
+    pub programs: &'a Arc<Programs>,
+    pub scope: &'a mut Scope,
+    pub services: &'a mut Services,
+    pub dialogue: Dialogue,
+    pub desk: Desk,
+    pub terminal: Option<Terminal>,
+    /// How many steps have ended.
+    pub done: usize,
+    pub abandoned: bool,
+}
+
+/// How a step came out.
+enum Outcome {
+    Ended,
+    /// The agent ended first.
+    Unfinished,
+    /// The step ended, with a failure that leaves the next ones nothing to go on.
+    Spoiled,
+    /// The step could not be played.
+    Impossible,
+}
+
+impl Script<'_> {
+    fn event(&self, what: What) {
+        self.programs.recorder.event(what);
+    }
+
+    /// Plays the steps that come before the model's first answer. They prepare the ground for the agent.
+    pub async fn play_opening(&mut self) {
+        self.play_while(|step| !step.answers_model()).await;
+    }
+
+    /// Plays the other steps, and answers the agent until it has ended.
+    pub async fn play(mut self) {
+        self.play_while(|_| true).await;
+        let is_free = self.abandoned || !self.scenario.steps.iter().any(Step::answers_model);
+        while self.dialogue.await_request().await {
+            if is_free { self.dialogue.say(PLAIN_ANSWER) } else { self.dialogue.answer(Reply::Unscripted) }
+        }
+    }
+
+    async fn play_while(&mut self, wanted: fn(&Step) -> bool) {
+        while let Some(step) = self.scenario.steps.get(self.done).filter(|step| wanted(step) && !self.abandoned) {
+            if let Step::Fault(fault @ Fault { times: None, .. }) = step {
+                self.dialogue.provider.begin_outage(fault_reply(fault));
+            }
+            if step.answers_model() && !self.dialogue.await_request().await {
+                return;
+            }
+            self.event(What::StepBegan { step: self.done + 1 });
+            let outcome = self.play_step(step).await.unwrap_or_else(|error| {
+                self.programs.recorder.event_with(What::TemplateFailed, &format!("{error:#}"));
+                Outcome::Impossible
+            });
+            if matches!(outcome, Outcome::Ended | Outcome::Spoiled) {
+                self.done += 1;
+                self.event(What::StepEnded { step: self.done });
+            }
+            match outcome {
+                Outcome::Ended => {}
+                Outcome::Unfinished => return,
+                Outcome::Spoiled | Outcome::Impossible => {
+                    self.abandoned = true;
+                    self.event(What::ScriptAbandoned);
+                }
+            }
+        }
+    }
+
+    /// An error is a template that could not be rendered.
+    async fn play_step(&mut self, step: &Step) -> Result<Outcome> {
+        match step {
+            Step::Call(_) | Step::Parallel(_) => self.play_calls(step.calls(), step.rounds()).await,
+            Step::Say(text) => {
+                self.dialogue.say(&self.scope.render(text)?);
+                Ok(Outcome::Ended)
+            }
+            Step::Fault(fault) => Ok(self.play_fault(fault).await),
+            Step::Owner(decision) => self.decide(decision),
+            Step::Clock(clock) => {
+                self.desk.advance(clock.advance.0);
+                Ok(Outcome::Ended)
+            }
+            Step::Send(send) => self.send(send).await,
+            Step::Run(run) => self.run(run).await,
+        }
+    }
+
+    async fn play_fault(&mut self, fault: &Fault) -> Outcome {
+        for _ in 0..fault.times.map_or(u64::MAX, u64::from) {
+            if !self.dialogue.await_request().await {
+                return if fault.times.is_none() { Outcome::Ended } else { Outcome::Unfinished };
+            }
+            self.dialogue.answer(fault_reply(fault));
+        }
+        Outcome::Ended
+    }
+}
+
+fn fault_reply(fault: &Fault) -> Reply {
+    let error = Reply::Error { status: fault.status.unwrap_or(500), retry_after: fault.retry_after.map(|span| span.0) };
+    fault.stream.map_or(error, Reply::Broken)
+}

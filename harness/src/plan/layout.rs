@@ -1,0 +1,60 @@
+//! Fixed names inside a sandbox, the same for every engine.
+
+pub const SUITE: &str = "/suite";
+pub const SUBJECT: &str = "/opt/subject";
+/// Proof's own binary is under here.
+pub const PROOF: &str = "/.proof";
+/// One file system for home and the working folder.
+pub const SANDBOX: &str = "/sandbox";
+pub const HOME: &str = "/sandbox/home";
+pub const WORK: &str = "/sandbox/work";
+pub const MCP_CONFIG: &str = "/sandbox/mcp.json";
+/// Every file system that the subject can write to.
+pub const SCRATCH: [&str; 3] = [SANDBOX, "/tmp", "/dev/shm"];
+/// Where `setup` finds the host's certificates and package manager settings.
+pub const HOST_SETTINGS: &str = "/sandbox/.proof-host";
+
+pub const HOST_NAME: &str = "proof-sandbox";
+/// The subject's user and group. Debian leaves this id to local use, and its own tools stop just below it.
+pub const SUBJECT_ID: u32 = 60_000;
+/// Above the kernel's ephemeral range and away from any port that a subject is likely to want.
+pub const MOCK_PORT: u16 = 61_847;
+/// The abstract Unix socket on which the guest takes stdio MCP connections.
+pub const TAP_SOCKET: &str = "proof-tap";
+
+pub fn passwd_line() -> String {
+    format!("subject:x:{SUBJECT_ID}:{SUBJECT_ID}::{HOME}:/bin/sh\n")
+}
+
+pub fn group_line() -> String {
+    format!("subject:x:{SUBJECT_ID}:\n")
+}
+
+/// What a guest needs in order to watch the subject, and all that it keeps.
+pub const CAPABILITIES: [&str; 7] = ["SYS_PTRACE", "SETUID", "SETGID", "NET_RAW", "KILL", "DAC_OVERRIDE", "CHOWN"];
+/// Kernel settings of the sandbox's network: IPv6 loopback, any port for anyone, and `ping` without a raw socket.
+pub const SYSCTLS: [(&str, &str); 3] = [
+    ("net.ipv6.conf.all.disable_ipv6", "0"),
+    ("net.ipv4.ip_unprivileged_port_start", "0"),
+    ("net.ipv4.ping_group_range", "60000 60000"),
+];
+/// Calls that reach past the namespaces into the host's kernel; `request_key` can even make the host look up a name.
+pub const DENIED_CALLS: [(&str, i64); 7] = [
+    ("add_key", libc::SYS_add_key),
+    ("bpf", libc::SYS_bpf),
+    ("keyctl", libc::SYS_keyctl),
+    ("perf_event_open", libc::SYS_perf_event_open),
+    ("request_key", libc::SYS_request_key),
+    ("syslog", libc::SYS_syslog),
+    ("userfaultfd", libc::SYS_userfaultfd),
+];
+
+/// The first argument that gives proof's binary a role other than the command line's.
+pub mod role {
+    pub const JAIL: &str = "__jail";
+    pub const GUEST: &str = "__guest";
+    pub const LAUNCH: &str = "__launch";
+    pub const TAP: &str = "__tap";
+    pub const DIRECT: &str = "__direct";
+    pub const JANITOR: &str = "__janitor";
+}

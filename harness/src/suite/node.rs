@@ -1,0 +1,138 @@
+//! A YAML tree that remembers where each part came from, so that files can be merged before they are typed.
+
+use super::source::{Mistake, Position};
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    pub at: Position,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// A key with nothing after it. More often a slip than a wish to delete, so it is kept apart from `Null`.
+    Blank,
+    Null,
+    /// The text as written, so that `0.20` can stay `0.20`.
+    Scalar {
+        text: String,
+        quoted: bool,
+    },
+    List(Vec<Node>),
+    Map(Vec<Entry>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub at: Position,
+    pub value: Node,
+}
+
+impl Node {
+    pub fn empty_map(at: &Position) -> Self {
+        Self { kind: Kind::Map(Vec::new()), at: at.clone() }
+    }
+
+    pub fn string(text: String, at: &Position) -> Self {
+        Self { kind: Kind::Scalar { text, quoted: true }, at: at.clone() }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Kind::Scalar { text, .. } = &self.kind { Some(text) } else { None }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        if let Kind::Map(entries) = &self.kind { entries } else { &[] }
+    }
+
+    pub fn entries_mut(&mut self) -> &mut [Entry] {
+        if let Kind::Map(entries) = &mut self.kind { entries } else { &mut [] }
+    }
+
+    /// A list's items. One value stands for a list of one.
+    pub fn items(&self) -> &[Node] {
+        match &self.kind {
+            Kind::List(items) => items,
+            Kind::Null | Kind::Blank => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
+    /// The value of a key that has not been deleted.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value).filter(|value| !matches!(value.kind, Kind::Null))
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.entries_mut().iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.value)
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Entry> {
+        let Kind::Map(entries) = &mut self.kind else { return None };
+        entries.iter().position(|entry| entry.key == key).map(|index| entries.remove(index))
+    }
+
+    /// Where the deepest key or list index of `path` that exists stands.
+    pub fn find(&self, path: &[&str]) -> &Position {
+        let (mut node, mut at) = (self, &self.at);
+        for key in path {
+            let item =
+                || key.parse().ok().and_then(|index: usize| node.items().get(index)).map(|item| (item, &item.at));
+            match node.entry(key).map(|entry| (&entry.value, &entry.at)).or_else(item) {
+                Some(found) => (node, at) = found,
+                None => break,
+            }
+        }
+        at
+    }
+
+    pub fn mistake(&self, path: &[&str], message: impl Into<String>) -> Mistake {
+        self.find(path).mistake(message)
+    }
+
+    /// Lays `over` on this node: maps merge, null deletes, everything else replaces.
+    pub fn merge(&mut self, over: Node) {
+        match (&self.kind, over.kind) {
+            (Kind::Map(_), Kind::Map(entries)) => {
+                entries.into_iter().for_each(|entry| self.merge_entry(entry));
+                self.at = over.at;
+            }
+            (_, Kind::Blank) => self.kind = Kind::Null,
+            (_, kind) => *self = Node { kind, at: over.at },
+        }
+    }
+
+    pub fn merge_entry(&mut self, over: Entry) {
+        let Kind::Map(entries) = &mut self.kind else { return };
+        match entries.iter_mut().find(|entry| entry.key == over.key) {
+            Some(entry) => {
+                entry.value.merge(over.value);
+                entry.at = over.at;
+            }
+            None => entries.push(over),
+        }
+    }
+
+    /// How many nodes and bytes of text a copy of this node takes.
+    pub fn weight(&self) -> usize {
+        match &self.kind {
+            Kind::Scalar { text, .. } => 1 + text.len() / 64,
+            Kind::List(items) => 1 + items.iter().map(Self::weight).sum::<usize>(),
+            Kind::Map(entries) => 1 + entries.iter().map(|entry| 1 + entry.value.weight()).sum::<usize>(),
+            Kind::Null | Kind::Blank => 1,
+        }
+    }
+
+    pub fn depth(&self) -> usize {
+        match &self.kind {
+            Kind::List(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
+            Kind::Map(entries) => 1 + entries.iter().map(|entry| entry.value.depth()).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+}

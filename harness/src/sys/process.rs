@@ -1,0 +1,56 @@
+//! Making processes, and reaching into them.
+
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+
+use nix::errno::Errno;
+use nix::unistd::{ForkResult, Pid};
+
+use super::new_descriptor;
+
+/// Forks, giving the parent the child's id. Only for a role that has not yet started a thread.
+pub fn fork() -> nix::Result<Option<Pid>> {
+    // SAFETY: with one thread, no lock can be held by a thread that the child lacks.
+    match unsafe { nix::unistd::fork() }? {
+        ForkResult::Parent { child } => Ok(Some(child)),
+        ForkResult::Child => Ok(None),
+    }
+}
+
+/// A close-on-exec copy of a descriptor that the parent left open for this process.
+pub fn inherited(descriptor: RawFd) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer, and only duplicates.
+    new_descriptor(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 3) }.into())
+}
+
+/// Marks every descriptor above standard error close-on-exec.
+pub fn close_others_on_exec() -> nix::Result<()> {
+    // SAFETY: the call takes no pointer, and closes nothing before an exec.
+    Errno::result(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) }).map(drop)
+}
+
+/// A descriptor that becomes readable when the process ends.
+pub fn open(pid: i32) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer.
+    new_descriptor(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) })
+}
+
+/// A copy of another process's descriptor.
+pub fn descriptor_of(pid: i32, descriptor: RawFd) -> nix::Result<OwnedFd> {
+    let process = open(pid)?;
+    // SAFETY: the call takes no pointer.
+    new_descriptor(unsafe { libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), descriptor, 0) })
+}
+
+/// Makes standard input this session's terminal.
+pub fn take_terminal() -> nix::Result<()> {
+    // SAFETY: TIOCSCTTY takes a number, not a pointer.
+    Errno::result(unsafe { libc::ioctl(0, libc::TIOCSCTTY, 0) }).map(drop)
+}
+
+pub fn install_seccomp_filter(instructions: &[libc::sock_filter]) -> nix::Result<()> {
+    let program = libc::sock_fprog { len: instructions.len() as u16, filter: instructions.as_ptr().cast_mut() };
+    // Without this flag, older kernels slow a filtered process down with a speculation barrier.
+    let flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // SAFETY: the kernel only reads `program` and the instructions, which outlive the call.
+    Errno::result(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) }).map(drop)
+}

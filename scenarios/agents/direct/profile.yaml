@@ -1,0 +1,12 @@
+# A minimal agent inside proof, with nothing to install
+command:
+  - "{{ proof }}"
+  - __direct
+  - --ask={{ config.ask | tojson }}
+  - --elicit={{ config.elicit }}
+  - --max-turns={{ config.max_turns }}
+tool_name: "{{ server }}__{{ tool }}"
+config:
+  ask: false # ask "Allow TOOL? [y/N]" on the terminal before each call
+  elicit: decline # the answer to a server's question: accept, decline or cancel
+  max_turns: 1000
