@@ -1,0 +1,40 @@
+# Hermes Agent from PyPI, through `hermes chat` (vars.version)
+vars:
+  version: "0.19.0"
+
+image:
+  setup:
+    - python3 -m venv /opt/subject
+    - pip install --disable-pip-version-check "hermes-agent[mcp]=={{ vars.version }}"
+
+# Naming the servers as the toolsets keeps Hermes's own tools out.
+command: [hermes, chat, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
+env:
+  HERMES_HOME: "{{ home }}/.hermes"
+
+# This becomes config.yaml. A suite can change any key of it under `agent.config`.
+config:
+  model:
+    provider: custom
+    base_url: "{{ provider.url }}"
+    default: "{{ provider.model }}"
+    api_key: "{{ provider.key }}"
+    context_length: 131072
+  mcp_discovery_timeout: 30
+  agent: { api_max_retries: 1, environment_probe: false }
+  tools: { tool_search: { enabled: "off" } }
+  auxiliary: { title_generation: { enabled: false } }
+  model_catalog: { enabled: false }
+  # Otherwise Hermes downloads its command scanner from github.com.
+  security: { tirith_enabled: false, allow_lazy_installs: false }
+
+files:
+  ~/.hermes/config.yaml: |
+    {%- set all = namespace(servers={}) %}
+    {%- for name, server in servers | items %}
+      {%- set filter = {"include": server.tools | default(none), "resources": false, "prompts": false} %}
+      {%- set all.servers = all.servers | merge({name: server | merge({"tools": filter})}) %}
+    {%- endfor %}
+    {{- {"mcp_servers": all.servers} | merge(config) | tojson }}
+  # A fresh record of the update check keeps Hermes from asking PyPI.
+  ~/.hermes/.update_check: '{"ts": {{ now }}, "behind": 0, "rev": null, "ver": {{ vars.version | tojson }}}'
