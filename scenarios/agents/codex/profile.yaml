@@ -1,0 +1,51 @@
+# The Codex CLI from PyPI, through `codex exec` (vars.version)
+vars:
+  version: "0.169.0"
+
+image:
+  setup:
+    - python3 -m venv /opt/subject
+    - pip install --disable-pip-version-check "openai-codex-cli-bin=={{ vars.version }}"
+    # The wheel holds the program, but puts nothing on the PATH.
+    - ln -s /opt/subject/lib/python3*/site-packages/codex_cli_bin/bin/codex /opt/subject/bin/codex
+
+command: [codex, exec, --skip-git-repo-check, --, "{{ prompt }}"]
+
+# This becomes config.toml. A suite can change any key of it under `agent.config`.
+config:
+  model: "{{ provider.model }}"
+  model_provider: scripted
+  model_providers:
+    scripted:
+      name: Scripted
+      base_url: "{{ provider.url }}"
+      env_key: OPENAI_API_KEY
+      wire_api: responses
+  # Otherwise Codex looks up github.com and chatgpt.com.
+  features: { plugins: false }
+  analytics: { enabled: false }
+
+files:
+  ~/.codex/config.toml: |
+    {%- macro toml(value) %}
+      {%- if value is mapping %}
+        {{- "{" }}{% for key, item in value | items %}{{ key | tojson }} = {{ toml(item) }}{{ ", " if not loop.last else "" }}{% endfor %}{{ "}" }}
+      {%- elif value is sequence and value is not string %}
+        {{- "[" }}{% for item in value %}{{ toml(item) }}, {% endfor %}{{ "]" }}
+      {%- else %}
+        {{- value | tojson }}
+      {%- endif %}
+    {%- endmacro %}
+    {%- set all = namespace(servers={}) %}
+    {%- for name, server in servers | items %}
+      {#- Unless a server is required and its tools approved, Codex can end well without making the call. #}
+      {%- set changes = {
+        "required": true, "default_tools_approval_mode": "approve",
+        "tools": none, "enabled_tools": server.tools | default(none),
+        "headers": none, "http_headers": server.headers | default(none),
+      } %}
+      {%- set all.servers = all.servers | merge({name: server | merge(changes)}) %}
+    {%- endfor %}
+    {%- for key, value in {"mcp_servers": all.servers} | merge(config) | items %}
+    {{ key | tojson }} = {{ toml(value) }}
+    {%- endfor %}

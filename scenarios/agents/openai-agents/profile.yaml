@@ -1,0 +1,16 @@
+# The OpenAI Agents SDK from PyPI, in a minimal program (vars.version)
+vars:
+  version: "0.28.0"
+
+image:
+  setup:
+    - python3 -m venv /opt/subject
+    - pip install --disable-pip-version-check "openai-agents=={{ vars.version }}"
+
+command: [python3, "{{ home }}/agent.py", "{{ provider.model }}"]
+env:
+  # Otherwise the SDK sends its traces to api.openai.com.
+  OPENAI_AGENTS_DISABLE_TRACING: "1"
+files:
+  ~/agent.py: { copy: agent.py }
+tool_name: "{{ tool }}"
