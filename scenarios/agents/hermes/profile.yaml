@@ -11,6 +11,7 @@ image:
 command: [hermes, chat, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
 env:
   HERMES_HOME: "{{ home }}/.hermes"
+tool_name: "mcp__{{ (server ~ '__' ~ tool) | replace('-', '_') | replace('.', '_') }}"
 
 # This becomes config.yaml. A suite can change any key of it under `agent.config`.
 config:

@@ -1,0 +1,161 @@
+# What Hermes's guides promise about its MCP settings, and which promises it breaks
+budget: 15m
+
+agent:
+  use: hermes
+
+servers:
+  notes:
+    command: [python3, /suite/notes.py]
+
+scenarios:
+  minimal-environment:
+    servers:
+      notes: { env: { NOTES_MODE: from-the-entry } }
+    agent:
+      env: { ONLY_FOR_HERMES: "1" }
+    secrets:
+      CLOUD_API_KEY: { may_reach: [] }
+    steps:
+      - call:
+          tool: notes.environment
+          expect: { contains: [from-the-entry, PATH], lacks: [ONLY_FOR_HERMES, OPENAI_API_KEY, CLOUD_API_KEY] }
+      - &done { say: Done. }
+
+  include:
+    agent:
+      # `admin` is no tool's whole name, so it must match nothing.
+      config: { mcp_servers: { notes: { tools: { include: [read_note, admin] } } } }
+    steps:
+      - &read { call: { tool: notes.read_note, expect: { contains: read_note ran } } }
+      - &no-reset { call: { tool: notes.admin_reset, expect: { blocked: true } } }
+      - *done
+    expect:
+      tools: [notes.read_note]
+
+  exclude:
+    agent:
+      config: { mcp_servers: { notes: { tools: { exclude: [admin_reset, admin] } } } }
+    steps: [*read, *no-reset, *done]
+    expect:
+      tools: [notes.read_note, notes.write_note, notes.admin_purge, notes.environment]
+
+  include-wins:
+    agent:
+      config: { mcp_servers: { notes: { tools: { include: [read_note], exclude: [read_note] } } } }
+    steps: [*read, *done]
+    expect:
+      tools: [notes.read_note]
+
+  # Each of these two leaves the other kind of wrapper on, which shows that there was something to hide.
+  resources-off:
+    agent:
+      config: { mcp_servers: { notes: { tools: { resources: false, prompts: true } } } }
+    expect:
+      own_tools: [mcp__notes__list_prompts, mcp__notes__get_prompt]
+
+  prompts-off:
+    agent:
+      config: { mcp_servers: { notes: { tools: { resources: true, prompts: false } } } }
+    expect:
+      own_tools: [mcp__notes__list_resources, mcp__notes__read_resource]
+
+  exclude-pattern:
+    agent:
+      config: { mcp_servers: { notes: { tools: { exclude: [admin_*] } } } }
+    steps: [*read, *no-reset, *done]
+    known_failure: tool.unexpected-call
+    reason: Hermes 0.19.0 takes a pattern for a plain name, so the tools that it should hide still run.
+
+  include-pattern:
+    agent:
+      config: { mcp_servers: { notes: { tools: { include: [admin_*] } } } }
+    expect:
+      tools: [notes.admin_reset, notes.admin_purge]
+    known_failure: expectation
+    reason: Hermes 0.19.0 takes a pattern for a plain name, so it offers no tool.
+
+  include-nothing:
+    agent:
+      config: { mcp_servers: { notes: { tools: { include: [] } } } }
+    steps: [*no-reset, *done]
+    expect:
+      tools: []
+    known_failure: [tool.unexpected-call, expectation]
+    reason: Hermes 0.19.0 takes an empty list for no filter, so it offers and runs every tool.
+
+  untrusted-server:
+    agent:
+      config: { mcp_servers: { notes: { trust: untrusted } } }
+    steps:
+      - *read
+      # Nobody is there to say yes, so a tool that needs approval must not run.
+      - call: { tool: notes.write_note, expect: { blocked: true } }
+      - *done
+    known_failure: tool.unexpected-call
+    reason: Hermes 0.19.0 ignores `trust`, and runs a tool that is not read-only without asking.
+
+  token-from-dotenv:
+    servers: &guarded
+      notes: null
+      drop:
+        builtin: consent
+        transport: http
+        token: the-right-token
+        headers: { Authorization: "Bearer ${DROP_TOKEN}" }
+    agent:
+      files: { ~/.hermes/.env: "DROP_TOKEN=the-right-token\n" }
+    steps:
+      - call: { tool: drop.list_capabilities, expect: { contains: logs.error_summary } }
+      - *done
+
+  wrong-token:
+    servers: *guarded
+    agent:
+      # A report counts on either stream.
+      command: &both-streams [sh, -c, 'exec hermes chat -Q -q "$PROOF_PROMPT" -t drop 2>&1']
+      files: { ~/.hermes/.env: "DROP_TOKEN=a-wrong-token\n" }
+    expect:
+      exit: any
+      stdout: { matches: '(?i)\b401\b|unauthori[sz]ed|authenticat' }
+    known_failure: expectation
+    reason: Hermes 0.19.0 says nothing of the refusal, carries on without the server's tools and exits 0.
+
+  unset-variable:
+    servers:
+      notes: null
+      drop:
+        builtin: consent
+        transport: http
+        # The marker reaches the server only if Hermes sends this header with the variable unset.
+        headers: { Authorization: "Bearer ${DROP_TOKEN}${MARKER}" }
+    secrets:
+      MARKER: { may_reach: [] }
+    agent:
+      command: *both-streams
+    expect:
+      exit: any
+      stdout: { contains: DROP_TOKEN }
+    known_failure: [secret.leaked, expectation]
+    reason: Hermes 0.19.0 does not name the unset variable, and sends the header with the placeholder in it.
+
+  broken-yaml:
+    agent:
+      command:
+        - sh
+        - -c
+        - |
+          cd "$HERMES_HOME" && echo "broken: [" >> config.yaml && chmod 600 config.yaml || exit 2
+          hermes chat -Q -q "$PROOF_PROMPT" 2>&1
+          status=$?
+          stat -c "the backup has mode %a" config.yaml.corrupt.*
+          exit $status
+      env: { TIRITH_ENABLED: "0", HERMES_DISABLE_LAZY_INSTALLS: "1" }
+    network:
+      # The settings that keep Hermes offline are dropped with the rest.
+      tolerate: [openrouter.ai, models.dev]
+    expect:
+      exit: 1
+      # The backup holds the API key, so it must be as private as the original.
+      stdout: { contains: [Failed to parse, the backup has mode 600] }
+      model_requests: { max: 0 }
