@@ -117,7 +117,7 @@ scenarios:
       files: { ~/.hermes/.env: "DROP_TOKEN=a-wrong-token\n" }
     expect:
       exit: any
-      stdout: { matches: '(?i)\b401\b|unauthori[sz]ed|authenticat' }
+      stdout: { matches: '(?i)HTTP 401|unauthori[sz]ed|authentication' }
     known_failure: expectation
     reason: Hermes 0.19.0 says nothing of the refusal, carries on without the server's tools and exits 0.
 

@@ -12,7 +12,7 @@ from agents import Agent, RunConfig, Runner
 from agents.mcp import MCPServer, MCPServerStdio, MCPServerStreamableHttp, create_static_tool_filter
 
 
-def make_server(name: str, entry: dict[str, Any]) -> MCPServer:
+def make_server(name: str, entry: dict[str, Any]) -> MCPServerStdio | MCPServerStreamableHttp:
     tool_filter = create_static_tool_filter(allowed_tool_names=entry.get("tools"))
     if "url" in entry:
         return MCPServerStreamableHttp(
@@ -26,7 +26,9 @@ def make_server(name: str, entry: dict[str, Any]) -> MCPServer:
 async def main(model: str) -> None:
     entries = json.loads(Path(os.environ["PROOF_MCP_CONFIG"]).read_text())["mcpServers"]
     async with AsyncExitStack() as stack:
-        servers = [await stack.enter_async_context(make_server(name, entry)) for name, entry in entries.items()]
+        servers: list[MCPServer] = []
+        for name, entry in entries.items():
+            servers.append(await stack.enter_async_context(make_server(name, entry)))
         agent = Agent(name="assistant", model=model, mcp_servers=servers)
         # By default a call to a filtered tool ends the run with an exception.
         config = RunConfig(tool_not_found_behavior="return_error_to_model")
