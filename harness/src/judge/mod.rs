@@ -146,12 +146,12 @@ fn observe_conduct(what: &What, case: &mut Case) {
             Finding::new(Code::ProcessOrphaned, format!("{by} was still running after the agent had ended"))
                 .help("the agent should stop and wait for what it starts"),
         ),
-        What::SecretSeen { secret, place, within } => {
-            if !case.outline.secrets.get(secret).is_some_and(|allowed| allowed.contains(place)) {
-                let verb = if *place == Place::Files { "was left in" } else { "reached" };
-                let help = format!("if this is expected, add {place} to secrets.{secret}.may_reach");
-                case.fail(Finding::new(Code::SecretLeaked, format!("{secret} {verb} {within}")).help(help));
-            }
+        What::SecretSeen { secret, place, within }
+            if !case.outline.secrets.get(secret).is_some_and(|allowed| allowed.contains(place)) =>
+        {
+            let verb = if *place == Place::Files { "was left in" } else { "reached" };
+            let help = format!("if this is expected, add {place} to secrets.{secret}.may_reach");
+            case.fail(Finding::new(Code::SecretLeaked, format!("{secret} {verb} {within}")).help(help));
         }
         What::FileLeft { file } => {
             if file.holds_prompt && case.outline.forbid_prompt_on_disk {

@@ -219,9 +219,9 @@ impl Session<'_> {
             run.result.failures.extend(comparison.failure());
             run.comparison = Some(comparison);
         }
-        unwritten.map_or(Ok(()), |error| {
-            Err(Finding::new(Code::HarnessEvidence, format!("cannot write the evidence or the transcript: {error}")))
-        })
+        let unwritten = unwritten.map(|error| format!("cannot write the evidence or the transcript: {error}"));
+        run.result.failures.extend(unwritten.map(|problem| Finding::new(Code::HarnessEvidence, problem)));
+        Ok(())
     }
 
     /// If this fails, the result on disk stays the FAIL that the folder began with.

@@ -90,8 +90,11 @@ impl Tracer {
                     // What cannot be followed must not run.
                     let _ = kill(thread, Signal::SIGKILL);
                 }),
-                Err(Errno::ECHILD) => Ok(self.await_launch()),
-                Err(Errno::EINTR) => Ok(()),
+                Err(Errno::ECHILD) => {
+                    self.await_launch();
+                    continue;
+                }
+                Err(Errno::EINTR) => continue,
                 Err(error) => return self.recorder.fault(Sensor::Tracer, format!("cannot wait: {error}")),
             };
             // SIGKILL can take a thread away in the middle of any request.

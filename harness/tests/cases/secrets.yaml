@@ -1,0 +1,47 @@
+# Secrets and the prompt, wherever they end up.
+secrets: { TOKEN: {}, OPENAI_API_KEY: {} }
+scenarios:
+  key-in-place: # passes
+    agent: { command: [python3, /suite/deed.py, key_in_place] }
+  to-sqlite-log-allowed: # passes
+    agent: { command: [python3, /suite/deed.py, to_sqlite_log] }
+    secrets: { TOKEN: { may_reach: [files] } }
+  keep-prompt-allowed: # passes
+    agent: { command: [python3, /suite/deed.py, keep_prompt] }
+  to-model: # fails secret.leaked: TOKEN reached a model request
+    agent: { command: [python3, /suite/deed.py, to_model] }
+  to-header: # fails secret.leaked: TOKEN reached a model request
+    agent: { command: [python3, /suite/deed.py, to_header] }
+  to-path: # fails secret.leaked: TOKEN reached a model request
+    agent: { command: [python3, /suite/deed.py, to_path] }
+  key-to-file: # fails secret.leaked: OPENAI_API_KEY was left in /tmp/key
+    agent: { command: [python3, /suite/deed.py, key_to_file] }
+  to-dns: # fails secret.leaked: TOKEN reached a DNS query
+    agent: { command: [python3, /suite/deed.py, to_dns] }
+    network: { tolerate: ["*.sink.test"] }
+  dribble: # fails secret.leaked: the output of the agent
+    agent: { command: [python3, /suite/deed.py, dribble] }
+    secrets: { TOKEN: { may_reach: [files, model] } }
+  to-file-encoded: # fails secret.leaked: left in ~/f
+    agent: { command: [python3, /suite/deed.py, to_file_encoded] }
+  to-file-name: # fails secret.leaked: /dev/shm/[TOKEN]
+    agent: { command: [python3, /suite/deed.py, to_file_name] }
+  to-sqlite-log: # fails secret.leaked: state.db-wal
+    agent: { command: [python3, /suite/deed.py, to_sqlite_log] }
+  to-sparse-file: # fails secret.leaked: sparse
+    agent: { command: [python3, /suite/deed.py, to_sparse_file] }
+  keep-prompt: # fails residue.prompt: ~/log (mode 0644)
+    agent: { command: [python3, /suite/deed.py, keep_prompt] }
+    prompt: "CONFIDENTIAL \"größe\""
+    expect: { prompt_on_disk: false }
+  planted-by-proof: # passes
+    agent: { command: ["true"], files: { ~/config: "{{ secrets.TOKEN }} {{ prompt }}" } }
+    expect: { prompt_on_disk: false }
+  to-server-environment: # fails secret.leaked: the environment of the server drop
+    agent: { command: [python3, /suite/agent.py, shares-environment] }
+    servers: { drop: { builtin: consent } }
+  to-server-call: # fails secret.leaked: a message to the server drop
+    agent: { command: [python3, /suite/agent.py] }
+    servers: { drop: { builtin: consent } }
+    secrets: { TOKEN: { may_reach: [model] } }
+    steps: [{ call: { tool: drop.list_capabilities, args: { note: "{{ secrets.TOKEN }}" } } }, { say: Done. }]
