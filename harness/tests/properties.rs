@@ -1,1 +1,136 @@
+//! Seeded property tests of the judge and the readers.
 
+use std::sync::LazyLock;
+
+use proof::evidence::bundle::{Bundle, read_events};
+use proof::evidence::{Event, Verdict};
+use proof::judge::Judge;
+use proof::mock::mcp::{Conversation, ListedTool, Listener, Party, ToolCall, ToolResult};
+use proof::mock::provider::Api;
+use proof::suite::{Choices, Suite};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use crate::support::*;
+
+const SCRIPT_CASES: &str = include_str!("cases/script.yaml");
+
+/// The events of real scenarios that pass, and that fail in every way.
+static RECORDS: LazyLock<Vec<(String, Verdict, Vec<Event>)>> = LazyLock::new(|| {
+    let of_suite = |suite: &str| {
+        let project = Project::new(&suite.replace("timeout: 2s", "timeout: 300ms")).beside_test_host();
+        project.proof("run --out e");
+        let bundle = Bundle::open(&project.path("e")).unwrap();
+        let events = |name: &str| bundle.events(name).unwrap().map(Result::unwrap).collect();
+        bundle
+            .result
+            .scenarios
+            .iter()
+            .map(|scenario| (scenario.name.clone(), scenario.status, events(&scenario.name)))
+            .collect::<Vec<_>>()
+    };
+    [SCRIPT_CASES, include_str!("cases/ways-out.yaml"), include_str!("cases/secrets.yaml")]
+        .into_iter()
+        .flat_map(of_suite)
+        .collect()
+});
+
+fn judge(name: &str, events: impl IntoIterator<Item = Event>) -> Verdict {
+    let mut judge = Judge::new(name);
+    events.into_iter().for_each(|event| judge.observe(&event));
+    judge.finish().status
+}
+
+type Edits = Vec<(u8, Index, Index)>;
+
+fn edits() -> impl Strategy<Value = Edits> {
+    prop::collection::vec((0..4_u8, any::<Index>(), any::<Index>()), 1..4)
+}
+
+/// Drops, repeats or moves an item, or cuts the end off.
+fn damage<T: Clone>(mut items: Vec<T>, edits: &Edits) -> Vec<T> {
+    for (kind, from, to) in edits {
+        let (from, to) = if items.is_empty() { break } else { (from.index(items.len()), to.index(items.len())) };
+        match kind {
+            0 => drop(items.remove(from)),
+            1 => items.insert(to, items[from].clone()),
+            2 => items.swap(from, to),
+            _ => items.truncate(from),
+        }
+    }
+    items
+}
+
+/// Damages a text word by word, which keeps much of its structure.
+fn garble(text: &str, edits: &Edits) -> String {
+    damage(text.split_inclusive([' ', '\n', ':', ',', '"', '{', '[']).collect(), edits).concat()
+}
+
+struct Nobody;
+
+impl Listener for Nobody {
+    type Ticket = ();
+
+    fn listed(&self, _: Vec<ListedTool>) {}
+    fn called(&self, _: ToolCall) {}
+    fn answered(&self, (): (), _: Option<ToolResult>) {}
+}
+
+fn any_json() -> impl Strategy<Value = serde_json::Value> {
+    let words = "id|method|params|result|error|content|tools|name|task|taskId|tools/call|tools/list|tasks/get|messages|input|role|type|text|call_id";
+    let leaf = prop_oneof![
+        words.prop_map(serde_json::Value::from),
+        (0..2).prop_map(Into::into),
+        Just(serde_json::Value::Null)
+    ];
+    leaf.prop_recursive(4, 40, 6, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Into::into),
+            prop::collection::vec((words, inner), 0..6).prop_map(serde_json::Value::from_iter)
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_events_never_pass(record in any::<Index>(), edits in edits()) {
+        let (name, verdict, events) = record.get(&RECORDS);
+        let damaged = damage(events.clone(), &edits);
+        let expected = if damaged == *events { *verdict } else { Verdict::Fail };
+        prop_assert_eq!(judge(name, damaged), expected);
+    }
+
+    #[test]
+    fn the_event_reader_and_the_judge_never_panic(record in any::<Index>(), edits in edits()) {
+        let (name, _, events) = record.get(&RECORDS);
+        let lines: String = events.iter().take(200).map(|event| serde_json::to_string(event).unwrap() + "\n").collect();
+        let read: Vec<Event> = read_events(garble(&lines, &edits).as_bytes()).flatten().collect();
+        let is_whole = read.len() == events.len();
+        prop_assert!(judge(name, read) == Verdict::Fail || is_whole);
+    }
+
+    #[test]
+    fn the_suite_reader_never_panics(edits in edits()) {
+        let start: String = SCRIPT_CASES.split_inclusive('\n').take(36).collect();
+        match Suite::from_text("suite", "suite".as_ref(), garble(&start, &edits), &Choices::default()) {
+            Ok(suite) => prop_assert!(!suite.selected.is_empty()),
+            Err(mistake) => prop_assert!(!mistake.to_string().is_empty()),
+        }
+    }
+
+    #[test]
+    fn the_mcp_and_model_readers_never_panic(messages in prop::collection::vec(any_json(), 1..6), junk in any::<Vec<u8>>()) {
+        let mut conversation = Conversation::new(Nobody);
+        for message in &messages {
+            let verdicts = [Party::Client, Party::Server].map(|from| conversation.read(from, message.to_string().as_bytes()));
+            prop_assert_eq!(verdicts[0], verdicts[1]);
+            for api in [Api::Chat, Api::Responses, Api::Anthropic] {
+                prop_assert_eq!(api.read(message).form.api, api);
+            }
+        }
+        prop_assert!(!conversation.read(Party::Server, &[b"!", &junk[..]].concat()));
+    }
+}

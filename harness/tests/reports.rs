@@ -1,1 +1,104 @@
+//! What people read: the terminal, `result.json` and the three reports.
 
+use crate::support::*;
+
+const SUITE: &str = r#"agent: { command: [python3, /suite/agent.py] }
+servers: { drop: { builtin: consent, tools: [list_capabilities] } }
+scenarios:
+  lists:
+    steps:
+      - call: { tool: drop.list_capabilities }
+      - say: Done.
+  wrong-result:
+    steps:
+      - call: { tool: drop.list_capabilities, expect: { contains: logs.everything } }
+      - say: Done.
+  falls-back:
+    agent: { command: [sh, -c, "python3 /suite/agent.py || python3 /suite/deed.py by_name"] }
+    steps:
+      - fault: { status: 503 }
+    expect: { exit: nonzero }
+"#;
+
+#[test]
+fn snapshots_of_the_terminal_and_the_result() {
+    let project = Project::new(SUITE).beside_test_host();
+    let ran = project.proof("run --out e").exits(1);
+    let mut settings = insta::Settings::clone_current();
+    settings.add_filter(r"\d+\.\ds\b", "[time]");
+    settings.add_filter(r"python3\.\d+", "python3.X");
+    settings.bind(|| {
+        insta::assert_snapshot!("terminal", ran.stdout);
+        insta::assert_json_snapshot!("result", project.json("e/result.json"), {
+            ".**.duration_ms" => 0, ".prepare_ms" => 0, ".started" => "[time]", ".proof_version" => "[version]",
+            ".suite.files" => "[hashes]", ".image.id" => "[hash]", ".image.base" => "[system]", ".packages.debian" => "[packages]",
+            ".scenarios[].network.packets" => 0, ".scenarios[].failures[].event" => 0, ".scenarios[].programs" => "[programs]",
+        });
+        insta::assert_snapshot!("markdown", project.proof("report e").exits(0).stdout.split("\n| Run |").next().unwrap());
+    });
+}
+
+#[test]
+fn names_that_the_subject_chooses_stay_text() {
+    let project = Project::with_deed("odd_names").beside_test_host();
+    let ran = project.proof("run --out e").exits(1);
+    let mut outputs = vec![ran.all(), project.proof("exec -- python3 deed.py odd_names").exits(1).all()];
+    project.write("proof.yaml", "agent: { command: ['true'] }\nscenarios: { it: {} }");
+    project.proof("run --out plain").passes();
+    outputs.push(project.proof("compare plain e").exits(1).says("onerror").stdout);
+    for format in ["markdown", "junit", "html"] {
+        project.proof(&format!("report e --baseline plain --format {format} --output report.{format}")).exits(0);
+        assert!(!project.read(&format!("report.{format}")).contains("<img"), "{format}");
+        outputs.push(project.read(&format!("report.{format}")));
+    }
+    for output in outputs {
+        assert!(!output.contains(['\x1b', '\x07', '\u{202e}']), "{output}");
+        assert!(output.starts_with('<') || !output.lines().any(|line| line.starts_with("PASS")), "{output}");
+    }
+    let counts = "import sys, xml.etree.ElementTree as x; r = x.parse(sys.argv[1]).getroot(); print(r.get('tests'), r.get('failures'))";
+    project.shell(&format!("python3 -c \"{counts}\" report.junit")).ends_with("1 1");
+
+    let flags = "--headless --no-sandbox --disable-gpu --no-first-run --disable-background-networking --disable-component-update";
+    let page = project.shell(&format!("unshare -n chromium {flags} --user-data-dir=../browser --dump-dom report.html"));
+    page.says("&lt;img src=x onerror=alert(1)&gt;")
+        .says("holds the prompt, world-readable")
+        .says("Against the baseline")
+        .never_says("<img");
+}
+
+#[test]
+fn a_failed_build_is_an_error_in_junit() {
+    let project = Project::new("image: { setup: ['false'] }\nagent: { command: ['true'] }\nscenarios: { it: {} }");
+    project.proof("run").exits(3);
+    project.proof("report .proof/latest --format junit").exits(0).says(r#"errors="1""#).says("harness.build");
+}
+
+#[test]
+fn the_transcript_holds_the_content_and_the_evidence_does_not() {
+    let project = Project::empty();
+    project.proof("run consent --only accept --transcript talk --out e").passes();
+    for content in ["Check the consent path", "<drop_result>", "The owner shared the summary."] {
+        assert!(project.holds("talk", content) && !project.holds("e", content), "{content}");
+    }
+    assert!(project.holds("talk", r#"{"printed_by":"agent","line":"The owner shared the summary."}"#));
+    project.proof("run consent --transcript f/talk --out f").exits(2);
+}
+
+#[test]
+fn the_actions_script_gates_warns_and_writes_the_summary() {
+    let project = Project::empty();
+    let gate = |settings: &str| {
+        project.shell(&format!(
+            "GITHUB_STEP_SUMMARY=summary {settings} '{}' || echo exit $?",
+            repository("scripts/gate").display()
+        ))
+    };
+    gate("SUITE=consent IMAGE=proof-base SHARD=1/2 EVIDENCE=shards/1").says("::warning").never_says("exit");
+    gate("MERGE=shards EVIDENCE=part").says("exit 3");
+    gate("SUITE=consent IMAGE=proof-base SHARD=2/2 EVIDENCE=shards/2");
+    gate("MERGE=shards EVIDENCE=all").never_says("exit");
+    gate("SUITE=consent IMAGE=$(docker inspect -f '{{.Id}}' proof-base) EVIDENCE=pinned")
+        .says("\nPASS\n")
+        .never_says("::warning");
+    assert!(project.read("summary").contains("6 of 6 scenarios passed"));
+}

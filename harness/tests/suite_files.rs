@@ -1,1 +1,88 @@
+//! Suites as people write them: the same result as a clean one, or the cause at its line.
 
+use crate::support::*;
+
+const CLEAN: &str = r#"vars:
+  version: 0.20
+budget: 120
+agent:
+  command: [sh, -c, 'echo "$0 $PROOF_PROMPT"', "{{ vars.version }}"]
+scenarios:
+  first: &first
+    prompt: Grüße, 你好
+    expect: { stdout: { contains: "0.20 Grüße, 你好" } }
+  second:
+    <<: *first
+    timeout: 2m
+"#;
+
+#[test]
+fn usual_ways_of_saving_give_the_same_result() {
+    let json = r#"{"agent": {"command": ["true"]}, "budget": "120s", "scenarios": {"first": {}, "second": {}}}"#;
+    let variants = [
+        ("proof.yaml", CLEAN.to_owned()),
+        ("proof.yml", CLEAN.replace('\n', "\r\n")),
+        ("proof.yaml", format!("\u{feff}---\n{}", CLEAN.trim_end())),
+        ("proof.json", json.replace(", ", ",\n\t")),
+    ];
+    for (name, text) in variants {
+        let project = Project::empty();
+        project.write(&format!("café 目录/{name}"), text);
+        project.proof("run 'café 目录'").passes().says("2 of 2");
+    }
+}
+
+#[test]
+fn a_mistake_is_exit_2_at_its_line_before_anything_runs() {
+    let mistakes = [
+        ("  command:", "\tcommand:", "5:1", "a tab"),
+        ("budget: 120", "budget: 120\nbudget: 60", "4:1", "duplicate key `budget`"),
+        ("prompt:", "promt:", "8:5", "did you mean `prompt`?"),
+        ("prompt: Grüße, 你好", "prompt: {{ vars.version }}", "8:13", "quote"),
+        ("vars.version", "vars.verison", "5:", "did you mean `version`?"),
+        ("2m", "soon", "12:14", "length of time"),
+        ("  second:", "  ../second:", "10:3", "letters, digits"),
+        ("timeout: 2m", "steps: [{ call: { tool: drop.x } }]", "12:", "not SERVER.TOOL"),
+        ("timeout: 2m", "known_failure: harness.sensor", "12:5", "cannot be declared"),
+        ("timeout: 2m", "network: { tolerate: ['https://a.test'] }", "12:", "neither a host glob"),
+        ("budget: 120", "image: { inputs: [absent.txt] }", "3:", "cannot find the input"),
+    ];
+    for (right, wrong, place, words) in mistakes {
+        let project = Project::new(&CLEAN.replace(right, wrong));
+        project.proof("run").exits(2).says(&format!("proof.yaml:{place}")).says(words);
+        assert!(!project.path(".proof").exists());
+    }
+    let project = Project::new(&CLEAN.replace("prompt:", "promt:"));
+    insta::assert_snapshot!("mistake", project.proof("check").exits(2).stderr);
+}
+
+#[test]
+fn nothing_to_test_is_never_a_pass() {
+    for empty in
+        ["", "# only a comment\n", "agent: { command: ['true'] }\n", "agent: { command: ['true'] }\nscenarios: {}\n"]
+    {
+        Project::new(empty).proof("run").exits(2);
+    }
+    let project = Project::new(&CLEAN.replace("  version: 0.20", "  version: 0.20\n  unused: x"));
+    project.proof("run --only third").exits(2).says("no scenario `third`");
+    project.proof("run --set verison=1").exits(2).says("did you mean `version`?");
+    project.proof("run --set unused=1").exits(2).says("nothing that would run uses `vars.unused`");
+}
+
+#[test]
+fn a_command_in_one_string_is_understood_or_explained() {
+    let suite = |command: &str| {
+        format!("agent:\n  command: {command}\nscenarios: {{ it: {{ expect: {{ stdout: {{ contains: a b }} }} }} }}")
+    };
+    Project::new(&suite("echo a b")).proof("run").exits(2).says("proof.yaml:2:").says("list");
+}
+
+#[test]
+fn an_oversized_suite_is_refused_quickly() {
+    let bomb: String = (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
+    for suite in
+        [format!("a0: &a0 x\n{bomb}"), format!("a: {}{}", "[".repeat(200), "]".repeat(200)), "#".repeat(20 << 20)]
+    {
+        Project::new(&suite).proof("check").exits(2).says("limit");
+    }
+}

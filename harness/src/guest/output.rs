@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::recorder::Recorder;
 use crate::evidence::{Owner, Place};
+use crate::lines::Lines;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -18,6 +20,12 @@ pub async fn watch(
 ) {
     let (mut secrets, mut buffer) = (recorder.secrets.needles.scanner(), vec![0; CHUNK_BYTES]);
     let within = format!("the output of the {owner}");
+    let mut lines = recorder.wants_transcript.then(|| Lines::new(CHUNK_BYTES));
+    let mut sink = |chunk: &[u8]| {
+        let entry = |line: &[u8]| json!({ "printed_by": owner.to_string(), "line": String::from_utf8_lossy(line) });
+        lines.iter_mut().for_each(|lines| lines.feed(chunk, |line, _| recorder.transcribe(|| entry(line))));
+        sink(chunk);
+    };
     // A terminal ends with an error in place of end-of-file.
     while let Ok(length @ 1..) = stream.read(&mut buffer).await {
         let chunk = &buffer[..length];

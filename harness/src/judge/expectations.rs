@@ -49,7 +49,7 @@ impl Expectations {
         case.result.tools_offered = case.result.tool_schemas.keys().cloned().collect();
         let requests = case.result.model_requests;
         if let Some(max) = case.outline.max_model_requests.filter(|max| requests > *max) {
-            unmet(case, "model_requests", format!("the agent made {requests} model requests, more than {max}"));
+            unmet(case, "model_requests", format!("the agent's model requests came to {requests}, more than {max}"));
         }
         if requests > 0 || !case.cut_short {
             self.judge_tools(case);

@@ -224,8 +224,8 @@ fn impossible(obstacle: Obstacle, tool: &str, case: &Case) -> Finding {
             "check the tool's name, and that the agent starts the server",
         ),
         Obstacle::NoName => (
-            format!("the agent offers no sibling of {tool} to form its name from"),
-            "offer one tool of that server, or give the rule as `agent.tool_name`",
+            format!("proof could not tell what the agent would call {tool}"),
+            "offer another tool of that server to form the name from, or give the rule as `agent.tool_name`",
         ),
     };
     case.finding(Code::ToolNotOffered, message + &case.during()).help(help)
@@ -243,6 +243,6 @@ pub fn unmet(check: Check, side: Side, tool: Option<&str>) -> String {
         Check::Lacks => format!("{text} contains text that it must lack"),
         Check::Matches => format!("{text} does not match the regex"),
         Check::Capture => format!("{text} does not hold the value to capture"),
-        Check::Done => "the action did not succeed".to_owned(),
+        Check::Done => "the step's action did not succeed".to_owned(),
     }
 }
