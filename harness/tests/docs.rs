@@ -1,1 +1,91 @@
+//! The manual is held to the product: its examples run, and its names, links and commands exist.
 
+use std::fs;
+use std::path::PathBuf;
+
+use regex::Regex;
+
+use crate::archives::current_schema;
+use crate::support::*;
+
+fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
+    let paths = walkdir::WalkDir::new(repository(folder)).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let chosen = paths.filter(|path| path.extension().is_some_and(|own| own == extension));
+    let files: Vec<_> = chosen.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
+    assert!(!files.is_empty(), "no .{extension} in {folder}");
+    files
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    [files("docs", "md"), files("README.md", "md")].concat()
+}
+
+fn found(pattern: &str, text: &str) -> Vec<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+/// A block of YAML or Python names its file in its first line. Each that has scenarios must pass.
+#[test]
+fn every_example_suite_passes_and_fits_the_editors_schema() {
+    let (schema, mut suites) = (jsonschema::validator_for(&current_schema("suite")).unwrap(), 0);
+    let assert_fits = |path: PathBuf| schema.validate(&proof::suite::read_as_json(&path).unwrap()).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+    for (_, page) in pages() {
+        let (project, blocks) = (Project::empty(), found(r"(?s)```(?:yaml|python)\n(.*?)```", &page));
+        let name = |block: &String| block.lines().next().unwrap().strip_prefix("# ").unwrap().to_owned();
+        blocks.iter().for_each(|block| project.write(&name(block), block));
+        for suite in blocks.iter().filter(|block| block.contains("\nscenarios:")).map(name) {
+            project.proof(&format!("run {suite}")).passes();
+            assert_fits(project.path(suite));
+            suites += 1;
+        }
+    }
+    assert!(suites >= 4);
+    files("scenarios", "yaml").into_iter().filter(|(path, _)| path.ends_with("proof.yaml")).for_each(|(path, _)| assert_fits(path));
+    assert!(!schema.is_valid(&serde_json::json!({ "scenarios": { "it": { "promt": "x" } } })));
+}
+
+#[test]
+fn every_command_parses_and_every_link_leads_somewhere() {
+    let project = Project::empty();
+    for (path, page) in pages() {
+        for command in found(r"(?m)^proof ([^#\n]*)", &found(r"(?s)```sh\n(.*?)```", &page).concat()) {
+            project.proof(&format!("{} --help", command.split(" -- ").next().unwrap())).exits(0);
+        }
+        for link in found(r"\]\(([^):]+)\)", &page) {
+            let (file, heading) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let headings = found(r"(?m)^#+ (.*)", &fs::read_to_string(&target).unwrap_or_default());
+            let has_heading = heading.is_empty() || headings.iter().any(|own| own.to_lowercase().replace(' ', "-") == heading);
+            assert!(target.exists() && has_heading, "{link} in {path:?}");
+        }
+    }
+}
+
+#[test]
+fn every_guarantee_names_a_real_test_and_every_code_is_explained() {
+    let tests: String = files("harness/tests", "rs").into_iter().map(|(_, text)| text).collect();
+    let promises = files("docs/guarantees.md", "md").remove(0).1.split("## Limits").next().unwrap().to_owned();
+    for name in found(r"`([a-z]+(?:_[a-z0-9]+)+)`", &promises) {
+        assert!(tests.contains(&format!("fn {name}(")), "{name}");
+    }
+    for suite in found(r"`(cases/\S+)`", &promises) {
+        assert!(repository("harness/tests").join(&suite).exists(), "{suite}");
+    }
+    let manual = files("docs/evidence.md", "md").remove(0).1;
+    for code in items(&current_schema("result")["definitions"]["Code"]["enum"]) {
+        assert!(manual.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");
+    }
+}
+
+#[test]
+fn modules_depend_one_way() {
+    let rows = found(r"(?m)^\| (`[^|]*) \|", &files("docs/architecture.md", "md")[0].1);
+    let level = |module: &str| rows.iter().position(|row| row.contains(&format!("`{module}`")));
+    for (path, text) in files("harness/src", "rs") {
+        let own = path.strip_prefix(repository("harness/src")).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        let used = found(r"crate::(\w+|\{[^}]*\})", &text).join(" ");
+        for module in found(r"(\w+)", &used).iter().filter(|module| *module != own && *module != "runtime") {
+            assert!(level(module).unwrap() < level(own).unwrap(), "{path:?} uses {module}");
+        }
+    }
+}
