@@ -28,7 +28,9 @@ fn found(pattern: &str, text: &str) -> Vec<String> {
 #[test]
 fn every_example_suite_passes_and_fits_the_editors_schema() {
     let (schema, mut suites) = (jsonschema::validator_for(&current_schema("suite")).unwrap(), 0);
-    let assert_fits = |path: PathBuf| schema.validate(&proof::suite::read_as_json(&path).unwrap()).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+    let assert_fits = |path: PathBuf| {
+        schema.validate(&proof::suite::read_as_json(&path).unwrap()).unwrap_or_else(|error| panic!("{path:?}: {error}"))
+    };
     for (_, page) in pages() {
         let (project, blocks) = (Project::empty(), found(r"(?s)```(?:yaml|python)\n(.*?)```", &page));
         let name = |block: &String| block.lines().next().unwrap().strip_prefix("# ").unwrap().to_owned();
@@ -40,7 +42,10 @@ fn every_example_suite_passes_and_fits_the_editors_schema() {
         }
     }
     assert!(suites >= 4);
-    files("scenarios", "yaml").into_iter().filter(|(path, _)| path.ends_with("proof.yaml")).for_each(|(path, _)| assert_fits(path));
+    files("scenarios", "yaml")
+        .into_iter()
+        .filter(|(path, _)| path.ends_with("proof.yaml"))
+        .for_each(|(path, _)| assert_fits(path));
     assert!(!schema.is_valid(&serde_json::json!({ "scenarios": { "it": { "promt": "x" } } })));
 }
 
@@ -55,7 +60,8 @@ fn every_command_parses_and_every_link_leads_somewhere() {
             let (file, heading) = link.split_once('#').unwrap_or((&link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let headings = found(r"(?m)^#+ (.*)", &fs::read_to_string(&target).unwrap_or_default());
-            let has_heading = heading.is_empty() || headings.iter().any(|own| own.to_lowercase().replace(' ', "-") == heading);
+            let has_heading =
+                heading.is_empty() || headings.iter().any(|own| own.to_lowercase().replace(' ', "-") == heading);
             assert!(target.exists() && has_heading, "{link} in {path:?}");
         }
     }
@@ -82,7 +88,15 @@ fn modules_depend_one_way() {
     let rows = found(r"(?m)^\| (`[^|]*) \|", &files("docs/architecture.md", "md")[0].1);
     let level = |module: &str| rows.iter().position(|row| row.contains(&format!("`{module}`")));
     for (path, text) in files("harness/src", "rs") {
-        let own = path.strip_prefix(repository("harness/src")).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        let own = path
+            .strip_prefix(repository("harness/src"))
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
         let used = found(r"crate::(\w+|\{[^}]*\})", &text).join(" ");
         for module in found(r"(\w+)", &used).iter().filter(|module| *module != own && *module != "runtime") {
             assert!(level(module).unwrap() < level(own).unwrap(), "{path:?} uses {module}");

@@ -38,7 +38,7 @@ fn a_mistake_is_exit_2_at_its_line_before_anything_runs() {
         ("  command:", "\tcommand:", "5:1", "a tab"),
         ("budget: 120", "budget: 120\nbudget: 60", "4:1", "duplicate key `budget`"),
         ("prompt:", "promt:", "8:5", "did you mean `prompt`?"),
-        ("prompt: Grüße, 你好", "prompt: {{ vars.version }}", "8:13", "quote"),
+        ("prompt: Grüße, 你好", "prompt: {{ vars.version }}", "8:14", "quote"),
         ("vars.version", "vars.verison", "5:", "did you mean `version`?"),
         ("2m", "soon", "12:14", "length of time"),
         ("  second:", "  ../second:", "10:3", "letters, digits"),

@@ -123,12 +123,14 @@ impl Guest {
         }
     }
 
-    /// Ends the sandbox, and waits until nothing of it is left.
-    pub async fn stop(self) {
-        drop((self.input, self.output));
-        match self.handle {
-            Handle::Process(child) => local::stop(*child).await,
-            Handle::Container(container) => container.remove().await,
+    /// Tells the sandbox to end. The future waits until nothing of it is left.
+    pub fn stop(self) -> impl Future<Output = ()> + Send {
+        let handle = self.handle;
+        async move {
+            match handle {
+                Handle::Process(child) => local::stop(*child).await,
+                Handle::Container(container) => container.remove().await,
+            }
         }
     }
 

@@ -48,7 +48,7 @@ pub async fn start(
             ([Stdio::null(), stdout.into(), stderr.into()], Box::new(Receiver::from_owned_fd(output)?))
         }
     };
-    let running = programs.start(&Owner::Agent, launch, stdio).await?;
+    let running = programs.spawn(&Owner::Agent, stdio)?.start(launch).await?;
     let (done, stdout) = oneshot::channel();
     programs.read(async move {
         let mut pass_on = echoing(recorder.clone(), echo, false);

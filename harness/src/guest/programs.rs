@@ -33,6 +33,22 @@ pub struct Running {
     pub exit: oneshot::Receiver<Status>,
 }
 
+/// A process that waits to be told what to become.
+pub struct Launcher {
+    socket: UnixStream,
+    running: Running,
+}
+
+impl Launcher {
+    pub async fn start(mut self, launch: &Launch) -> Result<Running> {
+        self.socket.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes()).await?;
+        let mut problem = String::new();
+        self.socket.read_to_string(&mut problem).await?;
+        ensure!(problem.is_empty(), problem);
+        Ok(self.running)
+    }
+}
+
 /// A program on pipes. Its standard error is already being watched.
 pub struct Piped {
     pub running: Running,
@@ -45,8 +61,8 @@ impl Programs {
         Arc::new(Self { recorder, tracer, sandbox, readers: watch::Sender::default() })
     }
 
-    pub async fn start(&self, owner: &Owner, launch: &Launch, [input, output, errors]: [Stdio; 3]) -> Result<Running> {
-        let (mut ours, theirs) = UnixStream::pair()?;
+    pub fn spawn(&self, owner: &Owner, [input, output, errors]: [Stdio; 3]) -> Result<Launcher> {
+        let (socket, theirs) = UnixStream::pair()?;
         let theirs = theirs.into_std()?;
         theirs.set_nonblocking(false)?;
         // Only this thread starts programs, so no other inherits the socket.
@@ -55,18 +71,12 @@ impl Programs {
         let mut launcher = Command::new(program);
         launcher.args(arguments).arg(role::LAUNCH).arg(theirs.as_raw_fd().to_string()).env_clear();
         let (pid, exit) = self.tracer.spawn(launcher.stdin(input).stdout(output).stderr(errors), owner.clone())?;
-        drop((launcher, theirs));
-
-        ours.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes()).await?;
-        let mut problem = String::new();
-        ours.read_to_string(&mut problem).await?;
-        ensure!(problem.is_empty(), problem);
-        Ok(Running { pid, exit })
+        Ok(Launcher { socket, running: Running { pid, exit } })
     }
 
     pub async fn start_piped(&self, owner: &Owner, launch: &Launch) -> Result<Piped> {
         let ((stdin, input), (output, stdout), (errors, stderr)) = (pipe()?, pipe()?, pipe()?);
-        let running = self.start(owner, launch, [stdin.into(), stdout.into(), stderr.into()]).await?;
+        let running = self.spawn(owner, [stdin.into(), stdout.into(), stderr.into()])?.start(launch).await?;
         self.read(output::watch(self.recorder.clone(), owner.clone(), Receiver::from_owned_fd(errors)?, |_| {}));
         Ok(Piped { running, input: Sender::from_owned_fd(input)?, output: Receiver::from_owned_fd(output)? })
     }

@@ -112,12 +112,13 @@ impl Witnesses {
         }
         let no_route_before =
             kernel::no_route_count().inspect_err(|error| recorder.fault(Sensor::Counters, error)).unwrap_or(0);
+        // It loads while the kernel opens the capture.
+        let launcher = programs.spawn(&Owner::Proof, [Stdio::null(), Stdio::null(), Stdio::null()]);
         if capture_open.await.is_err() {
             // The capture's thread is about to say why.
             recorder.halted.cancelled().await;
         }
-        let launch = Launch::default();
-        let control = programs.start(&Owner::Proof, &launch, [Stdio::null(), Stdio::null(), Stdio::null()]);
+        let control = async { launcher?.start(&Launch::default()).await };
         match recorder.halted.run_until_cancelled(timeout(PATIENCE, control)).await {
             Some(Ok(Err(error))) if !recorder.halted.is_cancelled() => recorder.fault(Sensor::Tracer, error),
             _ => controls.await_all().await,

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::compare::{self, FailOn, Snapshot};
 use crate::engine::Engine;
@@ -114,11 +115,20 @@ pub async fn run(
         content: HashMap::new(),
         build_log: Vec::new(),
     };
-    let session = Session { suite, options, progress, interrupted, writer: &writer };
-    if let Err(failure) = session.play(choice, &mut run).await {
-        run.result.failures.push(failure);
-    }
+    let session = Session { suite, options, progress, interrupted, writer: &writer, stopping: TaskTracker::new() };
+    let began = Instant::now();
+    let engine = session.unless_interrupted(Code::HarnessEngine, open_engine(choice, progress)).await;
+    let played = match &engine {
+        Ok(engine) => session.play(engine, began, &mut run).await,
+        Err(failure) => Err(failure.clone()),
+    };
+    run.result.failures.extend(played.err());
     session.seal(&mut run);
+    session.stopping.close();
+    session.stopping.wait().await;
+    if let Ok(engine) = engine {
+        engine.close().await;
+    }
     Ok(run)
 }
 
@@ -145,6 +155,8 @@ struct Session<'a> {
     progress: &'a dyn Progress,
     interrupted: &'a CancellationToken,
     writer: &'a BundleWriter,
+    /// Taking a sandbox down is mostly waiting, so the next scenario and the sealing go ahead meanwhile.
+    stopping: TaskTracker,
 }
 
 impl Session<'_> {
@@ -158,9 +170,7 @@ impl Session<'_> {
         }
     }
 
-    async fn play(&self, choice: EngineChoice, run: &mut Run) -> Result<(), Finding> {
-        let began = Instant::now();
-        let engine = self.unless_interrupted(Code::HarnessEngine, open_engine(choice, self.progress)).await?;
+    async fn play(&self, engine: &Engine, began: Instant, run: &mut Run) -> Result<(), Finding> {
         engine.name().clone_into(&mut run.result.engine);
         let log = Mutex::new(VecDeque::new());
         let keep_line = |line: &str| {
@@ -170,21 +180,16 @@ impl Session<'_> {
             log.truncate(LOG_LINES);
         };
         let prepared = self
-            .unless_interrupted(
-                Code::HarnessBuild,
-                image::prepare(&engine, self.suite, &self.options.image, &keep_line),
-            )
+            .unless_interrupted(Code::HarnessBuild, image::prepare(engine, self.suite, &self.options.image, &keep_line))
             .await;
         run.result.prepare_ms = began.elapsed().as_millis() as u64;
-        let played = match prepared {
+        match prepared {
             Ok(prepared) => self.play_scenarios(prepared, run).await,
             Err(failure) => {
                 run.build_log = log.into_inner().unwrap_or_default().into_iter().rev().collect();
                 Err(failure)
             }
-        };
-        engine.close().await;
-        played
+        }
     }
 
     async fn play_scenarios(&self, prepared: Prepared, run: &mut Run) -> Result<(), Finding> {

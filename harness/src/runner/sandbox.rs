@@ -77,7 +77,7 @@ impl Session<'_> {
         let result = record.judge.finish();
         self.progress.ended(&result);
         if let Some(guest) = guest {
-            guest.stop().await;
+            self.stopping.spawn(guest.stop());
         }
         Played { result, content: record.content, unwritten: record.files.err() }
     }
