@@ -27,7 +27,7 @@ pub fn check(programs: &Programs, limits: &Limits) {
     if used >= u64::from(limits.disk_mib) * MIB {
         programs.recorder.limit("limits.disk_mib", limits.disk_mib);
     }
-    if scratch.iter().any(|disk| disk.files() > 0 && disk.files_free() == 0) {
+    if scratch.iter().any(|disk| disk.files() - disk.files_free() >= MAX_FILES) {
         programs.recorder.limit("files", MAX_FILES);
     }
     let processes = programs.tracer.processes(|_| true);

@@ -49,15 +49,14 @@ impl Record {
                 insert(&mut packages.npm, manifest["name"].as_str().map(str::to_owned), manifest["version"].as_str());
             }
             Self::Debian => {
-                for stanza in text
-                    .split("\n\n")
-                    .filter(|stanza| field(stanza, "Status:").is_none_or(|status| status.ends_with(" installed")))
-                {
-                    insert(
-                        &mut packages.debian,
-                        field(stanza, "Package:").map(str::to_owned),
-                        field(stanza, "Version:"),
-                    );
+                // Each local run reads the host's list, and `str::split` is several times slower than this.
+                let mut start = 0;
+                for end in memchr::memmem::find_iter(text.as_bytes(), "\n\n").chain([text.len()]) {
+                    let stanza = &text[std::mem::replace(&mut start, end)..end];
+                    if field(stanza, "Status:").is_none_or(|status| status.ends_with(" installed")) {
+                        let name = field(stanza, "Package:").map(str::to_owned);
+                        insert(&mut packages.debian, name, field(stanza, "Version:"));
+                    }
                 }
             }
         }

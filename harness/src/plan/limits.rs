@@ -34,7 +34,7 @@ impl Default for Limits {
 
 impl Limits {
     /// Mount options for a writable file system in the sandbox.
-    pub fn tmpfs_options(&self) -> String {
-        format!("size={}m,nr_inodes={MAX_FILES},mode=1777", self.disk_mib)
+    pub fn tmpfs_options(&self) -> Vec<String> {
+        vec![format!("size={}m", self.disk_mib), format!("nr_inodes={MAX_FILES}"), "mode=1777".to_owned()]
     }
 }

@@ -100,7 +100,10 @@ impl Docker {
         shared_items(shared.clone())?.iter().try_for_each(|item| archive.add(item))?;
         let archive = archive.finish()?;
 
-        let mut mounted = tmpfs(layout::SCRATCH.map(Path::new), &limits.tmpfs_options());
+        let mut options = limits.tmpfs_options();
+        // Podman refuses this one. The guest counts files too.
+        options.retain(|option| !(self.is_podman && option.starts_with("nr_inodes")));
+        let mut mounted = tmpfs(layout::SCRATCH.map(Path::new), &options.join(","));
         mounted.extend(tmpfs(shared.iter().map(|(_, target)| *target), "mode=755"));
         let volumes = image.volumes.iter().filter(|volume| !mounted.contains_key(*volume)).map(PathBuf::from).collect();
         let memory =

@@ -114,7 +114,7 @@ impl Root {
         let staged = |path: &Path| Path::new(STAGING).join(path.strip_prefix("/").unwrap_or(path));
         new_mount("tmpfs", STAGING.as_ref(), "mode=755")?;
         let is_setup = jail.purpose == Purpose::Setup;
-        let scratch = if is_setup { "mode=1777".to_owned() } else { jail.limits.tmpfs_options() };
+        let scratch = if is_setup { "mode=1777".to_owned() } else { jail.limits.tmpfs_options().join(",") };
         for folder in layout::SCRATCH.iter().chain(is_setup.then_some(&layout::SUITE)) {
             new_mount("tmpfs", &staged(folder.as_ref()), &scratch)?;
         }
