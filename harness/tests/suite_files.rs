@@ -40,7 +40,7 @@ fn a_mistake_is_exit_2_at_its_line_before_anything_runs() {
         ("prompt:", "promt:", "8:5", "did you mean `prompt`?"),
         ("prompt: Grüße, 你好", "prompt: {{ vars.version }}", "8:14", "quote"),
         ("vars.version", "vars.verison", "5:", "did you mean `version`?"),
-        ("2m", "soon", "12:14", "length of time"),
+        ("2m", "soon", "12:5", "length of time"),
         ("  second:", "  ../second:", "10:3", "letters, digits"),
         ("timeout: 2m", "steps: [{ call: { tool: drop.x } }]", "12:", "not SERVER.TOOL"),
         ("timeout: 2m", "known_failure: harness.sensor", "12:5", "cannot be declared"),
