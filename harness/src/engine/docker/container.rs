@@ -46,9 +46,13 @@ impl Docker {
     /// Gives the guest, and whether a control group limits its memory.
     pub(in crate::engine) async fn start(self: &Arc<Self>, spec: &Spec) -> Result<(Guest, bool)> {
         let container = self.create(spec.body.clone()).await?;
-        let prepare = async {
+        // Podman looks for the entrypoint as soon as anyone attaches.
+        if spec.is_setup {
+            container.upload(guest_layer::files()?.finish()?).await?;
+        }
+        let confirm = async {
             match spec.is_setup {
-                true => container.upload(guest_layer::files()?.finish()?).await.map(|()| false),
+                true => Ok(false),
                 false => spec::confirm(&self.client.inspect_container(&container.id, None).await?),
             }
         };
@@ -57,7 +61,7 @@ impl Docker {
         let attach = async {
             self.client.attach_container(&container.id, Some(options)).await.context("cannot attach to the container")
         };
-        let (limits_memory, streams) = tokio::try_join!(prepare, attach)?;
+        let (limits_memory, streams) = tokio::try_join!(confirm, attach)?;
         self.client.start_container(&container.id, None).await.context("cannot start the container")?;
         let output = StreamReader::new(streams.output.map_ok(LogOutput::into_bytes).map_err(io::Error::other));
         Ok((Guest::new(streams.input, Box::pin(output), Handle::Container(container)), limits_memory))
