@@ -134,6 +134,25 @@ fn a_daemon_is_found_over_tcp_and_through_a_context() {
     project.proof(&format!("{RUN} --only passes")).passes();
 }
 
+/// The stand-in for ssh runs the remote command here, if it is given the right destination.
+#[test]
+fn a_daemon_is_found_over_ssh() {
+    let mut daemon = Daemon::start(Project::new(SUITE), "");
+    let project = &mut daemon.project;
+    project.shell(
+        r#"mkdir bin; cat >bin/ssh <<END; chmod +x bin/ssh
+#!/bin/sh
+[ "\$3" = ssh://me@far.test:2222 ] || { echo Permission denied >&2; exit 255; }
+shift 3; DOCKER_HOST=$DOCKER_HOST exec "\$@"
+END"#,
+    );
+    project.env.push(("PATH", format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap())));
+    project.env.push(("DOCKER_HOST", "ssh://other@far.test".to_owned()));
+    project.proof(&format!("{RUN} --only passes")).exits(3).says("ssh said: Permission denied");
+    project.env.push(("DOCKER_HOST", "ssh://me@far.test:2222".to_owned()));
+    project.proof(&format!("{RUN} --only passes")).passes();
+}
+
 #[test]
 fn a_daemon_is_found_over_tls() {
     let project = Project::new(SUITE);

@@ -7,7 +7,7 @@ use bollard::models::SystemVersion;
 use bollard::{API_DEFAULT_VERSION, Docker};
 use serde_json::Value;
 
-use super::PATIENCE;
+use super::{PATIENCE, ssh};
 use crate::{digest, redact};
 
 /// For a request's first byte. Committing or exporting a large image takes minutes.
@@ -94,7 +94,11 @@ impl Endpoint {
         let (host, version) = (self.host.as_str(), API_DEFAULT_VERSION);
         Ok(match (host.split_once("://").map_or("tcp", |(scheme, _)| scheme), &self.tls) {
             ("unix", _) => Docker::connect_with_unix(host, TIMEOUT_SECONDS, version),
-            ("ssh", _) => Docker::connect_with_ssh(host, TIMEOUT_SECONDS, version, None),
+            ("ssh", _) => {
+                let url = self.host.clone();
+                let transport = move |request| ssh::send(url.clone(), request);
+                Docker::connect_with_custom_transport(transport, Some("http://docker"), TIMEOUT_SECONDS, version)
+            }
             ("tcp" | "https", Some(folder)) => {
                 let [key, certificate, authority] = ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name));
                 Docker::connect_with_ssl(host, &key, &certificate, &authority, TIMEOUT_SECONDS, version)

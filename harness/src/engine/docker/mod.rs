@@ -6,6 +6,7 @@ mod guest_layer;
 mod images;
 pub mod janitor;
 mod spec;
+mod ssh;
 
 pub use container::Container;
 pub use images::{Build, Image};
