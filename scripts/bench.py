@@ -1,6 +1,5 @@
 """The benchmarks behind scripts/bench. Commands that are compared take turns, and each figure is a median."""
 
-import glob
 import json
 import os
 import re
@@ -128,7 +127,8 @@ def empty() -> None:
 def hermes() -> None:
     one = run("hermes", "--only", "agent-loop")
     once(one)
-    (subject,) = glob.glob(os.environ["PROOF_CACHE"] + "/images/*/current/subject")
+    image = json.loads(Path("evidence/result.json").read_text())["image"]["id"].removeprefix("local:")
+    subject = f"{os.environ['PROOF_CACHE']}/images/{image}/current/subject"
     mounts = """mount -t tmpfs none /opt; mkdir /opt/subject /opt/home; mount --bind -r "$1" /opt/subject
         echo nameserver 127.0.0.1 >/opt/resolv.conf; mount --bind /opt/resolv.conf /etc/resolv.conf"""
     bare = isolated(f'{mounts}; {PYTHON} "$2"', subject, str(Path(__file__).with_name("bench_floor.py")))

@@ -134,7 +134,7 @@ impl Guest {
         }
     }
 
-    /// The container in which a finished `setup` has left its work.
+    /// Its container, where a finished `setup` has left its work. A local guest has none.
     pub fn container(&self) -> Option<&docker::Container> {
         if let Handle::Container(container) = &self.handle { Some(container) } else { None }
     }

@@ -66,6 +66,7 @@ impl Session<'_> {
             () = tokio::time::sleep(allowed) => Err((Code::HarnessSensor, "the sandbox stopped answering".to_owned())),
             watched = self.watch(case, blueprint, left, &mut guest, &mut record) => watched,
         };
+        let has_ended = watched.is_ok();
         if let Err((code, message)) = watched {
             record.event(&Event {
                 seq: record.next_seq,
@@ -76,8 +77,11 @@ impl Session<'_> {
         record.write(|evidence, transcript| evidence.flush().and(transcript.map_or(Ok(()), Write::flush)));
         let result = record.judge.finish();
         self.progress.ended(&result);
-        if let Some(guest) = guest {
-            self.stopping.spawn(guest.stop());
+        match guest {
+            // Its subject is gone and it is exiting. All that is left is the kernel's slow closing of the capture.
+            Some(guest) if has_ended && guest.container().is_none() => drop(tokio::spawn(guest.stop())),
+            Some(guest) => drop(self.stopping.spawn(guest.stop())),
+            None => {}
         }
         Played { result, content: record.content, unwritten: record.files.err() }
     }
