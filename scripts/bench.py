@@ -44,16 +44,20 @@ class Cost(NamedTuple):
     own: float
 
 
+def machine_cpu() -> float:
+    """A child's own count would leave out a sandbox that it has not waited for."""
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
 def once(command: Command) -> Cost:
-    began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    output = child.stdout.read() if child.stdout else ""
-    _, status, usage = os.wait4(child.pid, 0)
+    cpu, began = machine_cpu(), time.perf_counter()
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     wall = time.perf_counter() - began
-    if status:
-        sys.exit(f"{command} failed:\n{output[-3000:]}")
-    own = re.search(r"took (\S+)", output)
-    return Cost(wall, usage.ru_utime + usage.ru_stime, float(own[1]) if own else wall)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout[-3000:]}")
+    own = re.search(r"took (\S+)", done.stdout)
+    return Cost(wall, machine_cpu() - cpu, float(own[1]) if own else wall)
 
 
 def measure(rounds: int, *commands: Command) -> list[Cost]:
@@ -162,9 +166,15 @@ def turn() -> None:
         content = {"extends": "consent", "scenarios": {"turns": {"steps": steps}}}
         return run(save(f"turns{count}", dict(content)), "--only", "turns")
 
-    few, many = measure(21, turns(1), turns(101))
-    each = (many.wall - few.wall) / 100
-    row("One streamed tool turn, of 100 in a conversation", shown(each), "", "< 2 ms", each < 0.002)
+    def each_of(count: int) -> float:
+        once(turns(count))
+        events = map(json.loads, Path("evidence/scenarios/turns/events.jsonl").read_text().splitlines())
+        times = [event["ms"] for event in events if event["event"] == "model_request"]
+        return (times[count] - times[0]) / count / 1000
+
+    for count in [10, 100]:
+        each = median(each_of(count) for _ in range(21))
+        row(f"One streamed tool turn, of {count} in a conversation", shown(each), "", "< 2 ms", each < 0.002)
 
 
 def memory() -> None:

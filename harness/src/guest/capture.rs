@@ -1,10 +1,14 @@
 //! Packet metadata from loopback, through libpcap.
 
+use std::os::fd::AsFd;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use etherparse::{LaxPacketHeaders, TransportHeader};
+use etherparse::{Ethernet2Header, LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use pcap::{Active, Capture, Packet};
 use tokio::sync::oneshot;
 
@@ -19,6 +23,10 @@ const FILTER: &str = "not tcp or (ip and tcp[13] & 7 != 0) or (ip6 and ip6[53] &
 const SNAP_BYTES: i32 = 128;
 const BUFFER_BYTES: i32 = 4 << 20;
 const BATCH_BYTES: usize = 16 << 10;
+/// Past this many packets, they are left to gather for a moment: waking for each costs more than reading it.
+const BUSY_PACKETS: u64 = 100;
+/// The buffer holds some 20,000 packets, and loopback carries at most a tenth of that in this time.
+const GATHER: Duration = Duration::from_millis(2);
 
 pub struct PacketCapture {
     pub recorder: Arc<Recorder>,
@@ -51,22 +59,24 @@ impl PacketCapture {
         let (mut batch, mut packets) = (Vec::new(), 0_u64);
         loop {
             let packet = match capture.next_packet() {
-                Err(pcap::Error::TimeoutExpired) => continue,
+                Err(pcap::Error::TimeoutExpired) => {
+                    await_packets(capture, packets > BUSY_PACKETS)?;
+                    continue;
+                }
                 packet => packet.context("cannot read a packet")?,
             };
-            let headers = LaxPacketHeaders::from_ethernet(packet.data).context("a packet has no link header")?;
+            let (length, query_port) = LaxSlicedPacket::from_ethernet(packet.data)
+                .map(|headers| (header_length(&headers), dns_query_port(&headers)))
+                .context("a packet has no link header")?;
             packets += 1;
             match packets > self.max_packets.into() {
                 true => self.recorder.limit("limits.packets", self.max_packets),
-                false => append_record(&mut batch, &packet, header_length(&headers)),
+                false => append_record(&mut batch, &packet, length),
             }
-            let mut is_last = false;
-            if let Some(TransportHeader::Udp(udp)) = headers.transport
-                && udp.destination_port == dns::ADDRESS.port()
-            {
+            if query_port.is_some() {
                 self.controls.saw(Sensor::Capture);
-                is_last = udp.source_port == self.sentinel_port;
             }
+            let is_last = query_port == Some(self.sentinel_port);
             if is_last || batch.len() >= BATCH_BYTES {
                 self.recorder.frame(&Frame::Packets(BASE64_STANDARD.encode(std::mem::take(&mut batch))));
             }
@@ -83,14 +93,40 @@ fn open_loopback() -> Result<Capture<Active>> {
     let inactive = Capture::from_device("lo")?.snaplen(SNAP_BYTES).buffer_size(BUFFER_BYTES).immediate_mode(true);
     let mut capture = inactive.open().context("cannot open loopback")?;
     capture.filter(FILTER, true).context("cannot set the filter")?;
-    Ok(capture)
+    Ok(capture.setnonblock()?)
+}
+
+fn await_packets(capture: &Capture<Active>, is_busy: bool) -> Result<()> {
+    if is_busy {
+        std::thread::sleep(GATHER);
+    }
+    match poll(&mut [PollFd::new(capture.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE) {
+        Ok(_) | Err(Errno::EINTR) => Ok(()),
+        Err(error) => Err(error).context("cannot wait for packets"),
+    }
+}
+
+/// The port that it comes from, if the packet is a query to the resolver.
+fn dns_query_port(headers: &LaxSlicedPacket) -> Option<u16> {
+    let Some(TransportSlice::Udp(udp)) = &headers.transport else { return None };
+    (udp.destination_port() == dns::ADDRESS.port()).then(|| udp.source_port())
 }
 
 /// Counts only what was parsed as a header, so that an odd packet loses bytes rather than leaks them.
-fn header_length(headers: &LaxPacketHeaders) -> usize {
-    let link = headers.link.as_ref().map_or(0, |link| link.header_len());
-    link + headers.net.as_ref().map_or(0, |net| net.header_len())
-        + headers.transport.as_ref().map_or(0, TransportHeader::header_len)
+fn header_length(headers: &LaxSlicedPacket) -> usize {
+    let net = match &headers.net {
+        Some(LaxNetSlice::Ipv4(ip)) => ip.header().slice().len(),
+        Some(LaxNetSlice::Ipv6(ip)) => ip.header().slice().len() + ip.extensions().slice().len(),
+        _ => 0,
+    };
+    let transport = match &headers.transport {
+        Some(TransportSlice::Udp(udp)) => udp.header_len(),
+        Some(TransportSlice::Tcp(tcp)) => tcp.header_len(),
+        Some(TransportSlice::Icmpv4(icmp)) => icmp.header_len(),
+        Some(TransportSlice::Icmpv6(icmp)) => icmp.header_len(),
+        _ => 0,
+    };
+    Ethernet2Header::LEN + net + transport
 }
 
 fn append_record(batch: &mut Vec<u8>, packet: &Packet, length: usize) {
