@@ -58,6 +58,53 @@ fn what_the_sandbox_lacks_comes_with_its_fix() {
 }
 
 #[test]
+fn exec_takes_paths_and_a_virtualenv_as_the_shell_does() {
+    let mut project = Project::empty();
+    project.write("agent.py", "import sys\nprint('from', sys.prefix)\nopen('out.txt', 'w')");
+    project.shell("/usr/bin/python3 -m venv --without-pip ../venv");
+    let (venv, agent) = (project.outside("venv").display().to_string(), project.path("agent.py").display().to_string());
+    project.proof("exec -- python3 agent.py").exits(1).says("--cwd for `proof exec`");
+    project.proof(&format!("exec --cwd /tmp -- python3 '{agent}'")).passes().says("/tmp/out.txt");
+    project.proof("exec -- 'python3 agent.py'").exits(3).says("no quotes");
+
+    project.env.push(("PATH", format!("{venv}/bin:{}", std::env::var("PATH").unwrap())));
+    let run = |rest: &str| project.proof(&format!("exec --cwd /tmp {rest} /suite/agent.py")).passes();
+    run("-- python3").says("from /usr").says(&format!("did not run; add --mount {venv}"));
+    for python in ["python3", "../venv/bin/python"] {
+        run(&format!("--mount ../venv -- {python}")).says(&format!("from {venv}")).never_says("did not run");
+    }
+    project.shell("ln -sf /home/me/.pyenv/3/bin/python3 ../venv/bin/python3");
+    project.proof("exec --mount ../venv -- python3 -V").exits(3).says("bring in /home/me/.pyenv/3 with");
+}
+
+#[test]
+fn init_moves_paths_into_the_sandbox_or_names_the_mount() {
+    let project = Project::new("");
+    let (inside, outside) = (project.path("server.py"), project.outside("other/server.py"));
+    project.write("../other/server.py", "");
+    let server = |path: &std::path::Path| serde_json::json!({ "command": "python3", "args": [path] });
+    let init = |servers| {
+        project.write("../config", serde_json::json!({ "mcpServers": servers }).to_string());
+        project.shell("rm proof.yaml; proof init --from ../config")
+    };
+    init(serde_json::json!({ "far": server(&outside) }))
+        .says(&format!("add {} to", project.outside("other").display()));
+    project.proof("run").exits(1).says("no other file of yours");
+    init(serde_json::json!({ "absolute": server(&inside), "relative": server("server.py".as_ref()) }));
+    project.proof("run").passes().never_says("server.unused");
+}
+
+#[test]
+fn a_server_that_never_starts_is_noted() {
+    let project =
+        Project::new("agent: { command: ['true'] }\nservers: { mine: { command: [absent] } }\nscenarios: { it: {} }");
+    project.proof("run").passes().says("server.unused  the agent never started the server mine");
+    project.proof("verify .proof/latest/result.json").exits(2).says("name the whole folder");
+    project.proof("report .proof/latest --output page.html").exits(0);
+    assert!(project.read("page.html").contains("<html") && project.read("page.html").contains("server.unused"));
+}
+
+#[test]
 fn listing_help_and_completions() {
     let project = Project::empty();
     project.proof("list").exits(0).says("hermes-git").says("smolagents");

@@ -45,6 +45,8 @@ fn a_mistake_is_exit_2_at_its_line_before_anything_runs() {
         ("timeout: 2m", "steps: [{ call: { tool: drop.x } }]", "12:", "not SERVER.TOOL"),
         ("timeout: 2m", "known_failure: harness.sensor", "12:5", "cannot be declared"),
         ("timeout: 2m", "network: { tolerate: ['https://a.test'] }", "12:", "neither a host glob"),
+        ("timeout: 2m", "steps: [{ call: drop.x }]", "12:", "write { tool: drop.x }"),
+        ("timeout: 2m", "agent: { args: [-v] }", "12:", "arguments go in `command`"),
         ("budget: 120", "image: { inputs: [absent.txt] }", "3:", "cannot find the input"),
     ];
     for (right, wrong, place, words) in mistakes {

@@ -1,12 +1,13 @@
 //! Turns the servers of an agent's own configuration into a suite's, without any secret value.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::host_paths;
 use crate::plan::template::literal;
 use crate::redact;
 use crate::suite::read_as_json;
@@ -153,9 +154,28 @@ impl Importer {
         }
     }
 
+    /// A word of a command, with the sandbox's path in place of one into this folder.
+    fn relocated(&mut self, name: &str, folder: &Path, word: String) -> String {
+        let path = folder.join(&word);
+        if !word.contains('/') && !(word.contains('.') && path.is_file()) {
+            return word;
+        }
+        host_paths::in_suite(&path).unwrap_or_else(|| {
+            let advice =
+                |mount: PathBuf| format!("{name}: the sandbox lacks {word}; add {} to `image.mounts`", mount.display());
+            self.remarks.extend(host_paths::folder_to_mount(&path).map(advice));
+            word
+        })
+    }
+
     fn command(&mut self, name: &str, server: &Value) -> Vec<String> {
         let words: Vec<String> =
             [&server["command"]].into_iter().chain(server["args"].as_array().into_iter().flatten()).map(text).collect();
+        let folder = Path::new(server["cwd"].as_str().unwrap_or_default());
+        let words: Vec<String> = words.into_iter().map(|word| self.relocated(name, folder, word)).collect();
+        if server["cwd"].is_string() {
+            self.remarks.push(format!("{name}: a server starts in the agent's folder, so `cwd` was left out"));
+        }
         if ["npx", "uvx", "pipx", "bunx", "docker"].contains(&words[0].as_str()) {
             self.remarks.push(format!("{name}: `{}` downloads, which the sandbox forbids; install the server with `image.setup`, and name its program", words[0]));
         }

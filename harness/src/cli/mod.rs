@@ -6,6 +6,7 @@ mod clean;
 mod compare;
 mod doctor;
 mod exec;
+mod host_paths;
 mod import;
 mod init;
 mod list;

@@ -12,12 +12,13 @@ use crate::verify;
 
 /// Render evidence as a page, as Markdown or as JUnit XML
 #[derive(Args)]
-#[command(after_help = "Example:\n  proof report .proof/latest --format html --output report.html")]
+#[command(after_help = "Example:\n  proof report .proof/latest --output report.html")]
 pub struct Report {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    #[arg(long, value_enum, default_value_t = Format::Markdown)]
-    format: Format,
+    /// [default: html for an --output that ends in .html, junit for .xml, and otherwise markdown]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to this file, not to standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -44,7 +45,12 @@ impl Report {
             )),
             None => bundle.comparison()?,
         };
-        let document = match self.format {
+        let implied = match self.output.as_ref().and_then(|file| file.extension()?.to_str()) {
+            Some("html" | "htm") => Format::Html,
+            Some("xml") => Format::Junit,
+            _ => Format::Markdown,
+        };
+        let document = match self.format.unwrap_or(implied) {
             Format::Html => html::render(&bundle, comparison.as_ref())?,
             Format::Markdown => markdown::render(&bundle.result, comparison.as_ref()),
             Format::Junit => junit::render(&bundle.result)?,

@@ -37,6 +37,9 @@ impl Bundle {
             format: Option<u64>,
         }
 
+        if folder.is_file() {
+            bail!(NotReadable(format!("{} is a file; name the whole folder of evidence", folder.display())));
+        }
         if !folder.join(RESULT_FILE).exists() && !folder.join(MANIFEST_FILE).exists() {
             bail!(NotReadable(format!("{} is not a folder of evidence: it has no result.json", folder.display())));
         }

@@ -34,6 +34,8 @@ pub enum Code {
     AgentExit,
     #[serde(rename = "server.failed")]
     ServerFailed,
+    #[serde(rename = "server.unused")]
+    ServerUnused,
     #[serde(rename = "service.failed")]
     ServiceFailed,
     #[serde(rename = "secret.leaked")]

@@ -16,6 +16,9 @@ pub struct Outline {
     pub steps: Vec<StepOutline>,
     pub exit: ExpectedExit,
     pub stdout: BTreeMap<Check, Location>,
+    /// The servers that run only if the agent starts them.
+    #[serde(default)]
+    pub stdio_servers: BTreeSet<String>,
     pub tools: Option<BTreeSet<String>>,
     pub own_tools: Option<BTreeSet<String>>,
     pub tool_names: BTreeSet<String>,

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::UdpSocket;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -58,9 +59,11 @@ fn become_program(launch: &Launch) -> Result<()> {
         return Ok(());
     };
     std::env::set_current_dir(&launch.folder).with_context(|| format!("cannot enter {}", launch.folder.display()))?;
-    let error = Command::new(program).args(arguments).env_clear().envs(&launch.environment).exec();
+    let found = find(program, &launch.environment);
+    let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
+    let error = command.arg0(program).args(arguments).env_clear().envs(&launch.environment).exec();
     Err(match error.kind() {
-        ErrorKind::NotFound => anyhow!(explain_missing(program, &launch.environment)),
+        ErrorKind::NotFound => anyhow!(explain_missing(program, found)),
         ErrorKind::PermissionDenied => {
             anyhow!("`{program}` is not executable; `chmod +x` it, or name its interpreter first")
         }
@@ -78,11 +81,21 @@ pub fn drop_privileges() -> nix::Result<()> {
     nix::sys::prctl::set_no_new_privs()
 }
 
-/// "Not found" is also what the kernel says of a link or an interpreter that leads out of the sandbox.
-fn explain_missing(program: &str, environment: &Environment) -> String {
+/// Unlike `execvp`, this stops at a broken link: going on would run the system's Python in place of a virtualenv's.
+fn find(program: &str, environment: &Environment) -> Option<PathBuf> {
     let folders = environment.get("PATH").map_or("", String::as_str).split(':');
     let mut candidates = folders.map(|folder| Path::new(if program.contains('/') { "" } else { folder }).join(program));
-    let Some(found) = candidates.find(|path| path.symlink_metadata().is_ok()) else {
+    candidates.find(|path| path.metadata().map_or(path.is_symlink(), |file| file.is_file() && file.mode() & 0o111 != 0))
+}
+
+/// "Not found" is also what the kernel says of a link or an interpreter that leads out of the sandbox.
+fn explain_missing(program: &str, found: Option<PathBuf>) -> String {
+    let Some(found) = found else {
+        if program.split_once(' ').is_some_and(|(first, _)| !first.contains('/')) {
+            return format!(
+                "`{program}`: command not found\nhelp: give each word apart, with no quotes around them all"
+            );
+        }
         return format!(
             "`{program}`: command not found in the sandbox\nhelp: install it with `image.setup`, or bring in its folder \
              with `image.mounts` (--mount for `proof exec`); the suite's own files are at /suite"

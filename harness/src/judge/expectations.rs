@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Case, script};
-use crate::evidence::{Check, Code, ExpectedExit, Finding, RequestKind, Status, What};
+use crate::evidence::{Check, Code, ExpectedExit, Finding, Owner, Process, RequestKind, Status, What};
 
 #[derive(Default)]
 pub struct Expectations {
@@ -11,6 +11,7 @@ pub struct Expectations {
     stdout_checked: BTreeSet<Check>,
     server_tools: BTreeSet<String>,
     own_tools: BTreeSet<String>,
+    started_servers: BTreeSet<String>,
     abandoned: bool,
 }
 
@@ -18,6 +19,8 @@ impl Expectations {
     pub fn observe(&mut self, what: &What, case: &mut Case) {
         match what {
             What::AgentExited { status } => self.exit = Some((*status, case.seq)),
+            What::Exec { by: Process { owner: Owner::Server(name), .. }, .. }
+            | What::StartFailed { owner: Owner::Server(name), .. } => drop(self.started_servers.insert(name.clone())),
             What::ScriptAbandoned => self.abandoned = true,
             What::ModelRequest { endpoint, kind, .. } => {
                 case.result.endpoints.insert(endpoint.clone());
@@ -56,6 +59,10 @@ impl Expectations {
         }
         if !case.cut_short {
             self.judge_exit(case);
+            for server in &case.outline.stdio_servers - &self.started_servers {
+                let message = format!("the agent never started the server {server}, so this shows nothing about it");
+                case.note(Finding::new(Code::ServerUnused, message));
+            }
         }
     }
 

@@ -2,6 +2,8 @@
 
 pub const SUITE: &str = "/suite";
 pub const SUBJECT: &str = "/opt/subject";
+/// The host's folders that the local engine shows.
+pub const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// Proof's own binary is under here.
 pub const PROOF: &str = "/.proof";
 /// One file system for home and the working folder.

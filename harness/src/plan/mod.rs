@@ -55,7 +55,10 @@ impl Sandbox {
     pub fn base_environment(&self) -> Environment {
         let mut environment = self.environment.clone();
         let path = environment.get("PATH").map_or("/usr/local/bin:/usr/bin:/bin", String::as_str);
-        environment.insert("PATH".into(), format!("{}/bin:{path}", layout::SUBJECT));
+        // Otherwise `python3` would quietly be the system's, without the packages of a mounted virtualenv.
+        let mounts = self.shared.iter().filter(|folder| *folder != layout::SUITE);
+        let mounted: String = mounts.map(|folder| format!("{}/bin:", folder.display())).collect();
+        environment.insert("PATH".into(), format!("{}/bin:{mounted}{path}", layout::SUBJECT));
         environment.insert("HOME".into(), layout::HOME.into());
         environment.entry("LANG".into()).or_insert_with(|| "C.UTF-8".into());
         environment

@@ -17,10 +17,11 @@ const TAIL_LINES: usize = 10;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_FINDINGS: usize = 12;
 /// What programs print when the sandbox is in their way, and the remedy.
-const HINTS: [(&[&str], &str); 2] = [
+const HINTS: [(&[&str], &str); 3] = [
+    (&["can't open file '"], "the suite's folder is at /suite, and no other file of yours is in the sandbox"),
     (
         &["Read-only file system", "EROFS", "Permission denied: '/suite", "Permission denied: './"],
-        "/suite, /opt/subject and mounts are read-only. Point the program at $HOME or /tmp (with `agent.env`, or `agent.cwd`), or copy it there first",
+        "/suite, /opt/subject and mounts are read-only. Point the program at $HOME or /tmp with `agent.env` or `agent.cwd` (--env or --cwd for `proof exec`)",
     ),
     (
         &[
@@ -142,5 +143,7 @@ pub fn traces(scenario: &ScenarioResult) -> String {
     };
     let attempts = scenario.network.attempts.iter().map(|attempt| format!("{attempt}  by {}", attempt.process));
     let files = scenario.files.iter().map(|file| format!("{}  {} bytes, mode {}", file.path, file.size, file.mode));
-    section("hosts tried", attempts.collect()) + &section("files left", files.collect())
+    let why = format!("  {BAD}{}{BAD:#}  trying any host is a FAIL\n", Code::NetworkAttempt);
+    let why = if scenario.network.attempts.is_empty() { "" } else { &why };
+    section("hosts tried", attempts.collect()) + &section("files left", files.collect()) + why
 }

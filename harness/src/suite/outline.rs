@@ -29,6 +29,10 @@ pub fn outline(
         steps: scenario.steps.iter().enumerate().map(|(index, step)| step_outline(node, index, step)).collect(),
         exit: expect.exit.0,
         stdout: checks(node, &["expect", "stdout"], &expect.stdout),
+        stdio_servers: (scenario.servers.iter())
+            .filter(|(_, server)| server.command.is_some())
+            .map(|(name, _)| name.clone())
+            .collect(),
         tools: expect.tools.clone(),
         own_tools: expect.own_tools.clone(),
         tool_names: expect.tool_names.clone(),

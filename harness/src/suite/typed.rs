@@ -170,7 +170,14 @@ impl<'de> Deserializer<'de> for &'de Node {
         visitor: V,
     ) -> Result<V::Value, Mistake> {
         if let Some(unknown) = self.entries().iter().find(|entry| !keys.contains(&entry.key.as_str())) {
-            return Err(unknown.at.mistake(format!("unknown key `{}`", unknown.key)).suggest(&unknown.key, keys));
+            let mistake = unknown.at.mistake(format!("unknown key `{}`", unknown.key));
+            return Err(match unknown.key == "args" && keys.contains(&"command") {
+                true => mistake.help("arguments go in `command`, as in [python3, /suite/server.py]"),
+                false => mistake.suggest(&unknown.key, keys),
+            });
+        }
+        if let ("Call", Some(tool)) = (name, self.text()) {
+            return Err(self.wrong("a map of keys and values").help(format!("write {{ tool: {tool} }}")));
         }
         let kept = self.map()?.iter().filter(|entry| NO_DELETION.contains(&name) || is_set(entry));
         visitor.visit_map(entries(kept)).map_err(|error| error.or_at(&self.at))

@@ -18,7 +18,6 @@ use crate::plan::layout::{self, HOST_NAME, SUBJECT_ID};
 use crate::sys::mount::Tree;
 use crate::sys::process::fork;
 
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// Public parts of `/etc` that installed programs need. A name also stands for those that it begins, with a version.
 const ETC: [&str; 18] = [
     "alternatives",
@@ -73,7 +72,7 @@ impl Root {
         let versioned = fs::read_dir("/etc")?.filter_map(|entry| Some(entry.ok()?.path())).filter(is_versioned);
         let etc = ETC.iter().map(|name| Path::new("/etc").join(name)).chain(versioned);
         let devices = DEVICES.iter().map(|name| Path::new("/dev").join(name));
-        for path in SYSTEM.iter().map(PathBuf::from).chain(etc).chain(devices).filter(|path| path.exists()) {
+        for path in layout::SYSTEM.iter().map(PathBuf::from).chain(etc).chain(devices).filter(|path| path.exists()) {
             match path.read_link() {
                 Ok(target) if path.parent() == Some(Path::new("/")) => root.links.push((path, target)),
                 _ => root.bind(&path, &path, |tree| tree.make_read_only())?,
