@@ -157,7 +157,8 @@ impl Importer {
     /// A word of a command, with the sandbox's path in place of one into this folder.
     fn relocated(&mut self, name: &str, folder: &Path, word: String) -> String {
         let path = folder.join(&word);
-        if !word.contains('/') && !(word.contains('.') && path.is_file()) {
+        let is_path = word.contains('/') || word.contains('.') && path.is_file();
+        if !is_path {
             return word;
         }
         host_paths::in_suite(&path).unwrap_or_else(|| {
