@@ -116,13 +116,20 @@ fn evidence_fits_the_schemas_and_they_fit_the_types() {
         ("comparison", "comparison.json"),
         ("event", "scenarios/*/events.jsonl"),
     ] {
-        let validator = jsonschema::validator_for(&current_schema(kind)).unwrap();
         let documents = project.shell(&format!("cat new/{pattern} '{frozen}'/{pattern}")).stdout;
-        for document in serde_json::Deserializer::from_str(&documents).into_iter::<Value>() {
-            validator.validate(&document.unwrap()).unwrap();
-        }
-        assert!(!validator.is_valid(&json!({ "format": 1 })));
+        let documents = serde_json::Deserializer::from_str(&documents).into_iter().map(Result::unwrap).collect();
+        assert_eq!(misfits(kind, documents), "");
+        assert_ne!(misfits(kind, vec![json!({ "format": 1 })]), "");
     }
+}
+
+/// What an independent validator finds wrong with these documents.
+pub fn misfits(kind: &str, documents: Vec<Value>) -> String {
+    assert!(!documents.is_empty());
+    let project = Project::new("");
+    project.write("schema", current_schema(kind).to_string());
+    project.write("documents", Value::from(documents).to_string());
+    project.shell("/usr/bin/python3 fits_schema.py schema documents").stdout
 }
 
 pub fn current_schema(kind: &str) -> Value {

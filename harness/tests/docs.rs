@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
-use crate::archives::current_schema;
+use crate::archives::{current_schema, misfits};
 use crate::support::*;
 
 fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
@@ -27,26 +27,21 @@ fn found(pattern: &str, text: &str) -> Vec<String> {
 /// A block of YAML or Python names its file in its first line. Each that has scenarios must pass.
 #[test]
 fn every_example_suite_passes_and_fits_the_editors_schema() {
-    let (schema, mut suites) = (jsonschema::validator_for(&current_schema("suite")).unwrap(), 0);
-    let assert_fits = |path: PathBuf| {
-        schema.validate(&proof::suite::read_as_json(&path).unwrap()).unwrap_or_else(|error| panic!("{path:?}: {error}"))
-    };
+    let (mut suites, read) = (Vec::new(), |path: PathBuf| proof::suite::read_as_json(&path).unwrap());
     for (_, page) in pages() {
         let (project, blocks) = (Project::empty(), found(r"(?s)```(?:yaml|python)\n(.*?)```", &page));
         let name = |block: &String| block.lines().next().unwrap().strip_prefix("# ").unwrap().to_owned();
         blocks.iter().for_each(|block| project.write(&name(block), block));
         for suite in blocks.iter().filter(|block| block.contains("\nscenarios:")).map(name) {
             project.proof(&format!("run {suite}")).passes();
-            assert_fits(project.path(suite));
-            suites += 1;
+            suites.push(read(project.path(suite)));
         }
     }
-    assert!(suites >= 4);
-    files("scenarios", "yaml")
-        .into_iter()
-        .filter(|(path, _)| path.ends_with("proof.yaml"))
-        .for_each(|(path, _)| assert_fits(path));
-    assert!(!schema.is_valid(&serde_json::json!({ "scenarios": { "it": { "promt": "x" } } })));
+    assert!(suites.len() >= 4);
+    let built_in = files("scenarios", "yaml").into_iter().map(|(path, _)| path);
+    suites.extend(built_in.filter(|path| path.ends_with("proof.yaml")).map(read));
+    assert_eq!(misfits("suite", suites), "");
+    assert_ne!(misfits("suite", vec![serde_json::json!({ "scenarios": { "it": { "promt": "x" } } })]), "");
 }
 
 #[test]
