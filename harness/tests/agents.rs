@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn every_other_profile_passes_the_shared_script() {
-    let (project, _turn) = (Project::empty(), take_turn());
+    let project = Project::empty();
     for profile in ["direct", "codex", "openai-agents", "smolagents"] {
         project
             .proof(&format!("run consent --agent {profile}"))
@@ -47,6 +47,6 @@ fn the_official_sdks_accept_every_answer_and_fault() {
     }
     let setup = ["python3 -m venv /opt/subject", "pip install openai==3.76.1 anthropic==2.25.0"];
     let suite = json!({ "image": { "setup": setup }, "budget": "5m", "scenarios": scenarios });
-    let (project, _turn) = (Project::new(&suite.to_string()), take_turn());
+    let project = Project::new(&suite.to_string());
     project.proof("run").passes();
 }

@@ -14,7 +14,7 @@ fn assert_clean_six(result: &Value) {
 
 #[test]
 fn passes_twice_alike_and_its_report_shows_the_residue() {
-    let (project, _turn) = (Project::empty(), take_turn());
+    let project = Project::empty();
     project.proof("run hermes --out first").passes();
     assert_clean_six(&project.json("first/result.json"));
     assert!(project.read("first/python-dependencies.txt").contains("hermes-agent==0.19.0\n"));
@@ -32,13 +32,13 @@ fn passes_twice_alike_and_its_report_shows_the_residue() {
 
 #[test]
 fn passes_for_an_ordinary_user() {
-    let (project, _turn) = (Project::empty().for_ordinary_user(), take_turn());
+    let project = Project::empty().for_ordinary_user();
     project.proof("run hermes").passes();
 }
 
 #[test]
 fn passes_in_docker() {
-    let (project, _turn) = (Project::empty(), take_turn());
+    let project = Project::empty();
     project.proof(&format!("run hermes {DOCKER}")).passes();
     assert_clean_six(&project.latest());
 }
@@ -46,14 +46,14 @@ fn passes_in_docker() {
 #[test]
 fn fails_without_the_settings_that_silence_it() {
     let suite = "extends: hermes\nagent:\n  config: { security: null }\n  files: { ~/.hermes/.update_check: null }\n";
-    let (project, _turn) = (Project::new(suite), take_turn());
+    let project = Project::new(suite);
     project.proof("run").exits(1).ends_with("FAIL").says("tried github.com:443").says("tried pypi.org:443");
 }
 
 #[test]
 fn bisect_finds_the_release_that_renamed_the_tools() {
     let suite = "extends: hermes\nscenarios: { agent-loop: { expect: { tool_names: [mcp_drop_request_drop] } } }";
-    let (project, _turn) = (Project::new(suite), take_turn());
+    let project = Project::new(suite);
     let ran = project.proof("bisect . --only agent-loop --var version=0.16.0,0.17.0,0.18.0,0.18.1,0.18.2,0.19.0");
     let ran = ran.exits(0).ends_with("first bad: 0.18.1").says("python hermes-agent: 0.18.0 -> 0.18.1");
     ran.says("+ tool     mcp__drop__request_drop").says("- tool     mcp_drop_request_drop");
@@ -61,7 +61,7 @@ fn bisect_finds_the_release_that_renamed_the_tools() {
 
 #[test]
 fn the_commit_gate_passes_on_two_commits() {
-    let (project, _turn) = (Project::empty(), take_turn());
+    let project = Project::empty();
     project.shell(&format!(
         "python3 {} repo 0.18.2 0.19.0",
         repository("harness/tests/fixtures/hermes_repository.py").display()
@@ -82,7 +82,7 @@ fn the_commit_gate_passes_on_two_commits() {
 
 #[test]
 fn the_other_built_in_suites_pass() {
-    let (project, _turn) = (Project::empty(), take_turn());
+    let project = Project::empty();
     project.proof("run hermes-config").passes().says("known: ");
     project.proof("run hermes-serve").passes();
     project.proof("run filesystem").passes();
