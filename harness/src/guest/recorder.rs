@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde_json::Value;
@@ -25,6 +26,7 @@ pub struct Recorder {
     pub halted: CancellationToken,
     pub started: Instant,
     pub wants_transcript: bool,
+    is_halting: AtomicBool,
     max_events: u64,
     state: Mutex<State>,
 }
@@ -54,6 +56,7 @@ impl Recorder {
             halted: CancellationToken::new(),
             started: Instant::now(),
             wants_transcript: plan.transcript,
+            is_halting: AtomicBool::new(false),
             max_events: plan.limits.events.into(),
             state: Mutex::new(state),
         }
@@ -130,9 +133,8 @@ impl Recorder {
 
     /// Stops the scenario. Only the first reason is recorded, as the others follow from it.
     pub fn halt(&self, reason: What) {
-        if !self.halted.is_cancelled() {
-            self.halted.cancel();
-            self.event(reason);
+        if !self.halted.is_cancelled() && !self.is_halting.swap(true, Ordering::Relaxed) {
+            self.stop_for(reason);
         }
     }
 
@@ -141,8 +143,13 @@ impl Recorder {
     }
 
     pub fn fault(&self, sensor: Sensor, problem: impl std::fmt::Display) {
+        self.stop_for(What::SensorFault { sensor, problem: format!("{problem:#}") });
+    }
+
+    /// In this order, as the main thread may close the record the moment that it is told to stop.
+    fn stop_for(&self, reason: What) {
+        self.event(reason);
         self.halted.cancel();
-        self.event(What::SensorFault { sensor, problem: format!("{problem:#}") });
     }
 
     /// Counts an outside host, or an address and port, towards the limit.
