@@ -10,8 +10,7 @@ use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
-use crate::evidence::is_inside;
-use crate::plan::MAX_MESSAGE_BYTES;
+use crate::contract::{MAX_MESSAGE_BYTES, is_inside};
 
 pub async fn connect(host: &str, port: u16) -> Result<TcpStream> {
     let addresses: Vec<IpAddr> = match host.trim_matches(['[', ']']).parse() {

@@ -2,19 +2,21 @@
 
 use std::process::ExitCode;
 
-use proof::engine::docker::janitor;
-use proof::engine::local::jail;
-use proof::plan::layout::role;
-use proof::{cli, direct, guest};
+use proof::contract::layout::role;
+use proof::host::cli;
+use proof::host::engine::docker::janitor;
+use proof::host::engine::local::jail;
+use proof::{direct, guest};
 
 fn main() -> ExitCode {
+    proof::plumbing::debug_log::start();
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect();
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [role::JAIL, spec] => jail::enter(spec).and_then(|()| guest::main()),
         [role::GUEST] => guest::main(),
-        [role::LAUNCH, descriptor] => guest::launcher::main(descriptor),
-        [role::TAP, server] => guest::tap::relay::main(server),
+        [role::LAUNCH, descriptor] => guest::process::launcher::main(descriptor),
+        [role::TAP, server] => guest::world::tap::relay::main(server),
         [role::DIRECT, ..] => direct::main(&arguments),
         [role::JANITOR, run] => janitor::main(run),
         _ => return cli::main(),

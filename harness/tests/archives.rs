@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use proof::digest;
-use proof::evidence::manifest::Manifest;
-use proof::evidence::{RunResult, Verdict, statement, to_json};
-use serde_json::{Value, json};
-
 use crate::support::*;
+use proof::contract::{RunResult, Verdict};
+use proof::plumbing::digest;
+use proof::verdict::evidence::manifest::Manifest;
+use proof::verdict::evidence::{statement, to_json};
+use serde_json::{Value, json};
 
 /// From `level` 3 on it looks up a name, and from 5 on it offers a tool. At 4 it cannot be built.
 const LEVELS: &str = r#"

@@ -27,7 +27,7 @@ fn found(pattern: &str, text: &str) -> Vec<String> {
 /// A block of YAML or Python names its file in its first line. Each that has scenarios must pass.
 #[test]
 fn every_example_suite_passes_and_fits_the_editors_schema() {
-    let (mut suites, read) = (Vec::new(), |path: PathBuf| proof::suite::read_as_json(&path).unwrap());
+    let (mut suites, read) = (Vec::new(), |path: PathBuf| proof::host::suite::read_as_json(&path).unwrap());
     for (_, page) in pages() {
         let (project, blocks) = (Project::empty(), found(r"(?s)```(?:yaml|python)\n(.*?)```", &page));
         let name = |block: &String| block.lines().next().unwrap().strip_prefix("# ").unwrap().to_owned();

@@ -2,17 +2,16 @@
 
 use std::sync::LazyLock;
 
-use proof::evidence::bundle::{Bundle, read_events};
-use proof::evidence::{Event, Verdict};
-use proof::judge::Judge;
-use proof::mock::mcp::{Conversation, ListedTool, Listener, Party, ToolCall, ToolResult};
-use proof::mock::provider::Api;
-use proof::suite::{Choices, Suite};
+use crate::support::*;
+use proof::contract::{Event, Verdict};
+use proof::host::suite::{Choices, Suite};
+use proof::protocol::mcp::{Conversation, ListedTool, Listener, Party, ToolCall, ToolResult};
+use proof::protocol::model::Api;
+use proof::verdict::evidence::bundle::{Bundle, read_events};
+use proof::verdict::judge::Judge;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-
-use crate::support::*;
 
 const SCRIPT_CASES: &str = include_str!("cases/script.yaml");
 

@@ -77,7 +77,7 @@ fn a_failed_build_is_an_error_in_junit() {
 fn the_transcript_holds_the_content_and_the_evidence_does_not() {
     let project = Project::empty();
     project.proof("run consent --only accept --transcript talk --out e").passes();
-    for content in ["Check the consent path", "<drop_result>", "The owner shared the summary."] {
+    for content in ["Matcher the consent path", "<drop_result>", "The owner shared the summary."] {
         assert!(project.holds("talk", content) && !project.holds("e", content), "{content}");
     }
     assert!(project.holds("talk", r#"{"printed_by":"agent","line":"The owner shared the summary."}"#));

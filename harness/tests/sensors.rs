@@ -1,4 +1,4 @@
-//! Each instrument is really broken from outside, and the run must end with exit 3, never with a PASS.
+//! Each sensor is really broken from outside, and the run must end with exit 3, never with a PASS.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -13,7 +13,7 @@ fn assert_broken(project: &Project, ran: Ran, words: &str) {
 }
 
 #[test]
-fn a_blind_instrument_keeps_the_subject_from_starting() {
+fn a_blind_sensor_keeps_the_subject_from_starting() {
     let broken = [
         ("ptrace", "the tracer sensor failed"),
         ("reading-memory", "cannot read an address"),

@@ -16,7 +16,7 @@ use tokio_util::io::StreamReader;
 
 use super::Elicit;
 use crate::loopback;
-use crate::mock::mcp::{self, EventData, ListedTool};
+use crate::protocol::mcp::{self, EventData, ListedTool};
 
 const LAST_WITH_HANDSHAKE: &str = "2025-11-25";
 const STATELESS: &str = "2026-07-28";

@@ -11,7 +11,7 @@ use clap::{Parser, ValueEnum};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::mock::mcp;
+use crate::protocol::mcp;
 use client::{Client, ServerConfig};
 
 #[derive(Parser)]
@@ -47,7 +47,7 @@ fn variable(name: &str) -> Result<String> {
 pub fn main(arguments: &[String]) -> Result<()> {
     let options = Options::try_parse_from(arguments)?;
     let config: Config = serde_json::from_slice(&std::fs::read(variable("PROOF_MCP_CONFIG")?)?)?;
-    crate::runtime()?.block_on(async {
+    crate::plumbing::runtime()?.block_on(async {
         let mut toolbox = Toolbox::default();
         for (name, server) in config.servers {
             toolbox.add(&name, server, options.elicit).await.with_context(|| format!("the server {name} failed"))?;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::variable;
 use crate::loopback;
-use crate::mock::provider::MODEL;
+use crate::protocol::model::MODEL;
 
 const TRIES: usize = 3;
 

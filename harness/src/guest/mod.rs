@@ -1,27 +1,13 @@
 //! Process 1 of a sandbox. It takes a job on standard input and answers with frames on standard output.
 
-mod agent;
-mod capture;
-mod controls;
-mod dns;
-mod files;
-mod kernel;
-pub mod launcher;
-mod needles;
-mod output;
-mod programs;
-mod provider;
-mod recorder;
-mod resources;
+pub mod process;
+mod record;
 mod scenario;
 mod scope;
 mod script;
-mod secrets;
-mod services;
+mod sensor;
 mod setup;
-pub mod tap;
-mod terminal;
-mod tracer;
+pub mod world;
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
@@ -31,7 +17,7 @@ use std::sync::{Mutex, MutexGuard};
 use anyhow::{Context, Result, ensure};
 use nix::sys::stat::{Mode, umask};
 
-use crate::plan::{Frame, Job, Task};
+use crate::contract::{Frame, Job, Task};
 
 pub fn main() -> Result<()> {
     // Only there does killing "every process" end at the sandbox's walls.
@@ -50,7 +36,7 @@ pub fn main() -> Result<()> {
     let frames = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let done = match job.task {
         Task::Setup(setup) => setup::run(&setup, &job.sandbox, frames),
-        Task::Scenario(plan) => crate::runtime()?.block_on(scenario::run(*plan, job.sandbox, frames)),
+        Task::Scenario(plan) => crate::plumbing::runtime()?.block_on(scenario::run(*plan, job.sandbox, frames)),
     };
     done.map_or_else(|error| die(&format!("{error:#}")), |()| std::process::exit(0))
 }

@@ -1,4 +1,4 @@
-//! One scenario from start to end: prove the instruments, run the subject, stop it, and close the record.
+//! One scenario from start to end: prove the sensors, run the subject, stop it, and close the record.
 
 use std::fs::File;
 use std::process::Stdio;
@@ -12,25 +12,26 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::agent::{self, Stdout};
-use super::capture::PacketCapture;
-use super::controls::{Controls, PATIENCE};
-use super::files::{self, Planted};
-use super::launcher::Launch;
-use super::programs::Programs;
-use super::provider::Provider;
-use super::recorder::Recorder;
-use super::script::{Dialogue, Script};
-use super::services::Services;
-use super::tap::{self, Ledger, Tap};
-use super::terminal::Terminal;
-use super::tracer::{OWN_PROGRAM, Tracer};
-use super::{dns, kernel, resources, scope};
-use crate::evidence::{Owner, Sensor, What};
-use crate::mock::consent::Desk;
-use crate::plan::layout::{HOME, MCP_CONFIG, WORK};
-use crate::plan::template::Scope;
-use crate::plan::{DEFAULT_PROMPT, Plan, Sandbox};
+use crate::contract::layout::{HOME, MCP_CONFIG, WORK};
+use crate::contract::template::Scope;
+use crate::contract::{DEFAULT_PROMPT, EventKind, Owner, Plan, Sandbox, Sensor};
+use crate::guest::process::agent::{self, Stdout};
+use crate::guest::process::launcher::Launch;
+use crate::guest::process::programs::Programs;
+use crate::guest::process::resources;
+use crate::guest::process::services::Services;
+use crate::guest::process::terminal::Terminal;
+use crate::guest::record::recorder::Recorder;
+use crate::guest::scope;
+use crate::guest::script::{Dialogue, Script};
+use crate::guest::sensor::capture::PacketCapture;
+use crate::guest::sensor::controls::{Controls, PATIENCE};
+use crate::guest::sensor::files::{self, Planted};
+use crate::guest::sensor::tracer::{OWN_PROGRAM, Tracer};
+use crate::guest::sensor::{kernel, resolver};
+use crate::guest::world::consent::ConsentState;
+use crate::guest::world::provider::Provider;
+use crate::guest::world::tap::{self, Ledger, Tap};
 
 /// How long a process may outlive the agent, and a service its dismissal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -43,7 +44,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
     let scope = scope::initial(&plan, &sandbox, &recorder.secrets);
     let programs = Programs::new(recorder.clone(), tracer.clone(), sandbox);
 
-    if let Some(witnesses) = Witnesses::start(&programs, controls, &plan).await? {
+    if let Some(sensors) = NetworkSensors::start(&programs, controls, &plan).await? {
         let mut stage = Stage {
             plan: &plan,
             programs: &programs,
@@ -69,28 +70,28 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
         if let Err(error) = planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
             recorder.fault(Sensor::Files, error);
         }
-        witnesses.finish(&recorder).await;
+        sensors.finish(&recorder).await;
     }
     recorder.send_tails();
-    recorder.event(What::End);
+    recorder.event(EventKind::End);
     recorder.flush();
     Ok(())
 }
 
 /// What is needed to close the network's record.
-struct Witnesses {
+struct NetworkSensors {
     sentinel: UdpSocket,
     capture_drained: oneshot::Receiver<()>,
     no_route_before: u64,
 }
 
-impl Witnesses {
-    /// Nothing, unless the sandbox is sealed and every instrument has seen its control event.
+impl NetworkSensors {
+    /// Nothing, unless the sandbox is sealed and every sensor has seen its control event.
     async fn start(programs: &Programs, controls: Arc<Controls>, plan: &Plan) -> Result<Option<Self>> {
         let recorder = &programs.recorder;
         let (interfaces, routes) = (kernel::interfaces()?, kernel::routes()?);
         let is_sealed = interfaces == ["lo"] && routes.is_empty();
-        recorder.event(What::Sandbox {
+        recorder.event(EventKind::Sandbox {
             interfaces,
             routes,
             limits: resources::enforcement(&plan.limits, &programs.sandbox),
@@ -107,7 +108,7 @@ impl Witnesses {
             max_packets: plan.limits.packets,
         };
         let (capture_open, capture_drained) = capture.start();
-        if let Err(error) = dns::start(recorder.clone(), programs.tracer.clone(), controls.clone()).await {
+        if let Err(error) = resolver::start(recorder.clone(), programs.tracer.clone(), controls.clone()).await {
             recorder.fault(Sensor::Dns, error);
         }
         let no_route_before =
@@ -128,10 +129,10 @@ impl Witnesses {
 
     async fn finish(self, recorder: &Recorder) {
         match kernel::no_route_count() {
-            Ok(count) => drop(recorder.event(What::Counters { no_route: count - self.no_route_before })),
+            Ok(count) => drop(recorder.event(EventKind::Counters { no_route: count - self.no_route_before })),
             Err(error) => recorder.fault(Sensor::Counters, error),
         }
-        let answered = timeout(PATIENCE, dns::drain(&self.sentinel)).await;
+        let answered = timeout(PATIENCE, resolver::drain(&self.sentinel)).await;
         if let Err(error) = answered.unwrap_or_else(|_| Err(anyhow!("it no longer answers"))) {
             recorder.fault(Sensor::Dns, error);
         }
@@ -151,7 +152,7 @@ async fn supervise(programs: &Programs, plan: &Plan) {
         resources::check(programs, &plan.limits);
         recorder.flush();
     }
-    recorder.halt(What::TimedOut { budget: own.is_none(), after_ms: allowed.as_millis() as u64 });
+    recorder.halt(EventKind::TimedOut { budget: own.is_none(), after_ms: allowed.as_millis() as u64 });
 }
 
 /// What outlives the subject, whether it ends or is stopped.
@@ -177,9 +178,9 @@ impl Stage<'_> {
             return Ok(());
         }
 
-        let (ledger, desk) = (Ledger::new(recorder.clone()), Desk::default());
-        let (tap, servers) =
-            Tap::new(programs.clone(), ledger.clone(), &desk, &scenario.servers, &self.scope).context("`servers`")?;
+        let (ledger, consent_state) = (Ledger::new(recorder.clone()), ConsentState::default());
+        let (tap, servers) = Tap::new(programs.clone(), ledger.clone(), &consent_state, &scenario.servers, &self.scope)
+            .context("`servers`")?;
         tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
         self.scope.set("servers", servers);
@@ -194,7 +195,7 @@ impl Stage<'_> {
             scope: &mut self.scope,
             services: &mut self.services,
             dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, agent_ended.clone()),
-            desk,
+            consent_state,
             terminal: terminal.as_ref().map(|(terminal, _)| terminal.clone()),
             done: 0,
             abandoned: false,
@@ -207,13 +208,13 @@ impl Stage<'_> {
             if recorder.halted.is_cancelled() {
                 return None;
             }
-            recorder.event(What::AgentExited { status });
+            recorder.event(EventKind::AgentExited { status });
             end_orphans(programs).await;
             agent.stdout.await.ok()
         };
         let (stdout, ()) = tokio::join!(await_agent, script.play());
         if let Some(Err(error)) = stdout.map(|stdout| stdout.judge(&self.scope, recorder)) {
-            recorder.event_with(What::TemplateFailed, &format!("{error:#}"));
+            recorder.event_with(EventKind::TemplateFailed, &format!("{error:#}"));
         }
         self.services.dismiss();
         let _ = timeout(GRACE, programs.tracer.gone(|owner| matches!(owner, Owner::Service(_)))).await;
@@ -252,7 +253,7 @@ async fn end_orphans(programs: &Programs) {
         }
         orphans.sort_by_key(|process| process.pid);
         for by in orphans {
-            programs.recorder.event(What::Orphan { by });
+            programs.recorder.event(EventKind::Orphan { by });
         }
         programs.tracer.kill(is_agents).await;
     }

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::secrets::Secrets;
-use crate::mock::provider::MODEL;
-use crate::plan::layout::{HOME, MCP_CONFIG, MOCK_PORT, WORK};
-use crate::plan::template::Scope;
-use crate::plan::{Environment, Plan, Sandbox};
+use crate::contract::layout::{HOME, MCP_CONFIG, MOCK_PORT, WORK};
+use crate::contract::template::Scope;
+use crate::contract::{Environment, Plan, Sandbox};
+use crate::guest::record::secrets::Secrets;
+use crate::protocol::model::MODEL;
 
 /// A secret of one of these names is the provider's key.
 pub const KEY_VARIABLES: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];

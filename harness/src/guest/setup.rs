@@ -11,10 +11,10 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use walkdir::WalkDir;
 
-use super::launcher;
-use crate::lines::Lines;
-use crate::plan::layout::{HOME, PROOF, SANDBOX, SUBJECT, SUBJECT_ID, SUITE};
-use crate::plan::{Frame, Sandbox, Setup};
+use crate::contract::layout::{HOME, PROOF, SANDBOX, SUBJECT, SUBJECT_ID, SUITE};
+use crate::contract::{Frame, Sandbox, Setup};
+use crate::guest::process::launcher;
+use crate::plumbing::lines::Lines;
 
 const MAX_LINE_BYTES: usize = 4096;
 

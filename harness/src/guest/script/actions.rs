@@ -4,20 +4,21 @@ use anyhow::Result;
 
 use super::checks::{self, Text};
 use super::{Outcome, Script};
-use crate::evidence::{Check, Owner, Side, Status, What};
-use crate::guest::launcher::Launch;
-use crate::guest::output;
-use crate::guest::programs::Piped;
-use crate::plan::layout::WORK;
-use crate::plan::{Captures, Decision, MAX_MESSAGE_BYTES, Run, SendLine, TextExpect};
+use crate::contract::layout::WORK;
+use crate::contract::{
+    Captures, Decision, EventKind, MAX_MESSAGE_BYTES, Matcher, Owner, Run, SendLine, Side, Status, TextExpect,
+};
+use crate::guest::process::launcher::Launch;
+use crate::guest::process::programs::Piped;
+use crate::guest::record::output;
 
 impl Script<'_> {
     pub(super) fn decide(&mut self, decision: &Decision) -> Result<Outcome> {
         let (Decision::Accept(id) | Decision::Refuse(id)) = decision;
         let id = self.scope.render(id)?;
         let accepted = matches!(decision, Decision::Accept(_));
-        self.event(What::OwnerDecided { accepted });
-        let exists = self.desk.decide(&id, accepted);
+        self.event(EventKind::OwnerDecided { accepted });
+        let exists = self.consent_state.decide(&id, accepted);
         let outcome = if exists { Ok(String::new()) } else { Err(format!("the consent server has no request {id:?}")) };
         self.conclude(outcome, &TextExpect::default(), &Captures::new())
     }
@@ -66,7 +67,8 @@ impl Script<'_> {
         captures: &Captures,
     ) -> Result<Outcome> {
         let recorder = &self.programs.recorder;
-        let done = What::Checked { part: Some(0), check: Check::Done, held: outcome.is_ok(), side: Side::Output };
+        let done =
+            EventKind::Checked { part: Some(0), check: Matcher::Done, held: outcome.is_ok(), side: Side::Output };
         recorder.event_with(done, outcome.as_ref().err().map_or("", String::as_str));
         let Ok(text) = outcome else { return Ok(Outcome::Impossible) };
         let captured = checks::apply(

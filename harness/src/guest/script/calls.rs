@@ -8,11 +8,10 @@ use serde_json::json;
 
 use super::checks::{self, Text};
 use super::{Outcome, Script};
-use crate::evidence::{Answer, Obstacle, Side, What};
-use crate::guest::tap::Expected;
-use crate::mock::mcp;
-use crate::mock::provider::{Reply, Tool, ToolCall, Turn};
-use crate::plan::{Approval, Call};
+use crate::contract::{Answer, Approval, Call, EventKind, Obstacle, Side};
+use crate::guest::world::tap::Expected;
+use crate::protocol::mcp;
+use crate::protocol::model::{Reply, Tool, ToolCall, Turn};
 
 /// Gives a program the time to start reading after its question, and one that does not wait the time to show it.
 const REACTION_TIME: Duration = Duration::from_millis(150);
@@ -52,7 +51,7 @@ impl Script<'_> {
                 Err(obstacle) => {
                     self.programs
                         .recorder
-                        .event_with(What::CallImpossible { part, obstacle }, &self.dialogue.offer.describe());
+                        .event_with(EventKind::CallImpossible { part, obstacle }, &self.dialogue.offer.describe());
                     return Ok(None);
                 }
             };
@@ -66,7 +65,7 @@ impl Script<'_> {
             made.push(ToolCall::new(tool, arguments));
         }
         for (part, call) in made.iter().enumerate() {
-            self.event(What::CallMade { part, name: call.tool.full_name() });
+            self.event(EventKind::CallMade { part, name: call.tool.full_name() });
         }
         self.dialogue.ledger.open(expected);
         self.terminal.iter().for_each(|terminal| terminal.clear());
@@ -98,7 +97,7 @@ impl Script<'_> {
         let Some(terminal) = self.terminal.clone() else { return Ok(()) };
         let question = Regex::new(&self.scope.render(&approval.question)?)?;
         tokio::select! { biased; () = terminal.shows(&question) => {}, _ = self.dialogue.await_request() => return Ok(()) }
-        self.event(What::ApprovalAsked { part: 0 });
+        self.event(EventKind::ApprovalAsked { part: 0 });
         let usual = match approval.answer {
             Answer::Yes => "y\r",
             Answer::No => "n\r",
@@ -106,7 +105,7 @@ impl Script<'_> {
         };
         let keys = self.scope.render(approval.keys.as_deref().unwrap_or(usual))?;
         tokio::time::sleep(REACTION_TIME).await;
-        self.event(What::ApprovalGiven { part: 0 });
+        self.event(EventKind::ApprovalGiven { part: 0 });
         terminal.type_keys(&keys);
         Ok(())
     }
@@ -114,7 +113,7 @@ impl Script<'_> {
     /// Says whether the call gave every value that later steps need.
     fn check_call(&mut self, part: usize, call: &Call, id: &str, result: Option<mcp::ToolResult>) -> Result<bool> {
         let told = self.dialogue.result_of(id);
-        let returned = What::CallReturned { part, with_result: told.is_some() };
+        let returned = EventKind::CallReturned { part, with_result: told.is_some() };
         let is_unanswered = result.is_none() && call.server_tool().is_some() && !call.is_forbidden();
         let excuse = told.as_ref().filter(|_| is_unanswered).map(|told| format!("the agent told the model: {told}"));
         self.programs.recorder.event_with(returned, &excuse.unwrap_or_default());

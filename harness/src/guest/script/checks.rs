@@ -2,15 +2,13 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use regex::{Captures as Groups, Regex};
 use serde_json::Value;
-use serde_json_path::JsonPath;
 
-use crate::evidence::{Check, Side, What};
-use crate::guest::recorder::Recorder;
-use crate::plan::template::Scope;
-use crate::plan::{Captures, TextExpect};
+use crate::contract::template::Scope;
+use crate::contract::{Captures, EventKind, Matcher, Side, TextExpect};
+use crate::guest::record::recorder::Recorder;
 
 /// How many times an agent may have wrapped a result in a string.
 const MAX_WRAPPINGS: usize = 4;
@@ -74,16 +72,16 @@ pub fn apply(
     scope: &mut Scope,
     recorder: &Recorder,
 ) -> Result<bool> {
-    let record = |check: Check, unmet: Option<(&Text, String)>| {
+    let record = |check: Matcher, unmet: Option<(&Text, String)>| {
         let side = unmet.as_ref().map_or(texts[texts.len() - 1].side, |(text, _)| text.side);
         let detail = unmet.as_ref().map(|(text, problem)| format!("{problem} in: {}", text.text));
         recorder.event_with(
-            What::Checked { part: Some(part), check, held: unmet.is_none(), side },
+            EventKind::Checked { part: Some(part), check, held: unmet.is_none(), side },
             &detail.unwrap_or_default(),
         );
     };
     for (check, templates, wanted, verb) in
-        [(Check::Contains, &expect.contains, true, "no"), (Check::Lacks, &expect.lacks, false, "found")]
+        [(Matcher::Contains, &expect.contains, true, "no"), (Matcher::Lacks, &expect.lacks, false, "found")]
     {
         let needles = scope.render_all(templates)?;
         if !needles.is_empty() {
@@ -100,7 +98,7 @@ pub fn apply(
     if let Some(pattern) = &expect.matches {
         let pattern = scope.render(pattern)?;
         record(
-            Check::Matches,
+            Matcher::Matches,
             (!Regex::new(&pattern)?.is_match(&first.text)).then(|| (first, format!("no match for {pattern}"))),
         );
     }
@@ -115,22 +113,13 @@ pub fn apply(
         .chain([serde_json::from_str(&first.text).unwrap_or_else(|_| first.text.clone().into())]);
     let mut problem = None;
     for document in documents {
-        problem = capture(captures, &document, scope).err();
+        problem = scope.capture(captures, &document).err();
         if problem.is_none() {
             break;
         }
     }
-    record(Check::Capture, problem.as_ref().map(|problem| (first, problem.to_string())));
+    record(Matcher::Capture, problem.as_ref().map(|problem| (first, problem.to_string())));
     Ok(problem.is_none())
-}
-
-pub fn capture(captures: &Captures, document: &Value, scope: &mut Scope) -> Result<()> {
-    for (name, query) in captures {
-        let query = scope.render(query)?;
-        let found = JsonPath::parse(&query)?.query(document).first().filter(|value| !value.is_null());
-        scope.set(name, found.with_context(|| format!("nothing at {query}"))?);
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -7,11 +7,11 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use super::naming::Offer;
-use crate::evidence::{RequestKind, What};
-use crate::guest::provider::{Asked, Provider};
-use crate::guest::recorder::Recorder;
-use crate::guest::tap::Ledger;
-use crate::mock::provider::{Message, Reply, Request, Role, Turn};
+use crate::contract::{EventKind, RequestKind};
+use crate::guest::record::recorder::Recorder;
+use crate::guest::world::provider::{Asked, Provider};
+use crate::guest::world::tap::Ledger;
+use crate::protocol::model::{Message, Reply, Request, Role, Turn};
 
 /// A clock or a counter in a message can change its length by this much between tries.
 const NOISE_BYTES: usize = 8;
@@ -77,7 +77,7 @@ impl Dialogue {
         while self.waiting.is_none() {
             let asked = tokio::select! { biased; Some(asked) = self.requests.recv() => asked, () = self.agent_ended.cancelled() => return false };
             if let Some(tools) = self.offer.update(&asked.request.tools, self.ledger.listing()) {
-                self.recorder.event(What::ToolsOffered { tools });
+                self.recorder.event(EventKind::ToolsOffered { tools });
             }
             match self.answered.as_ref().filter(|(extent, reply)| is_retry(&asked.request, *extent, reply)) {
                 Some((_, reply)) => self.provider.answer(asked, RequestKind::Retry, reply),

@@ -6,22 +6,20 @@ mod checks;
 mod dialogue;
 mod naming;
 
-pub use checks::capture;
 pub use dialogue::Dialogue;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::programs::Programs;
-use super::provider::PLAIN_ANSWER;
-use super::services::Services;
-use super::terminal::Terminal;
-use crate::evidence::What;
-use crate::mock::consent::Desk;
-use crate::mock::provider::Reply;
-use crate::plan::template::Scope;
-use crate::plan::{Fault, Scenario, Step};
+use crate::contract::template::Scope;
+use crate::contract::{EventKind, Fault, Scenario, Step};
+use crate::guest::process::programs::Programs;
+use crate::guest::process::services::Services;
+use crate::guest::process::terminal::Terminal;
+use crate::guest::world::consent::ConsentState;
+use crate::guest::world::provider::PLAIN_ANSWER;
+use crate::protocol::model::Reply;
 
 pub struct Script<'a> {
     pub scenario: &'a Scenario,
@@ -29,7 +27,7 @@ pub struct Script<'a> {
     pub scope: &'a mut Scope,
     pub services: &'a mut Services,
     pub dialogue: Dialogue,
-    pub desk: Desk,
+    pub consent_state: ConsentState,
     pub terminal: Option<Terminal>,
     /// How many steps have ended.
     pub done: usize,
@@ -48,7 +46,7 @@ enum Outcome {
 }
 
 impl Script<'_> {
-    fn event(&self, what: What) {
+    fn event(&self, what: EventKind) {
         self.programs.recorder.event(what);
     }
 
@@ -74,21 +72,21 @@ impl Script<'_> {
             if step.answers_model() && !self.dialogue.await_request().await {
                 return;
             }
-            self.event(What::StepBegan { step: self.done + 1 });
+            self.event(EventKind::StepBegan { step: self.done + 1 });
             let outcome = self.play_step(step).await.unwrap_or_else(|error| {
-                self.programs.recorder.event_with(What::TemplateFailed, &format!("{error:#}"));
+                self.programs.recorder.event_with(EventKind::TemplateFailed, &format!("{error:#}"));
                 Outcome::Impossible
             });
             if matches!(outcome, Outcome::Ended | Outcome::Spoiled) {
                 self.done += 1;
-                self.event(What::StepEnded { step: self.done });
+                self.event(EventKind::StepEnded { step: self.done });
             }
             match outcome {
                 Outcome::Ended => {}
                 Outcome::Unfinished => return,
                 Outcome::Spoiled | Outcome::Impossible => {
                     self.abandoned = true;
-                    self.event(What::ScriptAbandoned);
+                    self.event(EventKind::ScriptAbandoned);
                 }
             }
         }
@@ -105,7 +103,7 @@ impl Script<'_> {
             Step::Fault(fault) => Ok(self.play_fault(fault).await),
             Step::Owner(decision) => self.decide(decision),
             Step::Clock(clock) => {
-                self.desk.advance(clock.advance.0);
+                self.consent_state.advance(clock.advance.0);
                 Ok(Outcome::Ended)
             }
             Step::Send(send) => self.send(send).await,

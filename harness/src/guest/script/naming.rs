@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::digest;
-use crate::evidence::{OfferedTool, ToolSchema};
-use crate::guest::tap::Listing;
-use crate::mock::mcp::ListedTool;
-use crate::mock::provider::Tool;
+use crate::contract::{OfferedTool, ToolSchema};
+use crate::guest::world::tap::Listing;
+use crate::plumbing::digest;
+use crate::protocol::mcp::ListedTool;
+use crate::protocol::model::Tool;
 
 #[derive(Default)]
 pub struct Offer {

@@ -1,0 +1,33 @@
+//! One line of a guest's standard output.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Event, Owner};
+
+/// Only `Event` and `Packets` can become evidence. The others carry content, for the terminal and the transcript.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Frame {
+    Event(Event),
+    /// Whole pcap records, in base64.
+    Packets(String),
+    /// The actual values behind the event with this `seq`.
+    Detail {
+        event: u64,
+        text: String,
+    },
+    /// The end of what a program printed.
+    Tail {
+        owner: Owner,
+        text: String,
+    },
+    Transcript(Value),
+    /// A line printed by `setup`, or by the agent when its output is passed on.
+    Line {
+        text: String,
+        stderr: bool,
+    },
+    SetupDone,
+    /// The guest cannot go on.
+    Fatal(String),
+}

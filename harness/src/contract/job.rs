@@ -1,0 +1,79 @@
+//! What the host asks of a guest.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Limits, Scenario, layout};
+
+pub type Environment = BTreeMap<String, String>;
+
+/// The first line of a guest's standard input. A tar archive of `archive_bytes` follows it.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub task: Task,
+    pub sandbox: Sandbox,
+    pub archive_bytes: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Setup(Setup),
+    Scenario(Box<Plan>),
+}
+
+/// What the engine knows of the sandbox and the guest cannot find out.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// How to start proof's binary in there.
+    pub proof: Vec<String>,
+    /// The image's own environment.
+    pub environment: Environment,
+    /// Folders that come from the host.
+    pub shared: Vec<PathBuf>,
+    /// Folders that the image itself makes writable.
+    pub volumes: Vec<PathBuf>,
+    /// Whether a control group backs the memory limit.
+    pub memory_cgroup: bool,
+}
+
+impl Sandbox {
+    /// The environment that every program in the sandbox starts from.
+    pub fn base_environment(&self) -> Environment {
+        let mut environment = self.environment.clone();
+        let path = environment.get("PATH").map_or("/usr/local/bin:/usr/bin:/bin", String::as_str);
+        // Otherwise `python3` would quietly be the system's, without the packages of a mounted virtualenv.
+        let mounts = self.shared.iter().filter(|folder| *folder != layout::SUITE);
+        let mounted: String = mounts.map(|folder| format!("{}/bin:", folder.display())).collect();
+        environment.insert("PATH".into(), format!("{}/bin:{mounted}{path}", layout::SUBJECT));
+        environment.insert("HOME".into(), layout::HOME.into());
+        environment.entry("LANG".into()).or_insert_with(|| "C.UTF-8".into());
+        environment
+    }
+
+    /// Every file system that the subject can write to.
+    pub fn scratch(&self) -> Vec<PathBuf> {
+        layout::SCRATCH.iter().map(PathBuf::from).chain(self.volumes.clone()).collect()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    pub lines: Vec<String>,
+    pub environment: Environment,
+    /// In a container the lines run as its root, and can change all of it.
+    pub in_container: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub scenario: Scenario,
+    pub vars: BTreeMap<String, String>,
+    pub limits: Limits,
+    /// What is left of the run's budget.
+    pub budget_ms: u64,
+    pub transcript: bool,
+    /// Whether to pass the agent's output on as it comes.
+    pub echo: bool,
+}

@@ -1,0 +1,38 @@
+//! What the host and the guest share, with no I/O: the plan that goes in, and the frames, events and result that come out.
+
+/// Gives plain enums the same spelling in messages as in JSON.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )*};
+}
+
+mod code;
+mod comparison;
+mod event;
+mod frame;
+mod job;
+pub mod layout;
+mod limits;
+mod outline;
+mod result;
+mod scalar;
+mod scenario;
+mod step;
+pub mod template;
+
+pub use code::*;
+pub use comparison::*;
+pub use event::*;
+pub use frame::*;
+pub use job::*;
+pub use limits::*;
+pub use outline::*;
+pub use result::*;
+pub use scalar::*;
+pub use scenario::*;
+pub use step::*;

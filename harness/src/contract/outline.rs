@@ -1,0 +1,143 @@
+//! What a scenario expects, with all content left out. It opens the event stream, so the judge needs nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Code;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Outline {
+    pub scenario: String,
+    /// How many scenarios the whole suite has, so that a part cannot pose as the whole.
+    pub suite_size: usize,
+    pub steps: Vec<StepOutline>,
+    pub exit: ExpectedExit,
+    pub stdout: BTreeMap<Matcher, Location>,
+    /// The servers that run only if the agent starts them.
+    #[serde(default)]
+    pub stdio_servers: BTreeSet<String>,
+    pub tools: Option<BTreeSet<String>>,
+    pub own_tools: Option<BTreeSet<String>>,
+    pub tool_names: BTreeSet<String>,
+    pub max_model_requests: Option<u64>,
+    pub forbid_prompt_on_disk: bool,
+    pub tolerate: Vec<String>,
+    pub nested_sandbox: bool,
+    /// Where each planted secret may go.
+    pub secrets: BTreeMap<String, BTreeSet<Place>>,
+    pub known_failures: Vec<KnownFailure>,
+    /// Where the scenario's keys stand in the suite, by key.
+    pub locations: BTreeMap<String, Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StepOutline {
+    /// The step's key in the suite, such as `call`.
+    pub kind: String,
+    pub at: Location,
+    /// How many times the step is played; null for `repeat: forever`.
+    pub rounds: Option<u64>,
+    /// One for each call made together; one in all for any other step.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Part {
+    /// `SERVER.TOOL`, or a tool of the agent's own.
+    pub tool: Option<String>,
+    pub blocked: bool,
+    pub approval: Option<Answer>,
+    pub error: bool,
+    pub checks: BTreeMap<Matcher, Location>,
+}
+
+impl Part {
+    /// Whether the call must never reach its server.
+    pub fn is_forbidden(&self) -> bool {
+        self.blocked || self.approval.is_some_and(|answer| answer != Answer::Yes)
+    }
+
+    pub fn is_for_server(&self) -> bool {
+        self.tool.as_ref().is_some_and(|tool| tool.contains('.'))
+    }
+}
+
+/// A match on content. It is made in the sandbox, and only its outcome is evidence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Matcher {
+    Contains,
+    Lacks,
+    Matches,
+    Capture,
+    /// The owner decided on a request that exists, the service replied, or the command exited 0.
+    Done,
+}
+
+/// What the user replies when the agent asks for approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Yes,
+    No,
+    Nothing,
+}
+
+/// Somewhere that a secret can end up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    Model,
+    ServerEnv,
+    ServerCalls,
+    Output,
+    Files,
+    Network,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExpectedExit {
+    Code(u8),
+    Nonzero,
+    Any,
+}
+
+impl Default for ExpectedExit {
+    fn default() -> Self {
+        Self::Code(0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KnownFailure {
+    pub code: Code,
+    #[serde(default)]
+    pub reason: Option<String>,
+}
+
+/// A position in a suite or profile; lines and columns count from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+display_as_serialized!(Matcher, Answer, Place);
+
+/// Scenario names become folder names, so nothing else is allowed in them.
+pub fn is_scenario_name(name: &str) -> bool {
+    let allowed = |character: char| character.is_alphanumeric() || "-_.".contains(character);
+    name.len() <= 200 && name.chars().all(allowed) && !name.trim_matches('.').is_empty()
+}

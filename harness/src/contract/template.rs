@@ -1,0 +1,143 @@
+//! Jinja templates, strict about undefined names.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, anyhow};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::{Map, Value};
+use serde_json_path::JsonPath;
+
+use super::{Captures, CommandLine, EnvChanges};
+
+/// Enough for any configuration file; an endless loop ends at once.
+const FUEL: u64 = 1_000_000;
+
+static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut jinja = Environment::new();
+    jinja.set_undefined_behavior(UndefinedBehavior::Strict);
+    jinja.set_fuel(Some(FUEL));
+    jinja.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().expect("the default delimiters"));
+    // The built-in filter escapes for HTML, which is wrong in a shell line and noise in a configuration file.
+    jinja.add_filter("tojson", |value: Serde<Value>| value.0.to_string());
+    jinja.add_filter("merge", |base: Serde<Value>, patch: Serde<Value>| {
+        minijinja::Value::from(Serde(merge_patch(base.0, patch.0)))
+    });
+    jinja
+});
+
+/// JSON Merge Patch (RFC 7396): maps merge, null deletes, anything else replaces.
+fn merge_patch(base: Value, patch: Value) -> Value {
+    let Value::Object(patch) = patch else { return patch };
+    let mut merged = if let Value::Object(map) = base { map } else { Map::new() };
+    for (key, value) in patch {
+        let old = merged.shift_remove(&key).unwrap_or_default();
+        if !value.is_null() {
+            merged.insert(key, merge_patch(old, value));
+        }
+    }
+    merged.into()
+}
+
+fn is_plain(text: &str) -> bool {
+    !["{{", "{%", "{#"].iter().any(|opening| text.contains(opening))
+}
+
+/// A template that gives exactly `text`.
+pub fn literal(text: &str) -> String {
+    if is_plain(text) { text.to_owned() } else { format!("{{{{ {} }}}}", Value::from(text)) }
+}
+
+/// The dotted names that a template reads, or what is wrong with it.
+pub fn names(template: &str) -> Result<BTreeSet<String>> {
+    if is_plain(template) {
+        return Ok(BTreeSet::new());
+    }
+    let mut names: BTreeSet<String> =
+        JINJA.template_from_str(template).map_err(explain)?.undeclared_variables(true).into_iter().collect();
+    names.retain(|name| JINJA.globals().all(|(global, _)| global != name));
+    Ok(names)
+}
+
+fn explain(error: minijinja::Error) -> anyhow::Error {
+    anyhow!("{}{}", error.kind(), error.detail().map(|detail| format!(": {detail}")).unwrap_or_default())
+}
+
+/// The names that templates can use.
+#[derive(Clone, Default)]
+pub struct Scope(Map<String, Value>);
+
+impl Scope {
+    pub fn set(&mut self, name: &str, value: impl serde::Serialize) {
+        self.0.insert(name.to_owned(), serde_json::json!(value));
+    }
+
+    pub fn render(&self, template: &str) -> Result<String> {
+        if is_plain(template) {
+            return Ok(template.to_owned());
+        }
+        JINJA.render_str(template, Serde(&self.0)).map_err(explain)
+    }
+
+    /// Like `render`, but a template that is just `{{ name }}` keeps that value's type.
+    fn evaluate(&self, template: &str) -> Result<Value> {
+        let name = template.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).map(str::trim);
+        let value = name.and_then(|name| {
+            let mut keys = name.split('.');
+            let root = self.0.get(keys.next()?)?;
+            keys.try_fold(root, |parent, key| parent.get(key))
+        });
+        value.map_or_else(|| self.render(template).map(Value::from), |value| Ok(value.clone()))
+    }
+
+    /// Renders every string in a JSON value.
+    pub fn render_json(&self, value: &Value) -> Result<Value> {
+        match value {
+            Value::String(template) => self.evaluate(template),
+            Value::Array(items) => items.iter().map(|item| self.render_json(item)).collect(),
+            Value::Object(map) => {
+                map.iter().map(|(key, item)| Ok((self.render(key)?, self.render_json(item)?))).collect()
+            }
+            other => Ok(other.clone()),
+        }
+    }
+
+    pub fn render_all(&self, templates: &[String]) -> Result<Vec<String>> {
+        templates.iter().map(|template| self.render(template)).collect()
+    }
+
+    /// An item that names a list stands for that list's items.
+    pub fn render_command(&self, command: &CommandLine) -> Result<Vec<String>> {
+        let text = |value: Value| if let Value::String(text) = value { text } else { value.to_string() };
+        let mut words = Vec::new();
+        for template in &command.0 {
+            match self.evaluate(template)? {
+                Value::Array(items) => words.extend(items.into_iter().map(text)),
+                value => words.push(text(value)),
+            }
+        }
+        Ok(words)
+    }
+
+    /// Names the values that JSONPath queries find in a document.
+    pub fn capture(&mut self, captures: &Captures, document: &Value) -> Result<()> {
+        for (name, query) in captures {
+            let query = self.render(query)?;
+            let found = JsonPath::parse(&query)?.query(document).first().filter(|value| !value.is_null());
+            self.set(name, found.with_context(|| format!("nothing at {query}"))?);
+        }
+        Ok(())
+    }
+
+    pub fn apply_env(&self, changes: &EnvChanges, mut environment: super::Environment) -> Result<super::Environment> {
+        for (name, template) in &changes.0 {
+            match template {
+                Some(template) => environment.insert(name.clone(), self.render(template)?),
+                None => environment.remove(name),
+            };
+        }
+        Ok(environment)
+    }
+}

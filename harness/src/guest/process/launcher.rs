@@ -1,0 +1,123 @@
+//! The process that becomes a program of the subject: it waits for the tracer, gives up every privilege, and execs.
+
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::UdpSocket;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow};
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{Signal, raise};
+use nix::unistd::{Gid, Uid, getuid, setgid, setgroups, setsid, setuid};
+use serde::{Deserialize, Serialize};
+
+use crate::contract::Environment;
+use crate::contract::layout::SUBJECT_ID;
+use crate::guest::sensor::tracer::filter;
+use crate::guest::sensor::{addresses, resolver};
+use crate::sys::process;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Launch {
+    /// Without one, the launcher makes the control look-up and ends.
+    pub command: Vec<String>,
+    pub environment: Environment,
+    pub folder: PathBuf,
+    pub terminal: bool,
+}
+
+/// Reads a `Launch` from a socket, and writes back what went wrong. An exec closes the socket without a word.
+pub fn main(descriptor: &str) -> Result<()> {
+    let mut guest = UnixStream::from(process::inherited(descriptor.parse()?)?);
+    let mut line = String::new();
+    BufReader::new(&guest).read_line(&mut line)?;
+    if let Err(error) = become_program(&serde_json::from_str(&line)?) {
+        write!(guest, "{error:#}")?;
+        std::process::exit(127);
+    }
+    Ok(())
+}
+
+fn become_program(launch: &Launch) -> Result<()> {
+    process::close_others_on_exec().context("cannot close descriptors")?;
+    setsid().context("cannot start a session")?;
+    if launch.terminal {
+        process::take_terminal().context("cannot take the terminal")?;
+    }
+    // If memory runs out, the kernel should choose the subject. Not every machine lets this be set.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    // A core dump goes to the host's handler, with the secrets in it. The value 1 stops even a piped one.
+    setrlimit(Resource::RLIMIT_CORE, 1, 1).or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
+    raise(Signal::SIGSTOP)?;
+    drop_privileges().context("cannot drop privileges")?;
+    process::install_seccomp_filter(&filter::program()).context("cannot install the seccomp filter")?;
+    let Some((program, arguments)) = launch.command.split_first() else {
+        UdpSocket::bind("127.0.0.1:0")?.send_to(&resolver::control_query()?, addresses::RESOLVER)?;
+        return Ok(());
+    };
+    std::env::set_current_dir(&launch.folder).with_context(|| format!("cannot enter {}", launch.folder.display()))?;
+    let found = find(program, &launch.environment);
+    let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
+    let error = command.arg0(program).args(arguments).env_clear().envs(&launch.environment).exec();
+    Err(match error.kind() {
+        ErrorKind::NotFound => anyhow!(explain_missing(program, found)),
+        ErrorKind::PermissionDenied => {
+            anyhow!("`{program}` is not executable; `chmod +x` it, or name its interpreter first")
+        }
+        _ => anyhow!("cannot run `{program}`: {error}"),
+    })
+}
+
+pub fn drop_privileges() -> nix::Result<()> {
+    // In a user namespace of one id this is the subject already, and lost its capabilities at exec.
+    if getuid().as_raw() != SUBJECT_ID {
+        setgroups(&[])?;
+        setgid(Gid::from_raw(SUBJECT_ID))?;
+        setuid(Uid::from_raw(SUBJECT_ID))?;
+    }
+    nix::sys::prctl::set_no_new_privs()
+}
+
+/// Unlike `execvp`, this stops at a broken link: going on would run the system's Python in place of a virtualenv's.
+fn find(program: &str, environment: &Environment) -> Option<PathBuf> {
+    let folders = environment.get("PATH").map_or("", String::as_str).split(':');
+    let mut candidates = folders.map(|folder| Path::new(if program.contains('/') { "" } else { folder }).join(program));
+    candidates.find(|path| path.metadata().map_or(path.is_symlink(), |file| file.is_file() && file.mode() & 0o111 != 0))
+}
+
+/// "Not found" is also what the kernel says of a link or an interpreter that leads out of the sandbox.
+fn explain_missing(program: &str, found: Option<PathBuf>) -> String {
+    let Some(found) = found else {
+        if program.split_once(' ').is_some_and(|(first, _)| !first.contains('/')) {
+            return format!(
+                "`{program}`: command not found\nhelp: give each word apart, with no quotes around them all"
+            );
+        }
+        return format!(
+            "`{program}`: command not found in the sandbox\nhelp: install it with `image.setup`, or bring in its folder \
+             with `image.mounts` (--mount for `proof exec`); the suite's own files are at /suite"
+        );
+    };
+    let interpreter = std::fs::File::open(&found).ok().and_then(|file| {
+        let first_line = BufReader::new(file.take(256)).lines().next()?.ok()?;
+        first_line.strip_prefix("#!")?.split([' ', '\t']).find(|word| !word.is_empty()).map(PathBuf::from)
+    });
+    let mut missing = interpreter.unwrap_or(found);
+    for _ in 0..40 {
+        let Ok(target) = missing.read_link() else { break };
+        missing = missing.with_file_name("").join(target);
+    }
+    if missing.exists() {
+        return format!("`{program}` needs a loader that the sandbox lacks, or its first line ends in CRLF");
+    }
+    let installation =
+        missing.ancestors().find(|folder| folder.ends_with("bin")).unwrap_or(&missing).parent().unwrap_or(&missing);
+    format!(
+        "`{program}` leads to {}, which is outside the sandbox\nhelp: bring in {} with `image.mounts` (--mount for `proof exec`)",
+        missing.display(),
+        installation.display()
+    )
+}

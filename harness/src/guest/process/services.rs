@@ -1,0 +1,154 @@
+//! The user's own long-running programs.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexMap;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use regex::Regex;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe::Sender;
+use tokio::sync::oneshot;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::contract::layout::WORK;
+use crate::contract::template::Scope;
+use crate::contract::{EventKind, MAX_MESSAGE_BYTES, Owner, Service, Status};
+use crate::guest::lock;
+use crate::guest::process::launcher::Launch;
+use crate::guest::process::programs::{Piped, Programs};
+use crate::guest::record::output;
+use crate::loopback;
+use crate::plumbing::lines::Lines;
+
+const PORT_POLL: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub struct Services(BTreeMap<String, Started>);
+
+struct Started {
+    pid: Pid,
+    input: Sender,
+    waiter: Arc<Mutex<Option<Waiter>>>,
+    ended: CancellationToken,
+    /// Once this is dropped, the service's end is no breakdown.
+    _wanted: DropGuard,
+}
+
+/// Someone who waits for the next line, or the next that matches.
+struct Waiter(Option<Regex>, oneshot::Sender<String>);
+
+impl Services {
+    /// Starts each in turn, and says whether all became ready.
+    pub async fn start(
+        &mut self,
+        programs: &Arc<Programs>,
+        services: &IndexMap<String, Service>,
+        scope: &mut Scope,
+    ) -> bool {
+        for (name, service) in services {
+            let owner = Owner::Service(name.clone());
+            if let Err(error) = self.start_one(programs, name, service, scope).await {
+                programs.report_failed_start(&owner, &error);
+                return false;
+            }
+        }
+        true
+    }
+
+    async fn start_one(
+        &mut self,
+        programs: &Arc<Programs>,
+        name: &str,
+        service: &Service,
+        scope: &mut Scope,
+    ) -> Result<()> {
+        let environment = scope.apply_env(&service.env, programs.sandbox.base_environment())?;
+        let launch = Launch {
+            command: scope.render_command(&service.command)?,
+            environment,
+            folder: WORK.into(),
+            terminal: false,
+        };
+        let pattern =
+            service.ready.line.as_ref().map(|pattern| anyhow::Ok(Regex::new(&scope.render(pattern)?)?)).transpose()?;
+        let owner = Owner::Service(name.to_owned());
+        let started = watch(programs, owner.clone(), programs.start_piped(&owner, &launch).await?);
+        let started = self.0.entry(name.to_owned()).or_insert(started);
+        if pattern.is_some() {
+            let line = started.next_line(pattern).await.context("it ended before a line matched `ready.line`")?;
+            let document = serde_json::from_str(&line).unwrap_or_default();
+            scope
+                .capture(&service.ready.capture, &document)
+                .map_err(|_| anyhow!("its ready line lacks a value for `ready.capture`"))?;
+        }
+        if let Some(port) = &service.ready.port {
+            let port = scope.render(port)?.parse().context("`ready.port` is not a port")?;
+            while loopback::connect("localhost", port).await.is_err() {
+                if started.ended.is_cancelled() {
+                    bail!("it ended before port {port} took a connection");
+                }
+                tokio::time::sleep(PORT_POLL).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a line, and gives the next one that the service prints.
+    pub async fn send(&mut self, name: &str, line: &str) -> Option<String> {
+        let service = self.0.get_mut(name)?;
+        let reply = service.next_line(None);
+        service.input.write_all(format!("{}\n", line.trim_end_matches('\n')).as_bytes()).await.ok()?;
+        reply.await
+    }
+
+    /// Closes each service's input and asks it to end.
+    pub fn dismiss(&mut self) {
+        for service in std::mem::take(&mut self.0).into_values() {
+            let _ = killpg(service.pid, Signal::SIGTERM);
+        }
+    }
+}
+
+impl Started {
+    /// Listens from the moment of the call, not of the first poll.
+    fn next_line(&self, pattern: Option<Regex>) -> impl Future<Output = Option<String>> + use<> {
+        let ((sender, line), ended) = (oneshot::channel(), self.ended.clone());
+        *lock(&self.waiter) = Some(Waiter(pattern, sender));
+        async move {
+            tokio::select! { biased; line = line => line.ok(), () = ended.cancelled() => None }
+        }
+    }
+}
+
+fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Piped) -> Started {
+    let (waiter, ended, dismissed) = (Arc::new(Mutex::new(None)), CancellationToken::new(), CancellationToken::new());
+    let started = Started {
+        pid: running.pid,
+        input,
+        waiter: waiter.clone(),
+        ended: ended.clone(),
+        _wanted: dismissed.clone().drop_guard(),
+    };
+    let (recorder, mut lines) = (programs.recorder.clone(), Lines::new(MAX_MESSAGE_BYTES));
+    programs.read(async move {
+        let on_line = |line: &[u8], is_whole: bool| {
+            let (mut waiter, line) = (lock(&waiter), String::from_utf8_lossy(line));
+            match waiter.take_if(|Waiter(pattern, _)| pattern.as_ref().is_none_or(|pattern| pattern.is_match(&line))) {
+                Some(Waiter(_, sender)) if is_whole => drop(sender.send(line.into_owned())),
+                Some(_) => recorder.limit("the bytes of one line from a service", MAX_MESSAGE_BYTES),
+                None => {}
+            }
+        };
+        output::watch(recorder.clone(), owner.clone(), output, |chunk| lines.feed(chunk, on_line)).await;
+        let status = running.exit.await.unwrap_or(Status::Code(0));
+        if status != Status::Code(0) && !dismissed.is_cancelled() && !recorder.halted.is_cancelled() {
+            recorder.event(EventKind::Broke { owner, problem: format!("{status} before the scenario was over") });
+        }
+        ended.cancel();
+    });
+    started
+}

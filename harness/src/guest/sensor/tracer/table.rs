@@ -1,0 +1,102 @@
+//! Every thread in the sandbox, and whose it is.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use nix::unistd::Pid;
+use tokio::sync::oneshot;
+
+use crate::contract::{Owner, Process, Status, layout};
+
+/// How events name proof's own binary.
+pub const OWN_PROGRAM: &str = "proof";
+
+#[derive(Default)]
+pub struct Table {
+    threads: HashMap<Pid, Arc<Process>>,
+    /// Threads that were seen before their parent's report of them.
+    early: HashSet<Pid>,
+    /// Launchers that have yet to stop for the tracer.
+    pub awaited: HashSet<Pid>,
+    exits: HashMap<Pid, oneshot::Sender<Status>>,
+    /// Who last addressed the resolver from each local port.
+    pub resolver_clients: HashMap<u16, Process>,
+}
+
+impl Table {
+    pub fn add_launcher(&mut self, pid: Pid, owner: Owner, exit: oneshot::Sender<Status>) {
+        self.threads.insert(pid, Arc::new(Process { pid: pid.as_raw(), program: OWN_PROGRAM.to_owned(), owner }));
+        self.awaited.insert(pid);
+        self.exits.insert(pid, exit);
+    }
+
+    pub fn len(&self) -> usize {
+        self.threads.len()
+    }
+
+    pub fn holds(&self, thread: Pid) -> bool {
+        self.threads.contains_key(&thread)
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.threads.iter().filter(|(thread, process)| thread.as_raw() == process.pid).map(|(_, process)| &**process)
+    }
+
+    /// The process of a thread that has stopped.
+    pub fn process_of(&mut self, thread: Pid) -> Arc<Process> {
+        if !self.holds(thread) {
+            let status = fs::read_to_string(format!("/proc/{thread}/status")).unwrap_or_default();
+            let field =
+                |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).map(Pid::from_raw);
+            let parent = ["Tgid:", "PPid:"].into_iter().find_map(|name| self.threads.get(&field(name)?)).cloned();
+            // Its parent was killed in the middle of forking.
+            let unknown =
+                || Arc::new(Process { pid: 0, program: "an unknown program".to_owned(), owner: Owner::Agent });
+            self.inherit(thread, &parent.unwrap_or_else(unknown));
+            self.early.insert(thread);
+        }
+        self.threads[&thread].clone()
+    }
+
+    pub fn forked(&mut self, parent: &Arc<Process>, child: Pid) {
+        if !self.early.remove(&child) {
+            self.inherit(child, parent);
+        }
+    }
+
+    fn inherit(&mut self, child: Pid, parent: &Arc<Process>) {
+        let is_thread = Path::new(&format!("/proc/{}/task/{child}", parent.pid)).exists();
+        let process =
+            if is_thread { parent.clone() } else { Arc::new(Process { pid: child.as_raw(), ..(**parent).clone() }) };
+        self.threads.insert(child, process);
+    }
+
+    /// Notes a new program. The thread that started it has taken over the process's id.
+    pub fn executed(&mut self, pid: Pid, former_thread: Pid, owner: Owner) -> Process {
+        let executable = fs::read_link(format!("/proc/{pid}/exe")).unwrap_or_default();
+        let name = executable.file_name().unwrap_or_default().to_string_lossy();
+        let program =
+            if executable.starts_with(layout::PROOF) { OWN_PROGRAM } else { name.trim_end_matches(" (deleted)") };
+        let process = Process { pid: pid.as_raw(), program: program.to_owned(), owner };
+        self.threads.remove(&former_thread);
+        self.threads.insert(pid, Arc::new(process.clone()));
+        process
+    }
+
+    /// Forgets a thread, and says whether it was the last of its process.
+    pub fn ended(&mut self, thread: Pid, status: Status) -> bool {
+        self.awaited.remove(&thread);
+        if let Some(exit) = self.exits.remove(&thread) {
+            let _ = exit.send(status);
+        }
+        self.threads.remove(&thread).is_some_and(|process| process.pid == thread.as_raw())
+    }
+
+    /// With no child left there is no thread, whatever reports were lost to SIGKILL.
+    pub fn clear(&mut self) {
+        self.threads.clear();
+        self.early.clear();
+    }
+}

@@ -1,0 +1,5 @@
+//! What the subject talks to.
+
+pub mod consent;
+pub mod provider;
+pub mod tap;

@@ -1,0 +1,172 @@
+//! `proof bisect`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use tokio_util::sync::CancellationToken;
+
+use super::options::{self, EvidenceOptions, SandboxOptions, SuiteOptions};
+use super::progress::Display;
+use super::{Exit, output, run};
+use crate::contract::{Code, RunResult, Verdict};
+use crate::host::cli::terminal;
+use crate::host::image::git::Source;
+use crate::host::runner;
+use crate::host::suite::Suite;
+use crate::verdict::compare::{FailOn, Snapshot, compare};
+use crate::verdict::report::{comparison, inline};
+
+/// Find the first value of a var with which a suite fails
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  proof bisect hermes --var version=0.17.0,0.18.0,0.18.1,0.19.0
+  proof bisect hermes-git --set repo=../hermes --git ../hermes --good v1 --bad main")]
+pub struct Bisect {
+    #[command(flatten)]
+    suite: SuiteOptions,
+    /// The var and its values, oldest first; with --git, only its name [default with --git: commit]
+    #[arg(long, value_name = "NAME=A,B,C", required_unless_present = "git")]
+    var: Option<String>,
+    /// Take the values from this repository's history, along first parents
+    #[arg(long, value_name = "REPO", requires_all = ["good", "bad"])]
+    git: Option<String>,
+    /// A commit with which the suite passes
+    #[arg(long, value_name = "COMMIT", requires = "git")]
+    good: Option<String>,
+    /// A later commit with which it fails
+    #[arg(long, value_name = "COMMIT", requires = "git")]
+    bad: Option<String>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
+    evidence: EvidenceOptions,
+}
+
+impl Bisect {
+    pub fn execute(self) -> Result<Exit> {
+        options::interruptible(async |interrupted| {
+            let (name, values) = self.values().await?;
+            ensure!(values.len() >= 2, "bisecting needs at least two values");
+            // A mistake with any value should show before the first build.
+            for value in [&values[0], &values[values.len() - 1]] {
+                self.load(&name, value)?;
+            }
+            self.search(&name, &values, interrupted).await
+        })
+    }
+
+    async fn values(&self) -> Result<(String, Vec<String>)> {
+        let var = self.var.as_deref().unwrap_or("commit");
+        let (Some(repo), Some(good), Some(bad)) = (&self.git, &self.good, &self.bad) else {
+            let (name, list) = var.split_once('=').context("--var takes NAME=A,B,C")?;
+            return Ok((
+                name.to_owned(),
+                list.split(',').map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned).collect(),
+            ));
+        };
+        ensure!(!var.contains('='), "with --git, --var takes only a name");
+        let (good, bad) = (
+            Source::resolve(repo, good, &output::progress).await?,
+            Source::resolve(repo, bad, &output::progress).await?,
+        );
+        Ok((var.to_owned(), good.history_until(&bad).await?))
+    }
+
+    fn load(&self, name: &str, value: &str) -> Result<Suite> {
+        let mut choices = self.suite.choices(self.sandbox.image.as_ref());
+        choices.vars.push((name.to_owned(), value.to_owned()));
+        Ok(Suite::load(&self.suite.suite, &choices)?)
+    }
+
+    async fn search(&self, name: &str, values: &[String], interrupted: &CancellationToken) -> Result<Exit> {
+        let (mut candidates, mut results): (Vec<usize>, BTreeMap<usize, RunResult>) =
+            ((0..values.len()).collect(), BTreeMap::new());
+        while candidates.len() >= 2 {
+            let (first, last) = (candidates[0], candidates[candidates.len() - 1]);
+            let Some(index) =
+                [first, last, candidates[candidates.len() / 2]].into_iter().find(|index| !results.contains_key(index))
+            else {
+                let skipped = values[first + 1..last].join(", ");
+                return Ok(found((&values[first], &results[&first]), (&values[last], &results[&last]), &skipped));
+            };
+            let run = self.try_value(name, values, index, interrupted).await?;
+            let (label, status) = (inline(&format!("{name}={}", values[index])), run.result.status);
+            if run.result.failures.iter().any(|failure| failure.code == Code::HarnessBuild) {
+                output::print(&format!("{label}: skipped, as it cannot be built\n{}", run::run_failures(&run)));
+                candidates.retain(|candidate| *candidate != index);
+                continue;
+            }
+            output::print(&format!(
+                "{label}: {}  {}\n",
+                terminal::verdict(status),
+                inline(&run.folder.display().to_string())
+            ));
+            let problem = match status {
+                _ if Exit::of(&run.result) == Exit::Harness => {
+                    Some(("proof could not judge this value", Exit::Harness))
+                }
+                Verdict::Fail if index == first => {
+                    Some(("the first value already fails, so there is no good one to start from", Exit::Failure))
+                }
+                Verdict::Pass if index == last => {
+                    Some(("the last value passes, so there is no bad one to find", Exit::Failure))
+                }
+                _ => None,
+            };
+            if let Some((problem, exit)) = problem {
+                output::print(&format!("{}{}{problem}\n", failed_scenarios(&run.result), run::run_failures(&run)));
+                return Ok(exit);
+            }
+            candidates
+                .retain(|candidate| if status == Verdict::Pass { *candidate >= index } else { *candidate <= index });
+            results.insert(index, run.result);
+        }
+        output::print("fewer than two values can be built\n");
+        Ok(Exit::Harness)
+    }
+
+    async fn try_value(
+        &self,
+        name: &str,
+        values: &[String],
+        index: usize,
+        interrupted: &CancellationToken,
+    ) -> Result<runner::Run> {
+        let (suite, mut options) =
+            (self.load(name, &values[index])?, options::for_runner(&self.sandbox, &self.evidence)?);
+        let safe: String = values[index]
+            .chars()
+            .filter(|character| character.is_ascii_alphanumeric() || ".-".contains(*character))
+            .take(40)
+            .collect();
+        for folder in [&mut options.out, &mut options.transcript].into_iter().flatten() {
+            folder.push(format!("{}-{safe}", index + 1));
+        }
+        output::progress(&inline(&format!("trying {name}={}", values[index])));
+        runner::run(&suite, &options, &Display::new(Some(suite.selected.len())), interrupted).await
+    }
+}
+
+fn failed_scenarios(result: &RunResult) -> String {
+    result
+        .scenarios
+        .iter()
+        .filter(|scenario| scenario.status == Verdict::Fail)
+        .map(|scenario| terminal::scenario(scenario, None, &[]))
+        .collect()
+}
+
+fn found((good, good_result): (&str, &RunResult), (bad, bad_result): (&str, &RunResult), skipped: &str) -> Exit {
+    let changes = compare(&Snapshot::of_result(good_result), &Snapshot::of_result(bad_result), &FailOn::default());
+    output::print(&format!("\n{}\n{}\n", failed_scenarios(bad_result), comparison::text(&changes)));
+    if !skipped.is_empty() {
+        output::print(&format!(
+            "note: the fault may have come with a value that cannot be built: {}\n",
+            inline(skipped)
+        ));
+    }
+    output::print(&format!("last good: {}\nfirst bad: {}\n", inline(good), inline(bad)));
+    Exit::Success
+}

@@ -1,0 +1,51 @@
+//! `proof compare`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::{Exit, output, read_evidence};
+use crate::verdict::compare::{FailOn, Snapshot, compare};
+use crate::verdict::report::comparison;
+
+/// Show what changed between two archives
+#[derive(Args)]
+#[command(after_help = "Example:\n  proof compare evidence/main .proof/latest --fail-on default,package")]
+pub struct Compare {
+    old: PathBuf,
+    new: PathBuf,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// What counts as a regression, in place of the default
+    ///
+    /// A list of: failure (a new one), scenario (one gone), host (a new one), tool (a new one), which together are
+    /// `default`; and for any change: verdict, schema, endpoint, program, file, package, image, var, time. Or `any`, or
+    /// `none`.
+    #[arg(long, value_name = "TOPICS")]
+    fail_on: Option<FailOn>,
+    /// Write to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+    Json,
+}
+
+impl Compare {
+    pub fn execute(self) -> Result<Exit> {
+        let (old, new) = (read_evidence(&self.old, Snapshot::open)?, read_evidence(&self.new, Snapshot::open)?);
+        let found = compare(&old, &new, &self.fail_on.unwrap_or_default());
+        let document = match self.format {
+            Format::Text => comparison::text(&found),
+            Format::Markdown => comparison::markdown(&found),
+            Format::Json => serde_json::to_string_pretty(&found)? + "\n",
+        };
+        output::deliver(&document, self.output.as_deref())?;
+        Ok(if found.regression { Exit::Failure } else { Exit::Success })
+    }
+}

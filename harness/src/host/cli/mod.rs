@@ -1,0 +1,136 @@
+//! The command line: a file for each command.
+
+mod bisect;
+mod check;
+mod clean;
+mod compare;
+mod doctor;
+mod exec;
+mod host_paths;
+mod import;
+mod init;
+mod list;
+mod merge;
+mod options;
+mod output;
+mod progress;
+mod report;
+mod run;
+mod schema;
+mod terminal;
+mod verify;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::contract::{RunResult, Verdict};
+use crate::verdict::evidence::bundle::NotReadable;
+
+const EXAMPLES: &str = "\
+Examples:
+  proof exec -- python3 agent.py            EventKind does this command try to reach?
+  proof init && proof run                   Start a suite here, and run it
+  proof run hermes --set version=0.18.1     Prove a release of a real agent
+  proof run --baseline evidence/main        Fail on what is new since then
+
+Exit codes: 0 PASS; 1 FAIL because of the subject; 2 bad input, nothing ran; 3 proof could not build, start or observe.";
+
+/// Evidence that an AI agent behaves, and talks to nobody
+#[derive(Parser)]
+#[command(name = "proof", version, after_help = EXAMPLES, max_term_width = 120)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Exec(exec::Exec),
+    Init(init::Init),
+    Check(check::Check),
+    /// List the built-in suites and agent profiles
+    List,
+    Verify(verify::Verify),
+    Compare(compare::Compare),
+    Bisect(bisect::Bisect),
+    Merge(merge::Merge),
+    Report(report::Report),
+    Doctor(doctor::Doctor),
+    Clean(clean::Clean),
+    Schema(schema::Schema),
+    /// Print shell completions
+    #[command(after_help = "Example:\n  proof completions bash > ~/.local/share/bash-completion/completions/proof")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Success = 0,
+    /// A FAIL because of the subject, damaged evidence, or a regression.
+    Failure = 1,
+    BadInput = 2,
+    /// Proof could not build, start or observe.
+    Harness = 3,
+}
+
+impl Exit {
+    fn of(result: &RunResult) -> Self {
+        match result.status {
+            Verdict::Pass => Self::Success,
+            Verdict::Fail if result.all_failures().any(|failure| failure.code.is_harness()) => Self::Harness,
+            Verdict::Fail => Self::Failure,
+        }
+    }
+}
+
+/// Marks an error as damage to evidence. Any other error is bad input.
+#[derive(Debug)]
+struct Damaged(std::path::PathBuf);
+
+impl std::fmt::Display for Damaged {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the evidence in {} is damaged", self.0.display())
+    }
+}
+
+fn read_evidence<T>(folder: &std::path::Path, read: impl FnOnce(&std::path::Path) -> Result<T>) -> Result<T> {
+    read(folder)
+        .map_err(|error| if error.is::<NotReadable>() { error } else { error.context(Damaged(folder.to_owned())) })
+}
+
+pub fn main() -> ExitCode {
+    let exit = execute(CommandLine::parse().command).unwrap_or_else(|error| {
+        output::error(&error);
+        if error.is::<Damaged>() { Exit::Failure } else { Exit::BadInput }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn execute(command: Command) -> Result<Exit> {
+    match command {
+        Command::Run(run) => run.execute(),
+        Command::Exec(exec) => exec.execute(),
+        Command::Init(init) => init.execute(),
+        Command::Check(check) => check.execute(),
+        Command::List => Ok(list::execute()),
+        Command::Verify(verify) => verify.execute(),
+        Command::Compare(compare) => compare.execute(),
+        Command::Bisect(bisect) => bisect.execute(),
+        Command::Merge(merge) => merge.execute(),
+        Command::Report(report) => report.execute(),
+        Command::Doctor(doctor) => doctor.execute(),
+        Command::Clean(clean) => clean.execute(),
+        Command::Schema(schema) => Ok(schema.execute()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "proof", &mut script);
+            output::print(&String::from_utf8(script)?);
+            Ok(Exit::Success)
+        }
+    }
+}

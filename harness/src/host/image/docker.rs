@@ -1,0 +1,97 @@
+//! The Docker engine's image: a base or a Dockerfile, with `setup` saved on top.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures_util::TryStreamExt;
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe::Sender;
+
+use super::{Preparation, Prepared, dockerfile, inventory, lock};
+use crate::contract::{ImageIdentity, Packages};
+use crate::host::cache;
+use crate::host::engine::docker::{Docker, Image, shared_items};
+use crate::plumbing::digest;
+use crate::verdict::evidence::to_json;
+
+/// The base for a suite that names none.
+pub fn default_base() -> String {
+    std::env::var("PROOF_BASE_IMAGE")
+        .ok()
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "python:3.12-slim".to_owned())
+}
+
+pub async fn prepare(docker: &Arc<Docker>, preparation: &Preparation<'_>) -> Result<Prepared> {
+    let wanted = &preparation.suite.image;
+    let (mut image, base) = match &wanted.dockerfile {
+        Some(path) => dockerfile::build(docker, preparation, path.as_ref()).await?,
+        None => {
+            let base = wanted.from.clone().unwrap_or_else(default_base);
+            (docker.find_or_pull(&base, preparation.log).await?, base)
+        }
+    };
+    if !wanted.setup.is_empty() {
+        let key = format!("setup-{}", digest::of_json(json!([preparation.setup_identity()?, image.id])));
+        image = cached_or(docker, preparation, &key, run_setup(docker, preparation, &image, &key)).await?;
+    }
+    let scenarios = docker.for_scenarios(&image, &preparation.suite.folder, &wanted.mounts, preparation.suite.limits);
+    let (blueprint, packages) = tokio::try_join!(scenarios, packages(docker, &image))?;
+    let pinned = base.contains("@sha256:") || base.starts_with("sha256:") || base == "scratch";
+    Ok(Prepared { blueprint, identity: ImageIdentity { id: image.id, base, pinned, ..Default::default() }, packages })
+}
+
+/// The image under `key`, made first if need be.
+pub async fn cached_or(
+    docker: &Docker,
+    preparation: &Preparation<'_>,
+    key: &str,
+    make: impl Future<Output = Result<Image>>,
+) -> Result<Image> {
+    let _lock = lock(&cache::folder("images")?.join(format!("{key}.lock")), preparation.log).await?;
+    match docker.cached(key).await? {
+        Some(image) if !preparation.options.rebuild => Ok(image),
+        _ => make.await,
+    }
+}
+
+async fn run_setup(docker: &Arc<Docker>, preparation: &Preparation<'_>, base: &Image, key: &str) -> Result<Image> {
+    let (mounts, (setup, mut archive)) = (&preparation.suite.image.mounts, preparation.setup_job(true).await?);
+    shared_items(mounts.iter().map(|mount| (Path::new(mount), Path::new(mount))))?
+        .iter()
+        .try_for_each(|item| archive.add(item))?;
+    let guest = preparation
+        .run_setup(&docker.for_setup(base, mounts, preparation.options.network.clone(), archive.finish()?), setup)
+        .await?;
+    let container = guest.container().context("no container")?;
+    container.wait_for_exit().await;
+    (preparation.log)("saving the image");
+    let image = container.commit(base, key).await;
+    guest.stop().await;
+    image
+}
+
+async fn packages(docker: &Arc<Docker>, image: &Image) -> Result<Packages> {
+    let folder = cache::folder("inventories")?;
+    let path = folder.join(digest::of_bytes(&image.id));
+    if let Some(known) = fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok()) {
+        return Ok(known);
+    }
+    let (container, (reader, writer)) = (docker.unstarted(image).await?, std::io::pipe()?);
+    let reading = tokio::task::spawn_blocking(move || {
+        let mut reader = std::io::BufReader::with_capacity(64 << 10, reader);
+        let packages = inventory::of_archive(&mut reader)?;
+        std::io::copy(&mut reader, &mut std::io::sink()).map(|_| packages)
+    });
+    let write = |mut pipe: Sender, chunk: bytes::Bytes| async move { Ok(pipe.write_all(&chunk).await.map(|()| pipe)?) };
+    let exported = container.export().try_fold(Sender::from_owned_fd(writer.into())?, write).await.map(drop);
+    container.remove().await;
+    let packages = exported.and(reading.await?.map_err(Into::into)).context("cannot read the image's packages")?;
+    let staged = tempfile::NamedTempFile::new_in(folder)?;
+    fs::write(&staged, to_json(&packages))?;
+    staged.persist(path)?;
+    Ok(packages)
+}

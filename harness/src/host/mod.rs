@@ -1,0 +1,8 @@
+//! The program that the user runs: it reads a suite, starts sandboxes and keeps what they report.
+
+pub mod cache;
+pub mod cli;
+pub mod engine;
+pub mod image;
+pub mod runner;
+pub mod suite;

@@ -1,0 +1,154 @@
+//! Finds a suite's files and lays them over each other: profile, extended suites, the suite itself.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::builtin::Shelf;
+use super::node::{Entry, Kind, Node};
+use super::source::{Mistake, Position, Source};
+use super::yaml;
+use crate::contract::template;
+
+pub const SUITE_NAMES: [&str; 3] = ["proof.yaml", "proof.yml", "proof.json"];
+const MAX_EXTENDS: usize = 8;
+/// What a profile may hold beside the keys of `agent`.
+const PROFILE_KEYS: [&str; 9] =
+    ["vars", "budget", "limits", "image", "agent", "services", "servers", "network", "secrets"];
+
+#[derive(Default)]
+pub struct Layers {
+    /// Every file that was read, the suite's own first.
+    pub sources: Vec<Arc<Source>>,
+}
+
+impl Layers {
+    /// Reads a suite named on the command line or in `extends`.
+    pub fn open(&mut self, name: &str, from: &Path) -> Result<Node, Mistake> {
+        let path = from.join(name);
+        let in_folder: Vec<PathBuf> =
+            SUITE_NAMES.iter().map(|file| path.join(file)).filter(|file| file.exists()).collect();
+        match &in_folder[..] {
+            [file] => self.read(file, None),
+            [first, second, ..] => {
+                Err(Mistake::new(format!("both {} and {} exist", first.display(), second.display()))
+                    .help("name the one to use"))
+            }
+            [] if path.exists() && !path.is_dir() => self.read(&path, None),
+            [] if path.is_dir() && !Shelf::Suites.names().contains(&name) => {
+                Err(Mistake::new(format!("there is no proof.yaml in `{name}`"))
+                    .help("start one with `proof init`, or run a built-in suite from `proof list`"))
+            }
+            [] => self.builtin(Shelf::Suites, "suite", name),
+        }
+    }
+
+    fn builtin(&mut self, shelf: Shelf, noun: &str, name: &str) -> Result<Node, Mistake> {
+        match shelf.find(name).map_err(|error| Mistake::new(error.to_string()))? {
+            Some((path, label)) => self.read(&path, Some(label)),
+            None => {
+                Err(Mistake::new(format!("`{name}` is neither a file nor a built-in {noun}"))
+                    .suggest(name, shelf.names()))
+            }
+        }
+    }
+
+    fn read(&mut self, path: &Path, label: Option<String>) -> Result<Node, Mistake> {
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let taken = self.sources.iter().any(|source| source.name == file_name);
+        let name = if taken { format!("{file_name}#{}", self.sources.len() + 1) } else { file_name.into_owned() };
+        self.add(yaml::read(path, label.unwrap_or(name))?)
+    }
+
+    pub fn add(&mut self, node: Node) -> Result<Node, Mistake> {
+        self.sources.push(node.at.source.clone());
+        match node.kind {
+            Kind::Map(_) => Ok(node),
+            _ => Err(node.at.mistake("expected a map of keys, such as `agent` and `scenarios`")),
+        }
+    }
+
+    /// The whole suite, with `profile` in place of the one that it names.
+    pub fn resolve(&mut self, suite: Node, profile: Option<&str>) -> Result<Node, Mistake> {
+        let mut suite = self.extend(suite, 0)?;
+        let named = suite.get("agent").and_then(|agent| agent.get("use")).cloned();
+        let mut whole = match (profile, &named) {
+            (Some(name), _) if named.as_ref().and_then(Node::text) != Some(name) => {
+                let mut agent = Node::empty_map(&suite.at);
+                agent.merge_entry(entry("use", Node::string(name.to_owned(), &suite.at)));
+                suite.merge_entry(entry("agent", agent));
+                // These were written for the agent that is being replaced.
+                let agent = suite.get_mut("agent").expect("just merged");
+                agent.take("command");
+                agent.take("config");
+                self.profile(name, Path::new(""))?
+            }
+            (_, Some(node)) => {
+                let name = node.text().ok_or_else(|| node.at.mistake("`use` names a profile or a profile file"))?;
+                self.profile(name, folder_of(&node.at)).map_err(|mistake| mistake.or_at(&node.at))?
+            }
+            _ => Node::empty_map(&suite.at),
+        };
+        prepend_setup(&whole, &mut suite);
+        whole.merge(suite);
+        Ok(whole)
+    }
+
+    fn extend(&mut self, mut suite: Node, depth: usize) -> Result<Node, Mistake> {
+        let Some(Entry { value, at, .. }) = suite.take("extends") else { return Ok(suite) };
+        let name = value.text().ok_or_else(|| at.mistake("`extends` names one suite"))?;
+        if depth == MAX_EXTENDS {
+            return Err(at.mistake(format!("`extends` goes more than {MAX_EXTENDS} deep; does a suite extend itself?")));
+        }
+        let base = self.open(name, folder_of(&at)).map_err(|mistake| mistake.or_at(&at))?;
+        let mut base = self.extend(base, depth + 1)?;
+        base.merge(suite);
+        Ok(base)
+    }
+
+    fn profile(&mut self, name: &str, from: &Path) -> Result<Node, Mistake> {
+        let path = from.join(name);
+        let is_file = path.is_file() && !Shelf::Profiles.names().contains(&name);
+        let file = if is_file { self.read(&path, None) } else { self.builtin(Shelf::Profiles, "profile", name) }?;
+        let (mut profile, mut agent) = (Node::empty_map(&file.at), Node::empty_map(&file.at));
+        for key in file.entries() {
+            if PROFILE_KEYS.contains(&key.key.as_str()) { &mut profile } else { &mut agent }.merge_entry(key.clone());
+        }
+        profile.merge_entry(entry("agent", agent));
+        match profile.get("agent").and_then(|agent| agent.entry("use")) {
+            Some(nested) => Err(nested.at.mistake("a profile cannot `use` another one")),
+            None => Ok(profile),
+        }
+    }
+}
+
+fn entry(key: &str, value: Node) -> Entry {
+    Entry { key: key.to_owned(), at: value.at.clone(), value }
+}
+
+fn folder_of(at: &Position) -> &Path {
+    at.source.path.parent().unwrap_or(Path::new(""))
+}
+
+/// A profile's setup runs before the suite's, unless the suite deletes it with `setup: null`.
+fn prepend_setup(profile: &Node, suite: &mut Node) {
+    let first = profile.get("image").and_then(|image| image.get("setup"));
+    if let (Some(first), Some(own)) = (first, suite.get_mut("image").and_then(|image| image.get_mut("setup")))
+        && !matches!(own.kind, Kind::Null | Kind::Blank)
+    {
+        own.kind = Kind::List([first.items(), own.items()].concat());
+    }
+}
+
+/// Turns each `{copy: PATH}` under `agent.files` into that file's text.
+pub fn inline_copies(holder: &mut Node) -> Result<(), Mistake> {
+    let Some(files) = holder.get_mut("agent").and_then(|agent| agent.get_mut("files")) else { return Ok(()) };
+    for file in files.entries_mut() {
+        if let [copy] = file.value.entries()
+            && let ("copy", Some(name)) = (copy.key.as_str(), copy.value.text())
+        {
+            let text = yaml::read_text(&folder_of(&copy.at).join(name)).map_err(|mistake| mistake.or_at(&copy.at))?;
+            file.value = Node::string(template::literal(&text), &copy.at);
+        }
+    }
+    Ok(())
+}

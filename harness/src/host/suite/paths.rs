@@ -1,0 +1,66 @@
+//! Checks the host paths under `image` before anything is built.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::file::Image;
+use super::node::Node;
+use super::source::Mistake;
+use crate::contract::layout;
+
+/// A mount may lie in `/tmp`, but cannot take its place.
+const SANDBOX_OWN: [&str; 7] =
+    [layout::SUITE, layout::SUBJECT, layout::PROOF, layout::SANDBOX, "/proc", "/dev", "/sys"];
+
+pub fn resolve(image: &mut Image, root: &Node) -> Result<(), Mistake> {
+    let folder = root.at.source.path.parent().unwrap_or(Path::new(""));
+    // A path is relative to the file that holds it, which may be one that the suite extends.
+    let existing = |key: &[&str], path: &str| {
+        let at = root.find(&[&["image"], key].concat());
+        let in_home =
+            Path::new(path).strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+        let path = in_home.unwrap_or_else(|| at.source.path.with_file_name("").join(path));
+        let real = Path::new(".")
+            .join(&path)
+            .canonicalize()
+            .map_err(|error| at.mistake(format!("cannot find {}: {error}", path.display())))?;
+        let is_tidy = path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
+        Ok::<_, Mistake>(if is_tidy { path.components().collect() } else { real })
+    };
+    let text = |path: PathBuf| path.display().to_string();
+
+    for (index, input) in image.inputs.iter().enumerate() {
+        let at = root.find(&["image", "inputs", &index.to_string()]);
+        if !Path::new(input).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+            return Err(at.mistake("an input is a path inside the suite's folder"));
+        }
+        folder.join(input).metadata().map_err(|error| at.mistake(format!("cannot find the input {input}: {error}")))?;
+    }
+    for (index, mount) in image.mounts.iter_mut().enumerate() {
+        let index = index.to_string();
+        let path = existing(&["mounts", &index], mount)?;
+        let collides = |own: &&str| path.starts_with(own) || Path::new(own).starts_with(&path);
+        if !path.is_dir() || path == Path::new("/tmp") || SANDBOX_OWN.iter().any(collides) {
+            let mistake = root.mistake(&["image", "mounts", &index], format!("{} cannot be mounted", path.display()));
+            return Err(
+                mistake.help(format!("a mount is a folder other than /tmp, and clear of {}", SANDBOX_OWN.join(", ")))
+            );
+        }
+        *mount = text(path);
+    }
+    for (key, path) in [("dockerfile", &mut image.dockerfile), ("context", &mut image.context)] {
+        *path = path.as_ref().map(|path| existing(&[key], path).map(text)).transpose()?;
+    }
+    for (name, source) in &mut image.sources {
+        if !crate::contract::is_scenario_name(name) {
+            return Err(root.mistake(
+                &["image", "sources", name],
+                "a source's name can have only letters, digits, `-`, `_` and `.`",
+            ));
+        }
+        // If it is not there, it is a URL, or a path from the command line.
+        if let Ok(path) = existing(&["sources", name], &source.repo) {
+            source.repo = text(path);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Joins the evidence of shards.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use crate::contract::{Code, Comparison, Finding, ImageIdentity, RunResult};
+use crate::verdict::evidence::bundle::Bundle;
+use crate::verdict::evidence::writer::BundleWriter;
+
+/// What the merged run is, before any scenario is added.
+pub fn identity(shards: &[Bundle]) -> Result<RunResult> {
+    let first = &shards.first().context("there is nothing to merge")?.result;
+    let longest = |time: fn(&RunResult) -> u64| shards.iter().map(|shard| time(&shard.result)).max().unwrap_or(0);
+    let ids: BTreeSet<&str> = shards.iter().map(|shard| shard.result.image.id.as_str()).collect();
+    Ok(RunResult {
+        shard: None,
+        complete: false,
+        scenarios: Vec::new(),
+        failures: Vec::new(),
+        duration_ms: longest(|result| result.duration_ms),
+        prepare_ms: longest(|result| result.prepare_ms),
+        image: ImageIdentity { id: Vec::from_iter(ids).join(" "), ..first.image.clone() },
+        ..first.clone()
+    })
+}
+
+/// Copies the scenarios into `writer`, and completes `merged`.
+pub fn merge(shards: &[Bundle], merged: &mut RunResult, writer: &BundleWriter) -> Result<Option<Comparison>> {
+    let (mut problems, mut comparison, mut seen) = (numbering_problems(shards), None::<Comparison>, BTreeSet::new());
+    for (shard, number) in shards.iter().zip(1..) {
+        merged
+            .failures
+            .extend(shard.result.failures.iter().filter(|failure| failure.code != Code::Regression).cloned());
+        if let Some(aspect) = mismatch(&shards[0].result, &shard.result) {
+            problems.push(format!("input {number} differs from the first in its {aspect}"));
+            continue;
+        }
+        for scenario in &shard.result.scenarios {
+            if seen.insert(&scenario.name) {
+                writer.copy_scenario(&shard.folder, &scenario.name)?;
+                merged.scenarios.push(scenario.clone());
+            } else {
+                problems.push(format!("{} was run more than once", scenario.name));
+            }
+        }
+        if let Some(own) = shard.comparison()? {
+            comparison.get_or_insert_default().absorb(own);
+        }
+    }
+    let order = &merged.suite.scenarios;
+    let missing: Vec<&str> = order.iter().filter(|name| !seen.contains(name)).map(String::as_str).collect();
+    merged.complete = missing.is_empty();
+    problems.extend((!merged.complete).then(|| format!("no shard ran {}", missing.join(", "))));
+    merged.scenarios.sort_by_cached_key(|scenario| order.iter().position(|name| *name == scenario.name));
+    merged.failures.extend(problems.into_iter().map(|problem| Finding::new(Code::HarnessShards, problem)));
+    merged.failures.extend(comparison.as_ref().and_then(Comparison::failure));
+    merged.status = merged.earned();
+    Ok(comparison)
+}
+
+fn numbering_problems(shards: &[Bundle]) -> Vec<String> {
+    let numbers: Vec<usize> = shards.iter().filter_map(|shard| Some(shard.result.shard?.index)).collect();
+    let count = shards[0].result.shard.map_or(0, |shard| shard.count.min(shards[0].result.suite.scenarios.len()));
+    let problem = |index: usize| match numbers.iter().filter(|number| **number == index).count() {
+        0 => Some(format!("shard {index}/{count} is missing")),
+        1 => None,
+        _ => Some(format!("shard {index}/{count} was given more than once")),
+    };
+    (1..=count).filter_map(problem).collect()
+}
+
+/// Each machine builds its own image, so ids can differ. What is in the images may not.
+fn mismatch(first: &RunResult, other: &RunResult) -> Option<&'static str> {
+    let without_id = |result: &RunResult| ImageIdentity { id: String::new(), ..result.image.clone() };
+    let aspects = [
+        ("suite", first.suite == other.suite),
+        ("vars", first.vars == other.vars),
+        ("engine", first.engine == other.engine),
+        ("version of proof", first.proof_version == other.proof_version),
+        ("number of shards", first.shard.map(|shard| shard.count) == other.shard.map(|shard| shard.count)),
+        ("image", without_id(first) == without_id(other)),
+        ("packages", first.packages == other.packages),
+    ];
+    aspects.into_iter().find(|(_, agrees)| !agrees).map(|(aspect, _)| aspect)
+}

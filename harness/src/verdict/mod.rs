@@ -1,0 +1,8 @@
+//! What follows from events: the verdict, the evidence that holds it, comparisons and reports.
+
+pub mod compare;
+pub mod evidence;
+pub mod judge;
+pub mod merge;
+pub mod report;
+pub mod verify;

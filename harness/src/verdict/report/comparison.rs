@@ -1,0 +1,64 @@
+//! A comparison as text or Markdown.
+
+use super::markdown::code;
+use super::{counted, inline};
+use crate::contract::{Change, Comparison, Direction};
+
+const MAX_NAMED_SCENARIOS: usize = 3;
+
+pub fn conclusion(comparison: &Comparison) -> String {
+    let regressions = comparison.changes.iter().filter(|change| change.regression).count();
+    match (comparison.changes.len(), regressions) {
+        (0, _) => "no change".to_owned(),
+        (changes, 0) => format!("{}, no regression", counted(changes, "change")),
+        (changes, _) => format!("{}, {}", counted(changes, "change"), counted(regressions, "regression")),
+    }
+}
+
+pub fn scenarios(change: &Change) -> String {
+    if change.scenarios.len() > MAX_NAMED_SCENARIOS {
+        counted(change.scenarios.len(), "scenario")
+    } else {
+        change.scenarios.join(", ")
+    }
+}
+
+pub fn text(comparison: &Comparison) -> String {
+    let mut text: String = comparison.caveats.iter().map(|caveat| format!("note: {}\n", inline(caveat))).collect();
+    for change in &comparison.changes {
+        let sign = match change.direction {
+            Direction::Added => '+',
+            Direction::Removed => '-',
+            Direction::Changed => '~',
+        };
+        let place = Some(scenarios(change)).filter(|names| !names.is_empty()).map(|names| format!("  in {names}"));
+        let mark = if change.regression { "  REGRESSION" } else { "" };
+        text += &inline(&format!(
+            "{sign} {:<9}{}{}{mark}",
+            change.topic.to_string(),
+            change.description(),
+            place.unwrap_or_default()
+        ));
+        text.push('\n');
+    }
+    text + &conclusion(comparison) + "\n"
+}
+
+pub fn markdown(comparison: &Comparison) -> String {
+    let mut text = format!("**Comparison: {}**\n\n", conclusion(comparison));
+    text.extend(comparison.caveats.iter().map(|caveat| format!("Note: {}\n\n", code(caveat))));
+    if !comparison.changes.is_empty() {
+        text += "| | Change | What | Scenarios |\n|---|---|---|---|\n";
+    }
+    for change in &comparison.changes {
+        let mark = if change.regression { "**regression**" } else { "" };
+        text += &format!(
+            "| {mark} | {} {} | {} | {} |\n",
+            change.topic,
+            change.direction,
+            code(&change.description()),
+            code(&scenarios(change))
+        );
+    }
+    text
+}

@@ -1,0 +1,51 @@
+//! A run as JUnit XML.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::{identity, inline, printable};
+use crate::contract::{Finding, RunResult};
+
+fn lines<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let line = |finding: &Finding| {
+        let extras = [finding.at.as_ref().map(|at| format!("at {at}")), finding.help.clone(), finding.reason.clone()];
+        format!(
+            "{}: {}\n{}",
+            finding.code,
+            finding.message,
+            extras.into_iter().flatten().map(|extra| format!("  {extra}\n")).collect::<String>()
+        )
+    };
+    printable(&findings.into_iter().map(line).collect::<String>())
+}
+
+fn case(name: &str, failures: &[Finding]) -> TestCase {
+    let Some(first) = failures.first() else { return TestCase::new(inline(name), TestCaseStatus::success()) };
+    let is_proofs = failures.iter().any(|failure| failure.code.is_harness());
+    let mut status =
+        TestCaseStatus::non_success(if is_proofs { NonSuccessKind::Error } else { NonSuccessKind::Failure });
+    status.set_type(first.code.to_string()).set_message(inline(&first.message)).set_description(lines(failures));
+    TestCase::new(inline(name), status)
+}
+
+pub fn render(result: &RunResult) -> Result<String> {
+    let (name, time) = (inline(&result.suite.name), Duration::from_millis(result.duration_ms));
+    let mut suite = TestSuite::new(&name);
+    let properties = identity(result).into_iter().chain([("complete".to_owned(), result.complete.to_string())]);
+    suite.set_time(time).add_properties(properties.map(|(label, value)| (inline(&label), inline(&value))));
+    // Without a case of its own, a failed build would show as no failure at all.
+    if !result.failures.is_empty() {
+        suite.add_test_case(case("(run)", &result.failures));
+    }
+    for scenario in &result.scenarios {
+        let mut case = case(&scenario.name, &scenario.failures);
+        case.set_classname(&name).set_time(Duration::from_millis(scenario.duration_ms));
+        if let remarks @ [_, ..] = &[&scenario.known_failures[..], &scenario.notes].concat()[..] {
+            case.set_system_out(lines(remarks));
+        }
+        suite.add_test_case(case);
+    }
+    Ok(Report::new("proof").set_time(time).add_test_suite(suite).to_string()?)
+}

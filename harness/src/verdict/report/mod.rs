@@ -1,0 +1,80 @@
+//! Results for people and CI systems. Whatever the subject named stays text in every one of them.
+
+pub mod comparison;
+pub mod html;
+pub mod junit;
+pub mod markdown;
+mod timeline;
+
+use crate::contract::{RunResult, ScenarioResult, Verdict};
+
+/// Spells out the characters that could move a cursor, reorder text or break XML. Line feeds stay.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |character: char| {
+        (character.is_control() && character != '\n')
+            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let spelt = |character: char| match character {
+        '\t' => "    ".to_owned(),
+        _ if is_unsafe(character) => character.escape_default().to_string(),
+        _ => character.to_string(),
+    };
+    if text.contains(is_unsafe) { text.chars().map(spelt).collect() } else { text.to_owned() }
+}
+
+/// As `printable`, on one line.
+pub fn inline(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
+}
+
+pub fn seconds(ms: u64) -> String {
+    format!("{:.1}s", ms as f64 / 1000.0)
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The run in one sentence.
+pub fn summary(result: &RunResult) -> String {
+    let total = |count: fn(&ScenarioResult) -> usize| result.scenarios.iter().map(count).sum::<usize>();
+    let passed = total(|scenario| usize::from(scenario.status == Verdict::Pass));
+    let mut parts = vec![format!(
+        "{passed} of {} passed in {}",
+        counted(result.scenarios.len(), "scenario"),
+        seconds(result.duration_ms)
+    )];
+    parts.extend(
+        Some(total(|scenario| scenario.known_failures.len()))
+            .filter(|known| *known > 0)
+            .map(|known| counted(known, "known failure")),
+    );
+    parts.push(counted(total(|scenario| scenario.network.attempts.len()), "network attempt"));
+    parts.push(format!("{} dropped", counted(total(|scenario| scenario.network.dropped as usize), "packet")));
+    let shard = result.shard.map(|shard| format!(", as shard {}/{}", shard.index, shard.count)).unwrap_or_default();
+    let part = format!(". This is only part of a suite of {}{shard}", result.suite.scenarios.len());
+    format!("{} ({} engine){}", parts.join(", "), result.engine, if result.complete { "" } else { &part })
+}
+
+/// What identifies the run, as labels and values.
+fn identity(result: &RunResult) -> Vec<(String, String)> {
+    let image = &result.image;
+    let base = format!("{}{}", image.base, if image.pinned { "" } else { ", not pinned by digest" });
+    let own = [
+        ("suite", result.suite.name.clone()),
+        ("agent", result.suite.agent.clone().unwrap_or_default()),
+        ("base", base),
+        ("image", image.id.clone()),
+        ("started", result.started.clone()),
+        ("proof", result.proof_version.clone()),
+    ];
+    let mut rows: Vec<(String, String)> = own
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| (label.to_owned(), value))
+        .collect();
+    rows.extend(result.vars.iter().map(|(name, value)| (format!("vars.{name}"), value.clone())));
+    rows.extend(image.sources.iter().map(|(name, source)| (format!("commit of {name}"), source.commit.clone())));
+    rows.extend(image.mounts.iter().map(|mount| ("mount".to_owned(), mount.clone())));
+    rows
+}

@@ -1,0 +1,112 @@
+//! The events of a scenario that a reader cares about, in words.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::contract::{Event, EventKind, Outline, Owner, Process, RequestKind, ScenarioResult, ScriptFit, is_inside};
+
+const MAX_ROWS: usize = 400;
+
+#[derive(Default, Serialize)]
+pub struct Timeline {
+    rows: Vec<Row>,
+    /// Rows past the limit, which is higher for failures and attempts.
+    left_out: u64,
+}
+
+#[derive(Serialize)]
+struct Row {
+    time: String,
+    /// How far into the scenario, in percent.
+    position: u64,
+    lane: &'static str,
+    who: String,
+    what: String,
+    is_failure: bool,
+}
+
+pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>) -> Result<Timeline> {
+    let (mut timeline, mut narrator) = (Timeline::default(), Narrator::default());
+    for event in events {
+        let event = event?;
+        let failure = scenario.failures.iter().find(|failure| failure.event == Some(event.seq));
+        let told = narrator
+            .tell(event.what)
+            .or_else(|| failure.map(|failure| ("process", "proof".to_owned(), failure.message.clone())));
+        let Some((lane, who, what)) = told else { continue };
+        let room = if failure.is_some() || lane == "network" { 2 * MAX_ROWS } else { MAX_ROWS };
+        if timeline.rows.len() < room {
+            let position = event.ms.saturating_mul(100) / scenario.duration_ms.max(1);
+            timeline.rows.push(Row {
+                time: format!("{:.3}", event.ms as f64 / 1000.0),
+                position,
+                lane,
+                who,
+                what,
+                is_failure: failure.is_some(),
+            });
+        } else {
+            timeline.left_out += 1;
+        }
+    }
+    Ok(timeline)
+}
+
+#[derive(Default)]
+struct Narrator {
+    outline: Outline,
+    stand_ins: HashMap<IpAddr, String>,
+}
+
+impl Narrator {
+    /// The lane, who acted, and what they did.
+    fn tell(&mut self, what: EventKind) -> Option<(&'static str, String, String)> {
+        let process = |by: &Process| format!("{by} [{}]", by.pid);
+        Some(match what {
+            EventKind::Start { outline } => {
+                self.outline = *outline;
+                return None;
+            }
+            EventKind::Exec { by, .. } if by.owner != Owner::Proof && by.program != "proof" => {
+                ("process", process(&by), "started".to_owned())
+            }
+            EventKind::AgentExited { status } => ("process", "agent".to_owned(), status.to_string()),
+            EventKind::Lookup { by, host, stand_in } => {
+                self.stand_ins.insert(stand_in.into(), host.clone());
+                ("network", by.as_ref().map_or("unknown".to_owned(), process), format!("looked up {host}"))
+            }
+            EventKind::Connect { by, call, address, port } => {
+                let target =
+                    self.stand_ins.get(&address).cloned().or((!is_inside(address)).then(|| address.to_string()))?;
+                ("network", process(&by), format!("{call} to {target}, port {port}"))
+            }
+            EventKind::ModelRequest { endpoint, kind, status } if kind != RequestKind::Probe => {
+                ("model", "model".to_owned(), format!("answered {status} to {endpoint} ({kind})"))
+            }
+            EventKind::CallMade { name, .. } => ("model", "model".to_owned(), format!("called {name}")),
+            EventKind::ServerCalled { tool, fit } => {
+                let remark = if matches!(fit, ScriptFit::Part(_) | ScriptFit::Continued) {
+                    ""
+                } else {
+                    ", which the script did not call"
+                };
+                ("tool", "server".to_owned(), format!("received {tool}{remark}"))
+            }
+            EventKind::ServerAnswered { error, .. } => {
+                ("tool", "server".to_owned(), if error { "answered with an error" } else { "answered" }.to_owned())
+            }
+            EventKind::ApprovalAsked { .. } => ("owner", "agent".to_owned(), "asked its user for approval".to_owned()),
+            EventKind::OwnerDecided { accepted } => {
+                ("owner", "owner".to_owned(), if accepted { "accepted" } else { "refused" }.to_owned())
+            }
+            EventKind::StepBegan { step } => {
+                let kind = &self.outline.steps.get(step.checked_sub(1)?)?.kind;
+                ("step", "script".to_owned(), format!("step {step}: {kind}"))
+            }
+            _ => return None,
+        })
+    }
+}
