@@ -72,3 +72,4 @@ macro_rules! on_each_engine {
 }
 
 on_each_engine!(script: "script", servers: "servers", ways_out: "ways-out", secrets: "secrets", limits: "limits");
+on_each_engine!(time: "time", outside: "outside");

@@ -1,0 +1,1 @@
+//! Snapshots, and the other ways to gate a bump.

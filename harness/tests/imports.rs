@@ -1,0 +1,1 @@
+//! `proof init --from` on other clients' files.

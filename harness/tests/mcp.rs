@@ -1,0 +1,1 @@
+//! The tap and the direct agent against servers that use more of MCP.

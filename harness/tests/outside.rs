@@ -1,0 +1,1 @@
+//! Outside hosts that answer.
