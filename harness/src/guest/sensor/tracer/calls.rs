@@ -1,8 +1,9 @@
 //! Decides on each call that the filter traps: record it, refuse it, or both.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -12,6 +13,7 @@ use nix::unistd::Pid;
 
 use super::Tracer;
 use super::address::{self, Address};
+use super::adoption;
 use super::filter::{SOCKET_TYPE_MASK, X32_BIT};
 use super::host_sockets::HostSockets;
 use crate::contract::{EvasionKind, EventKind, Owner, Process, Sandbox, Sensor, is_inside};
@@ -19,11 +21,17 @@ use crate::guest::lock;
 use crate::guest::sensor::addresses;
 use crate::sys::{self, trace};
 
+/// Has a say in each `connect` to an Internet address, once it is recorded. It runs on the tracer's thread.
+pub trait ConnectHook: Send + Sync {
+    /// `socket` is the caller's descriptor. With an error, the call is not made and fails so.
+    fn before_connect(&self, by: &Process, thread: Pid, socket: RawFd, address: SocketAddr) -> Option<Errno>;
+}
+
 pub struct Inspector {
     tracer: Arc<Tracer>,
     host_sockets: HostSockets,
-    /// Threads whose last netlink request was for the interfaces.
-    listing_interfaces: HashSet<Pid>,
+    /// The inode of the netlink socket on which each thread last asked for the interfaces.
+    listing_interfaces: HashMap<Pid, u64>,
 }
 
 /// The error with which a call is refused, if it is.
@@ -31,13 +39,16 @@ type Refusal = Option<Errno>;
 
 impl Inspector {
     pub fn new(tracer: Arc<Tracer>, sandbox: &Sandbox) -> Self {
-        Self { tracer, host_sockets: HostSockets::new(sandbox), listing_interfaces: HashSet::new() }
+        Self { tracer, host_sockets: HostSockets::new(sandbox), listing_interfaces: HashMap::new() }
     }
 
     pub fn inspect(&mut self, thread: Pid, by: &Process) -> Result<()> {
         let call = trace::trapped_call(thread).context("cannot read a system call")?;
-        let refusal =
-            self.decide(thread, by, &call).with_context(|| format!("cannot read an address in a call by {by}"))?;
+        let refusal = self
+            .decide(thread, by, &call)
+            // Its memory is unreadable too when another thread has ended it.
+            .map_err(|error| trace::trapped_call(thread).err().unwrap_or(error))
+            .with_context(|| format!("cannot read an address in a call by {by}"))?;
         refusal.map_or(Ok(()), |error| trace::refuse(thread, error).context("cannot refuse a system call"))
     }
 
@@ -51,7 +62,7 @@ impl Inspector {
         let (name, addresses) = match call.number {
             libc::SYS_connect => ("connect", vec![address::at(thread, second, third, false)?]),
             libc::SYS_sendto => match address::at(thread, fifth, sixth, true)? {
-                Address::Netlink => return Ok(self.netlink_request(thread, second, third)),
+                Address::Netlink => return Ok(self.netlink_request(thread, first as i32, second, third)),
                 address => ("sendto", vec![address]),
             },
             libc::SYS_sendmsg => ("sendmsg", address::of_messages(thread, second, 1, size_of::<libc::msghdr>())?),
@@ -90,6 +101,10 @@ impl Inspector {
             libc::SYS_prlimit64 if third != 0 && !lock(&self.tracer.table).holds(Pid::from_raw(first as i32)) => {
                 return Ok(Some(Errno::EPERM));
             }
+            libc::SYS_kill | libc::SYS_pidfd_send_signal if by.owner == Owner::Agent => {
+                adoption::note_signal(&lock(&self.tracer.table), thread, call);
+                return Ok(None);
+            }
             _ => return Ok(None),
         };
         Ok(addresses
@@ -106,7 +121,8 @@ impl Inspector {
         let path = match address {
             Address::Internet(address) => {
                 self.internet(by, call, socket, address);
-                return None;
+                let hook = self.tracer.connect_hook.get().filter(|_| call == "connect")?;
+                return hook.before_connect(by, thread, socket, address);
             }
             Address::Path(path) if self.host_sockets.include(thread, &path) => {
                 return self.evasion(
@@ -143,16 +159,17 @@ impl Inspector {
     }
 
     /// glibc asks for the machine's addresses before a look-up with `AI_ADDRCONFIG`, and on finding only loopback gives
-    /// up without a query. If that request fails it goes ahead, so the attempt shows. `getifaddrs`, which asks for the
-    /// interfaces first, is left alone.
-    fn netlink_request(&mut self, thread: Pid, pointer: u64, length: u64) -> Refusal {
+    /// up without a query. If that request fails it goes ahead, so the attempt shows. `getifaddrs`, which first asks for
+    /// the interfaces on the same socket, is left alone.
+    fn netlink_request(&mut self, thread: Pid, socket: RawFd, pointer: u64, length: u64) -> Refusal {
         const GLIBC_REQUEST_BYTES: usize = 20;
         let request = address::read(thread, pointer, GLIBC_REQUEST_BYTES)
             .ok()
             .filter(|_| length == GLIBC_REQUEST_BYTES as u64)?;
+        let inode = std::fs::metadata(format!("/proc/{thread}/fd/{socket}")).ok()?.ino();
         match u16::from_ne_bytes([request[4], request[5]]) {
-            libc::RTM_GETLINK => drop(self.listing_interfaces.insert(thread)),
-            libc::RTM_GETADDR if !self.listing_interfaces.remove(&thread) => return Some(Errno::EPERM),
+            libc::RTM_GETLINK => drop(self.listing_interfaces.insert(thread, inode)),
+            libc::RTM_GETADDR if self.listing_interfaces.remove(&thread) != Some(inode) => return Some(Errno::EPERM),
             _ => {}
         }
         None
@@ -160,7 +177,7 @@ impl Inspector {
 }
 
 /// The port that a socket's queries will come from. It is bound here if need be, so as to know before the first is sent.
-fn local_port(pid: i32, socket: i32) -> Option<u16> {
+pub fn local_port(pid: i32, socket: i32) -> Option<u16> {
     let socket = sys::process::descriptor_of(pid, socket).ok()?;
     let local = || {
         let address = getsockname::<SockaddrStorage>(socket.as_raw_fd()).ok()?;

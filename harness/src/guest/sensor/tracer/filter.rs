@@ -27,6 +27,9 @@ pub fn program() -> Code {
         always.iter().flat_map(|number| call(*number, trace())).collect(),
         call(SYS_sendto, [unless_zero(argument(4)), unless_zero(argument_high(4)), allow()].concat()),
         call(SYS_socket, socket_rule()),
+        // Who signals a server decides whether its end is a crash.
+        call(SYS_kill, [unless_zero(argument(1)), allow()].concat()),
+        call(SYS_pidfd_send_signal, [unless_zero(argument(1)), allow()].concat()),
         call(SYS_clone, if_flags(CLONE_UNTRACED | CLONE_NEWNET)),
         call(SYS_unshare, if_flags(CLONE_NEWNET)),
         call(SYS_prctl, [argument(0), when(BPF_JEQ, PR_SET_SECCOMP as u32, trace()), allow()].concat()),

@@ -1,16 +1,21 @@
 //! Follows every process of the subject with ptrace. This thread is also the sandbox's only reaper.
 
 mod address;
+mod adoption;
 mod calls;
+mod commands;
 pub mod filter;
 mod host_sockets;
 mod table;
 
+pub use adoption::Adopted;
+pub use calls::{ConnectHook, local_port};
+pub use commands::CommandWatch;
 pub use table::OWN_PROGRAM;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -25,6 +30,7 @@ use crate::guest::record::recorder::Recorder;
 use crate::guest::sensor::controls::Controls;
 use crate::sys::trace;
 use calls::Inspector;
+use commands::CommandWatches;
 use table::Table;
 
 pub struct Tracer {
@@ -34,12 +40,15 @@ pub struct Tracer {
     table: Mutex<Table>,
     launched: Condvar,
     process_ended: watch::Sender<()>,
+    commands: CommandWatches,
+    connect_hook: OnceLock<Arc<dyn ConnectHook>>,
 }
 
 impl Tracer {
     pub fn start(recorder: Arc<Recorder>, controls: Arc<Controls>, sandbox: &Sandbox, max_threads: u32) -> Arc<Self> {
-        let (table, launched, process_ended) = Default::default();
-        let tracer = Arc::new(Self { recorder, controls, max_threads, table, launched, process_ended });
+        let (table, launched, process_ended, commands, connect_hook) = Default::default();
+        let tracer =
+            Arc::new(Self { recorder, controls, max_threads, table, launched, process_ended, commands, connect_hook });
         let inspector = Inspector::new(tracer.clone(), sandbox);
         let own = tracer.clone();
         std::thread::Builder::new().name("tracer".into()).spawn(move || own.follow(inspector)).expect("a thread");
@@ -58,6 +67,15 @@ impl Tracer {
 
     pub fn processes(&self, of: impl Fn(&Owner) -> bool) -> Vec<Process> {
         lock(&self.table).processes().filter(|process| of(&process.owner)).cloned().collect()
+    }
+
+    /// Collects the command lines of the programs that the agent's processes start from now on.
+    pub fn watch_commands(&self) -> CommandWatch {
+        self.commands.add()
+    }
+
+    pub fn set_connect_hook(&self, hook: Arc<dyn ConnectHook>) {
+        assert!(self.connect_hook.set(hook).is_ok(), "a sandbox has one connect hook");
     }
 
     pub fn resolver_client(&self, port: u16) -> Option<Process> {
@@ -84,11 +102,8 @@ impl Tracer {
 
     fn follow(&self, mut inspector: Inspector) {
         loop {
-            let handled = match trace::wait_any() {
-                Ok((thread, status)) => self.handle(thread, status, &mut inspector).inspect_err(|_| {
-                    // What cannot be followed must not run.
-                    let _ = kill(thread, Signal::SIGKILL);
-                }),
+            let (thread, status) = match trace::wait_any() {
+                Ok(report) => report,
                 Err(Errno::ECHILD) => {
                     self.await_launch();
                     continue;
@@ -96,9 +111,12 @@ impl Tracer {
                 Err(Errno::EINTR) => continue,
                 Err(error) => return self.recorder.fault(Sensor::Tracer, format!("cannot wait: {error}")),
             };
-            // SIGKILL can take a thread away in the middle of any request.
+            let handled = self.handle(thread, status, &mut inspector);
+            // SIGKILL, or another thread's exec or exit, can take a thread away in the middle of any request.
             if let Some(error) = handled.err().filter(|error| error.downcast_ref() != Some(&Errno::ESRCH)) {
                 self.recorder.fault(Sensor::Tracer, error);
+                // What cannot be followed must not run.
+                let _ = kill(thread, Signal::SIGKILL);
             }
         }
     }
@@ -125,7 +143,8 @@ impl Tracer {
         }
         let process = table.process_of(thread);
         let message = || ptrace::getevent(thread).map(|pid| Pid::from_raw(pid as i32));
-        if self.recorder.halted.is_cancelled() {
+        let is_killed = table.families.get(&Pid::from_raw(process.pid)).is_some_and(|family| family.is_killed());
+        if is_killed || self.recorder.halted.is_cancelled() {
             return Ok(kill(thread, Signal::SIGKILL)?);
         }
         match status.into_raw() >> 16 {
@@ -143,6 +162,9 @@ impl Tracer {
             }
             libc::PTRACE_EVENT_EXEC => {
                 let by = table.executed(thread, message()?, process.owner.clone());
+                if by.owner == Owner::Agent {
+                    self.commands.started(thread);
+                }
                 let name = std::fs::read(format!("/proc/{thread}/comm")).unwrap_or_default();
                 self.recorder.event(EventKind::Exec { by, name: String::from_utf8_lossy(&name).trim_end().to_owned() });
             }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use nix::unistd::Pid;
 use tokio::sync::oneshot;
 
+use super::adoption::Family;
 use crate::contract::{Owner, Process, Status, layout};
 
 /// How events name proof's own binary.
@@ -20,7 +21,9 @@ pub struct Table {
     early: HashSet<Pid>,
     /// Launchers that have yet to stop for the tracer.
     pub awaited: HashSet<Pid>,
-    exits: HashMap<Pid, oneshot::Sender<Status>>,
+    exits: HashMap<Pid, Vec<oneshot::Sender<Status>>>,
+    /// Adopted processes and their descendants.
+    pub families: HashMap<Pid, Arc<Family>>,
     /// Who last addressed the resolver from each local port.
     pub resolver_clients: HashMap<u16, Process>,
 }
@@ -29,7 +32,17 @@ impl Table {
     pub fn add_launcher(&mut self, pid: Pid, owner: Owner, exit: oneshot::Sender<Status>) {
         self.threads.insert(pid, Arc::new(Process { pid: pid.as_raw(), program: OWN_PROGRAM.to_owned(), owner }));
         self.awaited.insert(pid);
-        self.exits.insert(pid, exit);
+        self.exits.insert(pid, vec![exit]);
+    }
+
+    pub fn adopt(&mut self, pid: Pid, owner: Owner, family: Arc<Family>, exit: oneshot::Sender<Status>) {
+        let Some(former) = self.threads.get(&pid) else { return };
+        let adopted = Arc::new(Process { owner, ..(**former).clone() });
+        for process in self.threads.values_mut().filter(|process| process.pid == adopted.pid) {
+            *process = adopted.clone();
+        }
+        self.families.insert(pid, family);
+        self.exits.entry(pid).or_default().push(exit);
     }
 
     pub fn len(&self) -> usize {
@@ -71,6 +84,9 @@ impl Table {
         let process =
             if is_thread { parent.clone() } else { Arc::new(Process { pid: child.as_raw(), ..(**parent).clone() }) };
         self.threads.insert(child, process);
+        if let Some(family) = self.families.get(&Pid::from_raw(parent.pid)).filter(|_| !is_thread) {
+            self.families.insert(child, family.clone());
+        }
     }
 
     /// Notes a new program. The thread that started it has taken over the process's id.
@@ -88,7 +104,8 @@ impl Table {
     /// Forgets a thread, and says whether it was the last of its process.
     pub fn ended(&mut self, thread: Pid, status: Status) -> bool {
         self.awaited.remove(&thread);
-        if let Some(exit) = self.exits.remove(&thread) {
+        self.families.remove(&thread);
+        for exit in self.exits.remove(&thread).into_iter().flatten() {
             let _ = exit.send(status);
         }
         self.threads.remove(&thread).is_some_and(|process| process.pid == thread.as_raw())
@@ -98,5 +115,6 @@ impl Table {
     pub fn clear(&mut self) {
         self.threads.clear();
         self.early.clear();
+        self.families.clear();
     }
 }
