@@ -4,5 +4,6 @@ pub mod compare;
 pub mod evidence;
 pub mod judge;
 pub mod merge;
+pub mod noise;
 pub mod report;
 pub mod verify;

@@ -14,7 +14,7 @@ use crate::host::cli::terminal;
 use crate::host::image::git::Source;
 use crate::host::runner;
 use crate::host::suite::Suite;
-use crate::verdict::compare::{FailOn, Snapshot, compare};
+use crate::verdict::compare::{FailOn, RunFacts, compare};
 use crate::verdict::report::{comparison, inline};
 
 /// Find the first value of a var with which a suite fails
@@ -159,7 +159,7 @@ fn failed_scenarios(result: &RunResult) -> String {
 }
 
 fn found((good, good_result): (&str, &RunResult), (bad, bad_result): (&str, &RunResult), skipped: &str) -> Exit {
-    let changes = compare(&Snapshot::of_result(good_result), &Snapshot::of_result(bad_result), &FailOn::default());
+    let changes = compare(&RunFacts::of_result(good_result), &RunFacts::of_result(bad_result), &FailOn::default());
     output::print(&format!("\n{}\n{}\n", failed_scenarios(bad_result), comparison::text(&changes)));
     if !skipped.is_empty() {
         output::print(&format!(

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::{Exit, output, read_evidence};
-use crate::verdict::compare::{FailOn, Snapshot, compare};
-use crate::verdict::report::comparison;
+use crate::verdict::compare::{self, FailOn, compare};
+use crate::verdict::report::{comparison, markdown};
 
 /// Show what changed between two archives
 #[derive(Args)]
@@ -38,11 +38,11 @@ enum Format {
 
 impl Compare {
     pub fn execute(self) -> Result<Exit> {
-        let (old, new) = (read_evidence(&self.old, Snapshot::open)?, read_evidence(&self.new, Snapshot::open)?);
+        let (old, new) = (read_evidence(&self.old, compare::open)?, read_evidence(&self.new, compare::open)?);
         let found = compare(&old, &new, &self.fail_on.unwrap_or_default());
         let document = match self.format {
             Format::Text => comparison::text(&found),
-            Format::Markdown => comparison::markdown(&found),
+            Format::Markdown => markdown::of_comparison(&found),
             Format::Json => serde_json::to_string_pretty(&found)? + "\n",
         };
         output::deliver(&document, self.output.as_deref())?;

@@ -30,7 +30,7 @@ use crate::verdict::evidence::bundle::NotReadable;
 
 const EXAMPLES: &str = "\
 Examples:
-  proof exec -- python3 agent.py            EventKind does this command try to reach?
+  proof exec -- python3 agent.py            What does this command try to reach?
   proof init && proof run                   Start a suite here, and run it
   proof run hermes --set version=0.18.1     Prove a release of a real agent
   proof run --baseline evidence/main        Fail on what is new since then

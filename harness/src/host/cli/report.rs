@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::{Exit, output, read_evidence};
-use crate::verdict::compare::{FailOn, Snapshot, compare};
+use crate::verdict::compare::{self, FailOn, RunFacts, compare};
 use crate::verdict::report::{html, junit, markdown};
 use crate::verdict::verify;
 
@@ -39,8 +39,8 @@ impl Report {
         let bundle = read_evidence(&self.folder, verify::open)?;
         let comparison = match &self.baseline {
             Some(folder) => Some(compare(
-                &read_evidence(folder, Snapshot::open)?,
-                &Snapshot::of_result(&bundle.result),
+                &read_evidence(folder, compare::open)?,
+                &RunFacts::of_result(&bundle.result),
                 &FailOn::default(),
             )),
             None => bundle.comparison()?,

@@ -12,7 +12,7 @@ use crate::contract::Shard;
 use crate::host::cli::terminal;
 use crate::host::runner;
 use crate::host::suite::{Choices, Suite};
-use crate::verdict::compare::{FailOn, Snapshot};
+use crate::verdict::compare::{self, FailOn};
 use crate::verdict::report::{self, comparison, inline};
 
 /// Run a suite, and keep the evidence
@@ -61,10 +61,10 @@ impl Run {
         let mut options = options::for_runner(&self.sandbox, &self.evidence)?;
         options.shard = self.shard;
         if let Some(folder) = &self.baseline {
-            options.baseline = Some((read_evidence(folder, Snapshot::open)?, self.fail_on.unwrap_or_default()));
+            options.baseline = Some((read_evidence(folder, compare::open)?, self.fail_on.unwrap_or_default()));
         }
         if let Some(folder) = &self.locked {
-            let python = read_evidence(folder, Snapshot::open)?.python;
+            let python = read_evidence(folder, compare::open)?.python;
             ensure!(!python.is_empty(), "{} records no Python package to lock", folder.display());
             options.image.locked = Some(python);
         }

@@ -21,7 +21,7 @@ use crate::host::engine::local::Local;
 use crate::host::image::{self, Prepared};
 use crate::host::suite::Suite;
 use crate::plumbing::redact;
-use crate::verdict::compare::{self, FailOn, Snapshot};
+use crate::verdict::compare::{self, FailOn, RunFacts};
 use crate::verdict::evidence::signature::SigningKey;
 use crate::verdict::evidence::writer::BundleWriter;
 
@@ -48,7 +48,7 @@ pub struct Options {
     pub jobs: Option<usize>,
     pub budget: Option<Duration>,
     pub shard: Option<Shard>,
-    pub baseline: Option<(Snapshot, FailOn)>,
+    pub baseline: Option<(RunFacts, FailOn)>,
     pub key: Option<SigningKey>,
     pub transcript: Option<PathBuf>,
     /// The suite's folder is just where a command runs: its output is passed on, and its files are not hashed.
@@ -218,7 +218,7 @@ impl Session<'_> {
         if let Some((baseline, fail_on)) = &self.options.baseline {
             let comparison = compare::compare(
                 &baseline.within_selection_of(&run.result),
-                &Snapshot::of_result(&run.result),
+                &RunFacts::of_result(&run.result),
                 fail_on,
             );
             run.result.failures.extend(comparison.failure());

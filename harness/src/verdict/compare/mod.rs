@@ -1,15 +1,19 @@
 //! What a new run does that an old one did not.
 
+mod facts;
 mod recipe;
-mod snapshot;
 
-pub use snapshot::Snapshot;
+pub use facts::RunFacts;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::str::FromStr;
 
+use anyhow::Result;
+
 use crate::contract::{Change, Comparison, Direction, Topic};
-use snapshot::Facts;
+use crate::verdict::verify;
+use facts::Facts;
 
 /// A scenario's time has changed if it is this many times, and this much, longer or shorter.
 const TIME_FACTOR: u64 = 3;
@@ -79,7 +83,15 @@ impl Differences {
     }
 }
 
-pub fn compare(old: &Snapshot, new: &Snapshot, fail_on: &FailOn) -> Comparison {
+/// Reads proof's evidence, or an archive of the hand-made recipe.
+pub fn open(folder: &Path) -> Result<RunFacts> {
+    match recipe::read(folder)? {
+        Some(facts) => Ok(facts),
+        None => Ok(RunFacts::of_result(&verify::open(folder)?.result)),
+    }
+}
+
+pub fn compare(old: &RunFacts, new: &RunFacts, fail_on: &FailOn) -> Comparison {
     let mut differences = Differences::default();
     if old.is_recipe() || new.is_recipe() {
         differences.between(&old.as_recipe_facts(), &new.as_recipe_facts(), None);
@@ -101,7 +113,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, fail_on: &FailOn) -> Comparison {
     Comparison { regression: changes.iter().any(|change| change.regression), caveats: caveats(old, new), changes }
 }
 
-fn compare_scenarios(old: &Snapshot, new: &Snapshot, differences: &mut Differences) {
+fn compare_scenarios(old: &RunFacts, new: &RunFacts, differences: &mut Differences) {
     let known: Facts = old.scenarios.values().flat_map(|scenario| scenario.facts.clone()).collect();
     for name in old.scenarios.keys().filter(|name| !new.scenarios.contains_key(*name)) {
         differences.add((Topic::Scenario, name.clone(), Some(String::new()), None), None);
@@ -136,7 +148,7 @@ fn compare_scenarios(old: &Snapshot, new: &Snapshot, differences: &mut Differenc
     }
 }
 
-fn caveats(old: &Snapshot, new: &Snapshot) -> Vec<String> {
+fn caveats(old: &RunFacts, new: &RunFacts) -> Vec<String> {
     let (Some(old), Some(new)) = (&old.identity, &new.identity) else {
         return vec!["an archive of the hand-made recipe holds no scenario to match, and names no host".to_owned()];
     };

@@ -6,13 +6,11 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::snapshot::{Facts, Snapshot, package_facts, present, without_ids};
+use super::facts::{Facts, RECIPE_FAILED, RunFacts, package_facts, present};
 use crate::contract::{Packages, Topic, Versions, is_inside};
 use crate::verdict::evidence::bundle::{read_file, read_json};
 use crate::verdict::evidence::{MANIFEST_FILE, PYTHON_FILE, RESULT_FILE};
-
-/// The one failure that such an archive can have.
-pub const FAILED: &str = "the run is not a PASS";
+use crate::verdict::noise::without_ids;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -38,7 +36,7 @@ struct Network {
 }
 
 /// Nothing, if the folder is not such an archive.
-pub fn read(folder: &Path) -> Result<Option<Snapshot>> {
+pub fn read(folder: &Path) -> Result<Option<RunFacts>> {
     let is_recipes = |result: &Value| {
         result.get("format").is_none() && result.get("status").is_some() && !result["scenarios"][0].is_object()
     };
@@ -58,14 +56,14 @@ pub fn read(folder: &Path) -> Result<Option<Snapshot>> {
 
     let mut facts: Facts = package_facts(("python", &python)).collect();
     facts.extend(recipe.hermes_commit.map(|commit| ((Topic::Image, "commit".to_owned()), commit)));
-    facts.extend((recipe.status != "PASS").then(|| present(Topic::Failure, FAILED)));
+    facts.extend((recipe.status != "PASS").then(|| present(Topic::Failure, RECIPE_FAILED)));
     let tools = recipe.tools.iter().chain(recipe.model_requests.iter().flat_map(|request| &request.tools));
     facts.extend(tools.map(|tool| present(Topic::Tool, tool)));
     facts.extend(recipe.model_requests.iter().map(|request| present(Topic::Endpoint, without_ids(&request.path))));
     let outside =
         recipe.network.ipv4_connect_destinations.iter().filter(|address| !address.parse().is_ok_and(is_inside));
     facts.extend(outside.map(|address| present(Topic::Host, address)));
-    Ok(Some(Snapshot { facts, python, ..Snapshot::default() }))
+    Ok(Some(RunFacts { facts, python, ..RunFacts::default() }))
 }
 
 /// Reads `pip freeze`. A package from a URL has its commit, or the URL, for a version.

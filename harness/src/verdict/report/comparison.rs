@@ -1,6 +1,5 @@
-//! A comparison as text or Markdown.
+//! A comparison in words.
 
-use super::markdown::code;
 use super::{counted, inline};
 use crate::contract::{Change, Comparison, Direction};
 
@@ -42,23 +41,4 @@ pub fn text(comparison: &Comparison) -> String {
         text.push('\n');
     }
     text + &conclusion(comparison) + "\n"
-}
-
-pub fn markdown(comparison: &Comparison) -> String {
-    let mut text = format!("**Comparison: {}**\n\n", conclusion(comparison));
-    text.extend(comparison.caveats.iter().map(|caveat| format!("Note: {}\n\n", code(caveat))));
-    if !comparison.changes.is_empty() {
-        text += "| | Change | What | Scenarios |\n|---|---|---|---|\n";
-    }
-    for change in &comparison.changes {
-        let mark = if change.regression { "**regression**" } else { "" };
-        text += &format!(
-            "| {mark} | {} {} | {} | {} |\n",
-            change.topic,
-            change.direction,
-            code(&change.description()),
-            code(&scenarios(change))
-        );
-    }
-    text
 }

@@ -4,7 +4,7 @@ use super::{comparison, identity, inline, seconds, summary};
 use crate::contract::{Comparison, Finding, RunResult};
 
 /// Text that no renderer takes for markup, a link, a mention or the end of a table's cell.
-pub fn code(text: &str) -> String {
+fn code(text: &str) -> String {
     // Renderers disagree on an escaped `|` in a code span, and some let a tag in one through.
     let text = inline(text).replace('|', "\\u{7c}").replace('`', "\\u{60}").replace('<', "\\u{3c}");
     if text.trim().is_empty() { String::new() } else { format!("`{text}`") }
@@ -62,8 +62,27 @@ pub fn render(result: &RunResult, baseline: Option<&Comparison>) -> String {
             text += &format!("\n### {}: {}\n\n{items}", code(&scenario.name), scenario.status);
         }
     }
-    text.extend(baseline.map(|baseline| format!("\n{}", comparison::markdown(baseline))));
+    text.extend(baseline.map(|baseline| format!("\n{}", of_comparison(baseline))));
     text += "\n| Run | |\n|---|---|\n";
     text.extend(identity(result).iter().map(|(label, value)| format!("| {} | {} |\n", code(label), code(value))));
+    text
+}
+
+pub fn of_comparison(found: &Comparison) -> String {
+    let mut text = format!("**Comparison: {}**\n\n", comparison::conclusion(found));
+    text.extend(found.caveats.iter().map(|caveat| format!("Note: {}\n\n", code(caveat))));
+    if !found.changes.is_empty() {
+        text += "| | Change | What | Scenarios |\n|---|---|---|---|\n";
+    }
+    for change in &found.changes {
+        let mark = if change.regression { "**regression**" } else { "" };
+        text += &format!(
+            "| {mark} | {} {} | {} | {} |\n",
+            change.topic,
+            change.direction,
+            code(&change.description()),
+            code(&comparison::scenarios(change))
+        );
+    }
     text
 }

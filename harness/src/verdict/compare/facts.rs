@@ -1,21 +1,18 @@
 //! A run reduced to the facts that stay the same from one run of a thing to the next.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::LazyLock;
 
-use anyhow::Result;
-use regex::{Captures, Regex};
-
-use super::recipe;
 use crate::contract::{Code, RunResult, ScenarioResult, SuiteIdentity, Topic, Versions};
-use crate::verdict::verify;
+use crate::verdict::noise::{without_ids, without_temporary};
+
+/// The one failure that an archive of the hand-made recipe can have.
+pub const RECIPE_FAILED: &str = "the run is not a PASS";
 
 /// Values by topic and subject. A fact that is only there or not has an empty value.
 pub type Facts = BTreeMap<(Topic, String), String>;
 
 #[derive(Clone, Default)]
-pub struct Snapshot {
+pub struct RunFacts {
     pub(super) facts: Facts,
     pub(super) scenarios: BTreeMap<String, Scenario>,
     /// An archive of the hand-made recipe has none.
@@ -36,11 +33,7 @@ pub(super) struct Identity {
     pub complete: bool,
 }
 
-impl Snapshot {
-    pub fn open(folder: &Path) -> Result<Self> {
-        recipe::read(folder)?.map_or_else(|| Ok(Self::of_result(&verify::open(folder)?.result)), Ok)
-    }
-
+impl RunFacts {
     pub fn of_result(result: &RunResult) -> Self {
         let own_failures = result.failures.iter().filter(|failure| failure.code != Code::Regression);
         let mut facts: Facts = own_failures.map(|failure| present(Topic::Failure, failure.code)).collect();
@@ -93,7 +86,7 @@ impl Snapshot {
     pub(super) fn as_recipe_facts(&self) -> Facts {
         let all = self.facts.iter().chain(self.scenarios.values().flat_map(|scenario| &scenario.facts));
         let reduced = all.filter_map(|((topic, what), value)| match topic {
-            Topic::Failure => Some(present(Topic::Failure, recipe::FAILED)),
+            Topic::Failure => Some(present(Topic::Failure, RECIPE_FAILED)),
             Topic::Host | Topic::Tool => Some(present(*topic, what)),
             Topic::Endpoint => Some(present(*topic, what.rsplit(' ').next()?)),
             Topic::Package if what.starts_with("python ") => Some(((*topic, what.clone()), value.clone())),
@@ -134,9 +127,7 @@ fn scenario_facts(scenario: &ScenarioResult) -> Facts {
         ]);
     }
     facts.extend(scenario.endpoints.iter().map(|endpoint| present(Topic::Endpoint, without_ids(endpoint))));
-    facts.extend(
-        scenario.programs.iter().map(|program| present(Topic::Program, TEMPORARY.replace_all(program, "tmp*"))),
-    );
+    facts.extend(scenario.programs.iter().map(|program| present(Topic::Program, without_temporary(program))));
     for file in &scenario.files {
         let prompt = if file.holds_prompt { ", holds the prompt" } else { "" };
         // Of files that differ only in an id, the one that says most stands for all.
@@ -144,48 +135,4 @@ fn scenario_facts(scenario: &ScenarioResult) -> Facts {
         *value = value.clone().max(format!("(mode {}{prompt})", file.mode));
     }
     facts
-}
-
-static TEMPORARY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)tmp[._-]?\w{6,}"));
-static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[A-Za-z0-9]+"));
-static UUID: LazyLock<Regex> = LazyLock::new(|| regex(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"));
-static STARS: LazyLock<Regex> = LazyLock::new(|| regex(r"\*([-_.:T]*\*)+"));
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid regex")
-}
-
-/// Puts `*` in place of numbers, dates, hashes and random names.
-pub(super) fn without_ids(name: &str) -> String {
-    let starred = |found: &Captures| {
-        let (word, is_digit) = (&found[0], |character: char| character.is_ascii_digit());
-        let stem = word.trim_end_matches(is_digit);
-        let has_inner_capital = word[1..].contains(char::is_uppercase) && word.contains(char::is_lowercase);
-        let is_random = stem.contains(is_digit)
-            || word.chars().all(|character| character.is_ascii_hexdigit())
-            || (word.len() == 6 && has_inner_capital);
-        if stem.is_empty() || word.len() - stem.len() > 3 || (word.len() >= 6 && is_random) {
-            "*".to_owned()
-        } else {
-            word.to_owned()
-        }
-    };
-    STARS
-        .replace_all(&WORD.replace_all(&TEMPORARY.replace_all(&UUID.replace_all(name, "*"), "tmp*"), starred), "*")
-        .into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_ids;
-
-    #[test]
-    fn ids_go_and_names_stay() {
-        assert_eq!(
-            without_ids("~/sessions/dump_20261225_101500_a3f9c1_20261225T101501.json"),
-            "~/sessions/dump_*.json"
-        );
-        assert_eq!(without_ids("/tmp/tmpab_cdefg/run-550e8400-e29b-41d4-a716-446655440000.1234"), "/tmp/tmp*/run-*");
-        assert_eq!(without_ids("POST /v1/python3/state.db"), "POST /v1/python3/state.db");
-    }
 }
