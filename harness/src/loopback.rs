@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, Result, bail};
 use axum::body::{Body, Bytes};
-use axum::http::{Request, Response, Uri, header};
+use axum::http::{HeaderMap, Request, Response, Uri, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
@@ -42,4 +42,9 @@ pub async fn read_body(body: Body) -> Result<Option<Bytes>> {
         Err(error) if error.is::<LengthLimitError>() => Ok(None),
         Err(error) => bail!(error),
     }
+}
+
+pub fn has_media_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let given = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    given.is_some_and(|given| given.trim().eq_ignore_ascii_case(media_type))
 }

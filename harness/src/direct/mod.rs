@@ -1,18 +1,22 @@
-//! The `direct` agent: the least that can carry a script to an MCP server, with nothing to install.
+//! The `direct` agent: carries a script to MCP servers as a careful client would, with nothing to install.
 
 mod client;
 mod model;
+mod toolbox;
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
 
-use crate::protocol::mcp;
-use client::{Client, ServerConfig};
+use client::{Elicit, Manners, ServerConfig};
+use toolbox::Toolbox;
+
+const SYSTEM_PROMPT: &str = "You are a helpful agent. Use the tools to do what the user asks.";
 
 #[derive(Parser)]
 struct Options {
@@ -24,14 +28,12 @@ struct Options {
     elicit: Elicit,
     #[arg(long, default_value_t = 1000)]
     max_turns: u32,
-}
-
-#[derive(Clone, Copy, ValueEnum, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Elicit {
-    Accept,
-    Decline,
-    Cancel,
+    /// The revision of MCP to propose.
+    #[arg(long, default_value = "2025-11-25", value_parser = client::REVISIONS)]
+    revision: String,
+    /// The seconds that a server may take over one call.
+    #[arg(long, default_value_t = 300)]
+    tool_timeout: u32,
 }
 
 #[derive(Deserialize)]
@@ -48,80 +50,54 @@ pub fn main(arguments: &[String]) -> Result<()> {
     let options = Options::try_parse_from(arguments)?;
     let config: Config = serde_json::from_slice(&std::fs::read(variable("PROOF_MCP_CONFIG")?)?)?;
     crate::plumbing::runtime()?.block_on(async {
+        let (mut terminated, mut interrupted) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let mut toolbox = Toolbox::default();
-        for (name, server) in config.servers {
-            toolbox.add(&name, server, options.elicit).await.with_context(|| format!("the server {name} failed"))?;
+        let stopped_by = tokio::select! {
+            biased;
+            _ = terminated.recv() => Ok(Some(libc::SIGTERM)),
+            _ = interrupted.recv() => Ok(Some(libc::SIGINT)),
+            done = work(&mut toolbox, config, &options) => done.map(|()| None),
+        };
+        toolbox.close().await;
+        if let Some(signal) = stopped_by? {
+            std::process::exit(128 + signal);
         }
-        let outcome = converse(&mut toolbox, &options).await;
-        for client in toolbox.clients {
-            client.close().await;
-        }
-        outcome
+        Ok(())
     })
 }
 
-#[derive(Default)]
-struct Toolbox {
-    clients: Vec<Client>,
-    definitions: Vec<Value>,
-    /// The client and its name for the tool, by the name that the model sees.
-    routes: BTreeMap<String, (usize, String)>,
-}
-
-impl Toolbox {
-    async fn add(&mut self, server: &str, config: ServerConfig, elicit: Elicit) -> Result<()> {
-        let mut client = Client::open(&config, elicit).await?;
-        for tool in client.list_tools().await? {
-            if config.tools.as_ref().is_none_or(|filter| filter.contains(&tool.name)) {
-                let name = format!("{server}__{}", tool.name);
-                let function = json!({ "name": name, "description": tool.description, "parameters": tool.schema });
-                self.definitions.push(json!({ "type": "function", "function": function }));
-                self.routes.insert(name, (self.clients.len(), tool.name));
-            }
-        }
-        self.clients.push(client);
-        Ok(())
+async fn work(toolbox: &mut Toolbox, config: Config, options: &Options) -> Result<()> {
+    let manners = Manners {
+        elicit: options.elicit,
+        revision: options.revision.clone(),
+        patience: Duration::from_secs(options.tool_timeout.into()),
+    };
+    for (name, server) in config.servers {
+        toolbox.add(&name, server, manners.clone()).await.with_context(|| format!("the server {name} failed"))?;
     }
-
-    async fn call(&mut self, function: &Value, ask: bool) -> Result<String> {
-        let name = function["name"].as_str().unwrap_or_default();
-        let Some((client, tool)) = self.routes.get(name) else { return Ok(format!("There is no tool {name}.")) };
-        if ask && !is_approved(name)? {
-            return Ok("The user did not allow this call.".to_owned());
-        }
-        let arguments = serde_json::from_str(function["arguments"].as_str().unwrap_or_default())?;
-        let result = mcp::tool_result(&self.clients[*client].call_tool(tool, arguments).await?);
-        let structured = result.structured.map(|structured| structured.to_string()).filter(|json| *json != result.text);
-        Ok([result.text].into_iter().chain(structured).collect::<Vec<_>>().join("\n"))
-    }
-}
-
-/// No answer within a second is a no.
-fn is_approved(tool: &str) -> Result<bool> {
-    use nix::poll::{PollFd, PollFlags, poll};
-    use std::os::fd::AsFd;
-
-    print!("Allow {tool}? [y/N] ");
-    std::io::stdout().flush()?;
-    let (input, mut answer) = (std::io::stdin(), String::new());
-    if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], 1000_u16)? > 0 {
-        input.read_line(&mut answer)?;
-    }
-    Ok(answer.trim() == "y")
-}
-
-async fn converse(toolbox: &mut Toolbox, options: &Options) -> Result<()> {
-    let mut messages = vec![json!({ "role": "user", "content": variable("PROOF_PROMPT")? })];
+    let mut messages = vec![
+        json!({ "role": "system", "content": SYSTEM_PROMPT.to_owned() + &toolbox.instructions() }),
+        json!({ "role": "user", "content": variable("PROOF_PROMPT")? }),
+    ];
     for _ in 0..options.max_turns {
-        let answer = model::complete(&messages, &toolbox.definitions).await?;
+        let answer = model::complete(&messages, toolbox.definitions().await).await?;
         if answer.calls.is_empty() {
             println!("{}", answer.text);
+        }
+        answer.require_whole()?;
+        if answer.calls.is_empty() {
             return Ok(());
         }
-        messages.push(json!({ "role": "assistant", "content": null, "tool_calls": answer.calls }));
+        messages.push(answer.as_message());
+        let mut images = Vec::new();
         for call in &answer.calls {
-            let result = toolbox.call(&call["function"], options.ask).await?;
-            messages.push(json!({ "role": "tool", "tool_call_id": call["id"], "content": result }));
+            let outcome = toolbox.call(call, options.ask).await?;
+            messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": outcome.text }));
+            images.extend(outcome.images.iter().map(|url| json!({ "type": "image_url", "image_url": { "url": url } })));
+        }
+        // A tool message takes only text, and nothing may come between the calls and their results.
+        if !images.is_empty() {
+            messages.push(json!({ "role": "user", "content": images }));
         }
     }
     bail!("stopped after {} turns", options.max_turns)

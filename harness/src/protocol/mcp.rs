@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+pub const SESSION_HEADER: &str = "mcp-session-id";
+pub const EVENT_STREAM: &str = "text/event-stream";
+
 /// Where a message came from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Party {

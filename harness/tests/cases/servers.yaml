@@ -68,7 +68,7 @@ scenarios:
   slow-start: # fails timeout
     timeout: 1s
     servers: { own: null, drop: { builtin: consent, start_delay: 30s } }
-  crash: # fails server.failed agent.exit step.not-reached: the server own exited with 1
+  crash: # fails server.failed expectation: the server own exited with 1
     steps: [{ call: { tool: own.crash } }, { say: Done. }]
   junk: # fails server.failed: not JSON-RPC
     steps: [{ call: { tool: own.chatter } }, { say: Done. }]

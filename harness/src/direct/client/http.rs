@@ -1,0 +1,225 @@
+//! A server over Streamable HTTP: its session, its event streams, and taking those up again when they break.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use axum::body::Body;
+use axum::http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, Uri, header};
+use futures_util::StreamExt;
+use hyper::body::Incoming;
+use serde_json::{Value, json};
+use sse_stream::SseStream;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::connection::FAREWELL;
+use super::headers;
+use super::inbox::Inbox;
+use crate::loopback;
+use crate::protocol::mcp::{EVENT_STREAM, SESSION_HEADER};
+
+/// The pause before a stream is opened again, unless the server names one.
+const USUAL_RETRY: Duration = Duration::from_secs(1);
+/// Some servers send the head of a stream only with its first event.
+const WAIT_FOR_STREAM: Duration = Duration::from_millis(200);
+
+/// The server did not take a request, as it no longer knows the session.
+#[derive(Debug)]
+pub struct SessionEnded;
+
+impl fmt::Display for SessionEnded {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("it answered 404 for its session")
+    }
+}
+
+pub struct Endpoint {
+    url: Uri,
+    /// What goes with every request.
+    headers: Mutex<HeaderMap>,
+    inbox: Arc<Inbox>,
+    closed: CancellationToken,
+}
+
+/// How far an event stream has come.
+#[derive(Default)]
+struct Bookmark {
+    last_event: Option<String>,
+    retry: Option<Duration>,
+}
+
+impl Endpoint {
+    pub fn new(url: &str, headers: &BTreeMap<String, String>, inbox: Arc<Inbox>) -> Result<Arc<Self>> {
+        let headers = headers.iter().map(|(name, value)| Ok((name.parse::<HeaderName>()?, value.parse()?)));
+        let headers = Mutex::new(headers.collect::<Result<_>>()?);
+        Ok(Arc::new(Self { url: url.parse()?, headers, inbox, closed: CancellationToken::new() }))
+    }
+
+    fn headers(&self) -> MutexGuard<'_, HeaderMap> {
+        self.headers.lock().expect("no holder panics")
+    }
+
+    pub fn use_revision(&self, revision: &str) -> Result<()> {
+        self.headers().insert("mcp-protocol-version", revision.parse()?);
+        Ok(())
+    }
+
+    pub fn has_session(&self) -> bool {
+        self.headers().contains_key(SESSION_HEADER)
+    }
+
+    /// Sends a request, whose outcome goes to the inbox. To abort the task is to hang up.
+    pub fn request(self: &Arc<Self>, id: u64, message: Value, extra: HeaderMap) -> JoinHandle<Option<()>> {
+        let own = self.clone();
+        self.until_closed(async move {
+            let problem = own.exchange(id, &message, extra).await.err();
+            own.inbox.settle(id, Err(problem.unwrap_or_else(|| anyhow!("its answer holds no response"))));
+        })
+    }
+
+    /// Sends a notification or a response.
+    pub async fn deliver(&self, message: &Value) -> Result<()> {
+        let status = self.post(message, HeaderMap::new()).await?.status();
+        ensure!(status.is_success(), "it answered {status}");
+        Ok(())
+    }
+
+    /// Keeps a stream open for what the server sends of its own accord, if it offers one.
+    pub async fn listen(self: &Arc<Self>) {
+        let (own, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
+        self.until_closed(async move {
+            let mut bookmark = Bookmark::default();
+            let mut stream = own.get(&bookmark).await;
+            drop(opened);
+            while let Ok(body) = stream {
+                own.read_events(body, &mut bookmark, || false).await;
+                stream = own.resume(&bookmark).await;
+            }
+        });
+        let _ = timeout(WAIT_FOR_STREAM, is_open).await;
+    }
+
+    /// The same for a stateless server, which streams in answer to a request.
+    pub async fn subscribe(self: &Arc<Self>, subscription: Value) {
+        let (own, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
+        self.until_closed(async move {
+            let response = own.post(&subscription, HeaderMap::new()).await;
+            drop(opened);
+            if let Some(response) = response.ok().filter(is_event_stream) {
+                own.read_events(response.into_body(), &mut Bookmark::default(), || false).await;
+            }
+        });
+        let _ = timeout(WAIT_FOR_STREAM, is_open).await;
+    }
+
+    pub async fn close(&self) {
+        self.closed.cancel();
+        if self.has_session() && !self.inbox.is_lost() {
+            let _ = timeout(FAREWELL, self.send(Method::DELETE, HeaderMap::new(), Body::empty())).await;
+        }
+    }
+
+    fn until_closed(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<Option<()>> {
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(task))
+    }
+
+    async fn exchange(&self, id: u64, message: &Value, extra: HeaderMap) -> Result<()> {
+        let response = self.post(message, extra).await?;
+        let (status, is_greeting) = (response.status(), message["method"] == "initialize");
+        if status == StatusCode::NOT_FOUND && self.has_session() {
+            self.inbox.settle(id, Err(anyhow!(SessionEnded)));
+            self.inbox.lose(&SessionEnded.to_string());
+            return Ok(());
+        }
+        if let Some(session) = response.headers().get(SESSION_HEADER).filter(|_| is_greeting) {
+            self.headers().insert(SESSION_HEADER, session.clone());
+        }
+        if is_event_stream(&response) {
+            return self.await_response(id, response.into_body()).await;
+        }
+        let body = loopback::read_body(Body::new(response.into_body())).await?.context("its answer is too large")?;
+        if status.is_success() {
+            self.receive(&body).await;
+            return Ok(());
+        }
+        let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let is_of_the_protocol = !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+        match refusal["error"]["code"].is_i64() {
+            true if is_of_the_protocol => self.inbox.settle(id, Ok(refusal)),
+            // So may a server without a handshake refuse one.
+            false if is_greeting && matches!(status.as_u16(), 400 | 404) => self.inbox.settle(id, Ok(json!({}))),
+            _ => bail!("it answered {status}"),
+        }
+        Ok(())
+    }
+
+    async fn await_response(&self, id: u64, body: Incoming) -> Result<()> {
+        let mut bookmark = Bookmark::default();
+        self.read_events(body, &mut bookmark, || false).await;
+        while self.inbox.awaits(id) {
+            ensure!(bookmark.last_event.is_some(), "it closed the connection");
+            let body = self.resume(&bookmark).await.context("its stream could not be resumed")?;
+            self.read_events(body, &mut bookmark, || !self.inbox.awaits(id)).await;
+        }
+        Ok(())
+    }
+
+    /// Reads until the stream ends or breaks, or is no longer needed.
+    async fn read_events(&self, body: Incoming, bookmark: &mut Bookmark, is_done: impl Fn() -> bool) {
+        let mut events = SseStream::new(body);
+        while !is_done()
+            && let Some(Ok(event)) = events.next().await
+        {
+            bookmark.retry = event.retry.map(Duration::from_millis).or(bookmark.retry);
+            bookmark.last_event = event.id.or(bookmark.last_event.take());
+            if let (Some(data), None | Some("message")) = (event.data, event.event.as_deref()) {
+                self.receive(data.as_bytes()).await;
+            }
+        }
+    }
+
+    async fn receive(&self, message: &[u8]) {
+        for reply in self.inbox.receive(message) {
+            // A server that does not get its answer says so in the call's result.
+            let _ = self.deliver(&reply).await;
+        }
+    }
+
+    async fn resume(&self, bookmark: &Bookmark) -> Result<Incoming> {
+        tokio::time::sleep(bookmark.retry.unwrap_or(USUAL_RETRY)).await;
+        self.get(bookmark).await
+    }
+
+    async fn get(&self, bookmark: &Bookmark) -> Result<Incoming> {
+        let mut headers = HeaderMap::from_iter([(header::ACCEPT, EVENT_STREAM.parse()?)]);
+        if let Some(last_event) = &bookmark.last_event {
+            headers.insert("last-event-id", last_event.parse()?);
+        }
+        let response = self.send(Method::GET, headers, Body::empty()).await?;
+        ensure!(is_event_stream(&response), "it answered {}, with no event stream", response.status());
+        Ok(response.into_body())
+    }
+
+    async fn post(&self, message: &Value, mut extra: HeaderMap) -> Result<Response<Incoming>> {
+        extra.extend(headers::of_message(message)?);
+        extra.insert(header::CONTENT_TYPE, "application/json".parse()?);
+        extra.insert(header::ACCEPT, "application/json, text/event-stream".parse()?);
+        self.send(Method::POST, extra, message.to_string().into()).await
+    }
+
+    async fn send(&self, method: Method, mut headers: HeaderMap, body: Body) -> Result<Response<Incoming>> {
+        headers.extend(self.headers().clone());
+        let mut request = Request::builder().method(method).body(body)?;
+        *request.headers_mut() = headers;
+        loopback::send(&self.url, request).await
+    }
+}
+
+fn is_event_stream(response: &Response<Incoming>) -> bool {
+    response.status().is_success() && loopback::has_media_type(response.headers(), EVENT_STREAM)
+}

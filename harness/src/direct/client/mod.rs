@@ -1,0 +1,178 @@
+//! The direct agent's MCP client. It works on plain JSON, so that a server's schemas and results stay as they came.
+
+mod calls;
+mod connection;
+mod headers;
+mod http;
+mod inbox;
+mod stdio;
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use connection::Connection;
+use http::SessionEnded;
+
+pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", STATELESS];
+/// The revision that has no handshake and no session.
+const STATELESS: &str = "2026-07-28";
+const MAX_PAGES: usize = 10_000;
+/// Each further list: the capability that promises it, its method, and its key in a result.
+const CATALOGUES: [(&str, &str, &str); 3] = [
+    ("resources", "resources/list", "resources"),
+    ("resources", "resources/templates/list", "resourceTemplates"),
+    ("prompts", "prompts/list", "prompts"),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ServerConfig {
+    command: String,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+    tools: Option<HashSet<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Elicit {
+    Accept,
+    Decline,
+    Cancel,
+}
+
+/// How every server is treated.
+#[derive(Clone)]
+pub struct Manners {
+    pub elicit: Elicit,
+    pub revision: String,
+    pub patience: Duration,
+}
+
+pub struct Client {
+    config: ServerConfig,
+    manners: Manners,
+    connection: Option<Connection>,
+    /// What the server said of itself.
+    introduction: Value,
+    tools: IndexMap<String, Value>,
+    has_new_tools: bool,
+}
+
+impl Client {
+    pub fn new(config: ServerConfig, manners: Manners) -> Self {
+        let (introduction, tools) = Default::default();
+        Self { config, manners, connection: None, introduction, tools, has_new_tools: false }
+    }
+
+    /// Starts the server or a session with it, in place of any before.
+    pub async fn connect(&mut self) -> Result<()> {
+        self.close().await;
+        let connection = self.connection.insert(Connection::open(&self.config, &self.manners)?);
+        self.introduction = connection.greet(&self.manners.revision).await?;
+        self.list_tools().await?;
+        for (capability, method, key) in CATALOGUES {
+            if self.is_capable_of(capability) {
+                // They are asked for only so that the tap sees them. Many servers lack one of the three.
+                let _ = self.list(method, key).await;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn instructions(&self) -> Option<&str> {
+        self.introduction["instructions"].as_str()
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.tools.iter().filter(|(name, _)| self.config.tools.as_ref().is_none_or(|filter| filter.contains(*name)))
+    }
+
+    /// Follows the server's word that its tools have changed, and says whether there is a new list.
+    pub async fn refresh_tools(&mut self) -> bool {
+        if self.connection.as_ref().is_some_and(Connection::take_tools_changed)
+            && let Err(error) = self.list_tools().await
+        {
+            eprintln!("proof: a server announced new tools, and then failed: {error:#}");
+        }
+        std::mem::take(&mut self.has_new_tools)
+    }
+
+    /// Gives the response. A call is sent again only if the server has said that it did not take it.
+    pub async fn call_tool(&mut self, name: &str, arguments: Value) -> Result<Value> {
+        if self.connection.as_ref().is_none_or(Connection::is_lost) {
+            self.connect().await.context("it could not be started again")?;
+        }
+        match self.call_once(name, &arguments).await {
+            Err(error) if error.is::<SessionEnded>() => {
+                self.connect().await.context("it gave no new session")?;
+                self.call_once(name, &arguments).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub async fn close(&mut self) {
+        // It stays in place meanwhile, in case that this is interrupted.
+        if let Some(connection) = &mut self.connection {
+            connection.close().await;
+        }
+        self.connection = None;
+    }
+
+    async fn call_once(&self, name: &str, arguments: &Value) -> Result<Value> {
+        let tool = self.tools.get(name).context("it no longer has this tool")?;
+        calls::call(self.connection()?, tool, arguments).await
+    }
+
+    fn connection(&self) -> Result<&Connection> {
+        self.connection.as_ref().context("it is not running")
+    }
+
+    fn is_capable_of(&self, capability: &str) -> bool {
+        self.introduction["capabilities"][capability].is_object()
+    }
+
+    async fn list_tools(&mut self) -> Result<()> {
+        let listed = match self.list("tools/list", "tools").await {
+            Err(_) if !self.is_capable_of("tools") && CATALOGUES.iter().any(|list| self.is_capable_of(list.0)) => {
+                Vec::new()
+            }
+            listed => listed?,
+        };
+        let mirrors_arguments = self.connection()?.mirrors_arguments();
+        self.tools.clear();
+        for tool in listed {
+            let name = tool["name"].as_str().unwrap_or_default().to_owned();
+            match mirrors_arguments.then(|| headers::mirrored(&tool["inputSchema"])) {
+                Some(Err(error)) => eprintln!("proof: the tool {name} is left out, as MCP demands: {error}"),
+                _ => drop(self.tools.insert(name, tool)),
+            }
+        }
+        self.has_new_tools = true;
+        Ok(())
+    }
+
+    async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>> {
+        let (mut items, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
+        loop {
+            let mut response = self.connection()?.request(method, params).await?;
+            match response.pointer_mut(&format!("/result/{key}")) {
+                Some(Value::Array(page)) => items.append(page),
+                _ => bail!("it did not list its {key}: {response}"),
+            }
+            let Some(cursor) = response["result"]["nextCursor"].as_str() else { return Ok(items) };
+            let is_new = cursors.insert(cursor.to_owned());
+            ensure!(is_new && cursors.len() < MAX_PAGES, "the pages of its {key} never end");
+            params = json!({ "cursor": cursor });
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The servers' tools as the model sees them: their names, their definitions and what comes of a call.
+
+use std::collections::{HashMap, HashSet};
+use std::io::Write;
+use std::os::fd::AsFd;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use nix::poll::{PollFd, PollFlags, poll};
+use serde_json::{Value, json};
+
+use super::client::{Client, Manners, ServerConfig};
+use super::model::Call;
+use crate::plumbing::digest;
+use crate::protocol::mcp;
+
+const MAX_NAME_CHARS: usize = 64;
+const HASH_CHARS: usize = 8;
+const WAIT_FOR_APPROVAL_MS: u16 = 1000;
+
+#[derive(Default)]
+pub struct Toolbox {
+    clients: Vec<(String, Client)>,
+    definitions: Vec<Value>,
+    /// The client and its name for the tool, by the name that the model sees.
+    routes: HashMap<String, (usize, String)>,
+}
+
+/// What the model is told of a call.
+pub struct Outcome {
+    pub text: String,
+    /// As `data:` URLs.
+    pub images: Vec<String>,
+}
+
+impl Toolbox {
+    pub async fn add(&mut self, name: &str, config: ServerConfig, manners: Manners) -> Result<()> {
+        // It is kept first, so that it is closed even if it never answers.
+        self.clients.push_mut((name.to_owned(), Client::new(config, manners))).1.connect().await
+    }
+
+    pub fn instructions(&self) -> String {
+        let given = self.clients.iter().filter_map(|(name, client)| Some((name, client.instructions()?)));
+        given.map(|(name, instructions)| format!("\n\nThe server {name} says:\n{instructions}")).collect()
+    }
+
+    /// The tools as they are now.
+    pub async fn definitions(&mut self) -> &[Value] {
+        let mut has_changed = false;
+        for (_, client) in &mut self.clients {
+            has_changed |= client.refresh_tools().await;
+        }
+        if has_changed {
+            self.define();
+        }
+        &self.definitions
+    }
+
+    fn define(&mut self) {
+        let mut tools = Vec::new();
+        for (index, (server, client)) in self.clients.iter().enumerate() {
+            tools.extend(client.tools().map(|(own, tool)| (format!("{server}__{own}"), index, own, tool)));
+        }
+        let full_names: HashSet<&str> = tools.iter().map(|(full_name, ..)| full_name.as_str()).collect();
+        self.definitions.clear();
+        self.routes.clear();
+        for (full_name, index, own, tool) in &tools {
+            let is_taken =
+                |name: &str| self.routes.contains_key(name) || (name != full_name && full_names.contains(name));
+            let name = valid_name(full_name, is_taken);
+            let mut description = tool["description"].as_str().unwrap_or_default().to_owned();
+            if name != *full_name {
+                description = format!("{full_name}\n{description}");
+            }
+            let mut function = json!({ "name": name, "description": description });
+            if let Some(schema) = tool.get("inputSchema") {
+                function["parameters"] = schema.clone();
+            }
+            self.definitions.push(json!({ "type": "function", "function": function }));
+            self.routes.insert(name, (*index, (*own).clone()));
+        }
+    }
+
+    pub async fn call(&mut self, Call { name, arguments, .. }: &Call, ask: bool) -> Result<Outcome> {
+        let tell = |text: String| Ok(Outcome { text, images: Vec::new() });
+        let Some((index, tool)) = self.routes.get(name) else { return tell(format!("There is no tool {name}.")) };
+        // Models give no text at all for a tool without parameters.
+        let arguments = match serde_json::from_str(if arguments.is_empty() { "{}" } else { arguments }) {
+            Ok(arguments) => Value::Object(arguments),
+            Err(error) => return tell(format!("The arguments are not a valid JSON object: {error}.")),
+        };
+        if ask && !is_approved(name)? {
+            return tell("The user did not allow this call.".to_owned());
+        }
+        let (server, client) = &mut self.clients[*index];
+        match client.call_tool(tool, arguments).await {
+            Ok(response) => Ok(outcome(&response)),
+            Err(error) => {
+                eprintln!("proof: the server {server} failed: {error:#}");
+                tell(format!("The call failed, as the server {server} did: {error:#}."))
+            }
+        }
+    }
+
+    pub async fn close(self) {
+        join_all(self.clients.into_iter().map(|(_, mut client)| async move { client.close().await })).await;
+    }
+}
+
+/// MCP allows more in a tool's name than Chat Completions does.
+fn valid_name(full_name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = full_name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
+    while name.len() > MAX_NAME_CHARS || is_taken(&name) {
+        let hash = digest::of_bytes(format!("{full_name}{name}"));
+        name.truncate(MAX_NAME_CHARS - HASH_CHARS - 1);
+        name = format!("{name}_{}", &hash[..HASH_CHARS]);
+    }
+    name
+}
+
+fn outcome(response: &Value) -> Outcome {
+    let result = mcp::tool_result(response);
+    let structured = result.structured.map(|structured| structured.to_string()).filter(|json| *json != result.text);
+    let parts = response["result"]["content"].as_array().into_iter().flatten();
+    Outcome {
+        text: [result.text].into_iter().chain(structured).collect::<Vec<_>>().join("\n"),
+        images: parts.filter_map(image_url).collect(),
+    }
+}
+
+fn image_url(part: &Value) -> Option<String> {
+    let part = part.get("resource").unwrap_or(part);
+    let media_type = part["mimeType"].as_str().filter(|media_type| media_type.starts_with("image/"))?;
+    Some(format!("data:{media_type};base64,{}", part["data"].as_str().or(part["blob"].as_str())?))
+}
+
+/// No answer in time is a no.
+fn is_approved(tool: &str) -> Result<bool> {
+    print!("Allow {tool}? [y/N] ");
+    std::io::stdout().flush()?;
+    let (input, mut answer) = (std::io::stdin(), String::new());
+    if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], WAIT_FOR_APPROVAL_MS) == Ok(1) {
+        input.read_line(&mut answer)?;
+    }
+    Ok(answer.trim() == "y")
+}
