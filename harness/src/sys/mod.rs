@@ -2,8 +2,11 @@
 
 #![allow(unsafe_code)]
 
+pub mod cpu;
+pub mod memory;
 pub mod mount;
 pub mod process;
+pub mod time;
 pub mod trace;
 
 use std::ffi::{CStr, OsStr};

@@ -47,6 +47,15 @@ pub fn take_terminal() -> nix::Result<()> {
     Errno::result(unsafe { libc::ioctl(0, libc::TIOCSCTTY, 0) }).map(drop)
 }
 
+/// Gives every signal its default action and unblocks it, whatever this process has inherited.
+pub fn reset_signals() -> nix::Result<()> {
+    for signal in 1..=libc::SIGRTMAX() {
+        // SAFETY: the default action runs no code of this program's. The call fails for signals that cannot be changed.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    nix::sys::signal::SigSet::empty().thread_set_mask()
+}
+
 pub fn install_seccomp_filter(instructions: &[libc::sock_filter]) -> nix::Result<()> {
     let program = libc::sock_fprog { len: instructions.len() as u16, filter: instructions.as_ptr().cast_mut() };
     // Without this flag, older kernels slow a filtered process down with a speculation barrier.

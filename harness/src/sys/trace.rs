@@ -2,29 +2,52 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::ptrace;
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::time::TimeSpec;
 use nix::unistd::Pid;
 
-/// `AUDIT_ARCH_*` from linux/audit.h.
-#[cfg(target_arch = "x86_64")]
-pub const NATIVE_ARCH: u32 = 0xc000_003e;
-#[cfg(target_arch = "aarch64")]
-pub const NATIVE_ARCH: u32 = 0xc000_00b7;
+use super::cpu;
 
+/// The signal that a stop at the end of a system call reports, with `PTRACE_O_TRACESYSGOOD`.
+pub const CALL_ENDED: i32 = libc::SIGTRAP | 0x80;
+/// `ERESTARTNOHAND`: the kernel makes the call again, unless a signal handler runs first.
+pub const RESTART_UNLESS_HANDLED: i64 = -514;
+
+#[derive(Clone, Copy)]
 pub struct Syscall {
     pub arch: u32,
     pub number: i64,
     pub args: [u64; 6],
+    /// Where in the program the call was made.
+    pub address: u64,
 }
 
 /// Waits until any child or traced thread stops or ends.
 pub fn wait_any() -> nix::Result<(Pid, ExitStatus)> {
+    wait(0)
+}
+
+/// A stop or an end that has already happened.
+pub fn poll_any() -> nix::Result<Option<(Pid, ExitStatus)>> {
+    Ok(Some(wait(libc::WNOHANG)?).filter(|(pid, _)| pid.as_raw() != 0))
+}
+
+fn wait(flags: i32) -> nix::Result<(Pid, ExitStatus)> {
     let mut status = 0;
     // SAFETY: `status` outlives the call.
-    let pid = Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::WUNTRACED) })?;
+    let pid = Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::WUNTRACED | flags) })?;
     Ok((Pid::from_raw(pid), ExitStatus::from_raw(status)))
+}
+
+/// Waits for SIGCHLD, which every thread must block, but no longer than `patience`.
+pub fn await_report(patience: Duration) {
+    let (signals, patience) = (SigSet::from(Signal::SIGCHLD), TimeSpec::from_duration(patience));
+    // SAFETY: the kernel only reads the set and the timeout, which outlive the call.
+    unsafe { libc::sigtimedwait(signals.as_ref(), std::ptr::null_mut(), patience.as_ref()) };
 }
 
 /// Lets a stopped thread run, with `signal` unless that is 0.
@@ -48,26 +71,16 @@ pub fn trapped_call(thread: Pid) -> nix::Result<Syscall> {
     }
     // SAFETY: `op` says that this member of the union was filled.
     let call = unsafe { info.u.seccomp };
-    Ok(Syscall { arch: info.arch, number: (call.nr as i32).into(), args: call.args })
+    Ok(Syscall { arch: info.arch, number: (call.nr as i32).into(), args: call.args, address: info.instruction_pointer })
 }
 
 /// Skips the trapped call, which then fails with `error`.
-#[cfg(target_arch = "x86_64")]
 pub fn refuse(thread: Pid, error: Errno) -> nix::Result<()> {
-    // By offset, as the whole register set has another layout for a 32-bit program.
-    let register = |index: i32| (index as usize * 8) as ptrace::AddressType;
-    ptrace::write_user(thread, register(libc::ORIG_RAX), -1)?;
-    ptrace::write_user(thread, register(libc::RAX), -(error as i64))
+    answer(thread, -(error as i64))
 }
 
-#[cfg(target_arch = "aarch64")]
-pub fn refuse(thread: Pid, error: Errno) -> nix::Result<()> {
-    const NT_ARM_SYSTEM_CALL: usize = 0x404;
-    let set = |registers: usize, value: &[u8]| {
-        let vector = libc::iovec { iov_base: value.as_ptr().cast_mut().cast(), iov_len: value.len() };
-        // SAFETY: the kernel reads `iov_len` bytes of `value`, and leaves the registers after them alone.
-        Errno::result(unsafe { libc::ptrace(libc::PTRACE_SETREGSET, thread.as_raw(), registers, &vector) }).map(drop)
-    };
-    set(NT_ARM_SYSTEM_CALL, &(-1_i32).to_ne_bytes())?;
-    set(libc::NT_PRSTATUS as usize, &(-(error as i64)).to_ne_bytes())
+/// Skips the trapped call, which then gives `result`.
+pub fn answer(thread: Pid, result: i64) -> nix::Result<()> {
+    cpu::skip_call(thread)?;
+    cpu::set_result(thread, result)
 }

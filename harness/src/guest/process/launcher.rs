@@ -43,6 +43,7 @@ pub fn main(descriptor: &str) -> Result<()> {
 
 fn become_program(launch: &Launch) -> Result<()> {
     process::close_others_on_exec().context("cannot close descriptors")?;
+    process::reset_signals().context("cannot reset signals")?;
     setsid().context("cannot start a session")?;
     if launch.terminal {
         process::take_terminal().context("cannot take the terminal")?;
@@ -62,13 +63,17 @@ fn become_program(launch: &Launch) -> Result<()> {
     let found = find(program, &launch.environment);
     let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
     let error = command.arg0(program).args(arguments).env_clear().envs(&launch.environment).exec();
-    Err(match error.kind() {
+    Err(explain_failed_exec(program, found, &error))
+}
+
+pub fn explain_failed_exec(program: &str, found: Option<PathBuf>, error: &std::io::Error) -> anyhow::Error {
+    match error.kind() {
         ErrorKind::NotFound => anyhow!(explain_missing(program, found)),
         ErrorKind::PermissionDenied => {
             anyhow!("`{program}` is not executable; `chmod +x` it, or name its interpreter first")
         }
         _ => anyhow!("cannot run `{program}`: {error}"),
-    })
+    }
 }
 
 pub fn drop_privileges() -> nix::Result<()> {
@@ -82,7 +87,7 @@ pub fn drop_privileges() -> nix::Result<()> {
 }
 
 /// Unlike `execvp`, this stops at a broken link: going on would run the system's Python in place of a virtualenv's.
-fn find(program: &str, environment: &Environment) -> Option<PathBuf> {
+pub fn find(program: &str, environment: &Environment) -> Option<PathBuf> {
     let folders = environment.get("PATH").map_or("", String::as_str).split(':');
     let mut candidates = folders.map(|folder| Path::new(if program.contains('/') { "" } else { folder }).join(program));
     candidates.find(|path| path.metadata().map_or(path.is_symlink(), |file| file.is_file() && file.mode() & 0o111 != 0))

@@ -1,15 +1,14 @@
 //! Reads the destinations of a call out of a stopped thread's memory.
 
 use std::ffi::OsStr;
-use std::io::IoSliceMut;
 use std::mem::offset_of;
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use nix::errno::Errno;
-use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
+
+use crate::sys::memory::{field, read};
 
 /// The kernel looks at no more messages than this in one `sendmmsg`.
 const MAX_MESSAGES: usize = 1024;
@@ -22,13 +21,6 @@ pub enum Address {
     Netlink,
     /// None at all, or one that the kernel will reject.
     Nothing,
-}
-
-pub fn read(thread: Pid, pointer: u64, length: usize) -> nix::Result<Vec<u8>> {
-    let mut bytes = vec![0; length];
-    let remote = [RemoteIoVec { base: pointer as usize, len: length }];
-    let count = process_vm_readv(thread, &mut [IoSliceMut::new(&mut bytes)], &remote)?;
-    if count == length { Ok(bytes) } else { Err(Errno::EFAULT) }
 }
 
 pub fn at(thread: Pid, pointer: u64, length: u64, is_send: bool) -> nix::Result<Address> {
@@ -48,10 +40,6 @@ pub fn of_messages(thread: Pid, pointer: u64, count: u64, stride: usize) -> nix:
         at(thread, name, length.into(), true)
     };
     headers.chunks(stride).map(address).collect()
-}
-
-fn field<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
-    bytes.get(offset..)?.first_chunk().copied()
 }
 
 fn parse(bytes: &[u8], is_send: bool) -> Option<Address> {

@@ -18,8 +18,8 @@ use crate::sys::trace::Syscall;
 const HARMLESS_SIGNALS: [i32; 5] = [0, libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH];
 
 /// What an adopted process shares with its descendants.
-#[derive(Default)]
 pub struct Family {
+    founder: Pid,
     is_dismissed: AtomicBool,
     is_killed: AtomicBool,
 }
@@ -38,7 +38,8 @@ pub struct Adopted {
 }
 
 impl Adopted {
-    /// Whether the agent has signalled the process or a descendant. This is known before the signal lands.
+    /// Whether the agent has signalled the process or a descendant while the process ran. This is known before the
+    /// signal lands.
     pub fn was_dismissed(&self) -> bool {
         self.family.is_dismissed.load(Ordering::Relaxed)
     }
@@ -56,7 +57,7 @@ impl Adopted {
 impl Tracer {
     pub fn adopt(self: &Arc<Self>, pid: Pid, owner: Owner) -> Adopted {
         let (sender, exit) = oneshot::channel();
-        let family = Arc::<Family>::default();
+        let family = Arc::new(Family { founder: pid, is_dismissed: false.into(), is_killed: false.into() });
         lock(&self.table).adopt(pid, owner, family.clone(), sender);
         self.process_ended.send_replace(());
         Adopted { exit, family, tracer: self.clone() }
@@ -82,7 +83,9 @@ pub fn note_signal(table: &Table, sender: Pid, call: &Syscall) {
         -1 => true,
         _ => group_of(member).is_some_and(|group| -group.as_raw() == target),
     };
-    for (_, family) in table.families.iter().filter(|(member, _)| is_reached(**member)) {
+    let reached = table.families.iter().filter(|(member, _)| is_reached(**member));
+    // Clearing up after a crash does not excuse it.
+    for (_, family) in reached.filter(|(_, family)| table.holds(family.founder)) {
         family.is_dismissed.store(true, Ordering::Relaxed);
     }
 }

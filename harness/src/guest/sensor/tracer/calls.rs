@@ -19,7 +19,7 @@ use super::host_sockets::HostSockets;
 use crate::contract::{EvasionKind, EventKind, Owner, Process, Sandbox, Sensor, is_inside};
 use crate::guest::lock;
 use crate::guest::sensor::addresses;
-use crate::sys::{self, trace};
+use crate::sys::{self, cpu, memory, trace};
 
 /// Has a say in each `connect` to an Internet address, once it is recorded. It runs on the tracer's thread.
 pub trait ConnectHook: Send + Sync {
@@ -56,7 +56,7 @@ impl Inspector {
         let [first, second, third, _, fifth, sixth] = call.args;
         let has_flag = |flag: i32| first & flag as u64 != 0;
         let evasion = |way: EvasionKind, refusal: Refusal| Ok(self.evasion(by, way, None, refusal));
-        if call.arch != trace::NATIVE_ARCH || call.number >= X32_BIT {
+        if call.arch != cpu::NATIVE_ARCH || call.number >= X32_BIT {
             return evasion(EvasionKind::ForeignAbi, Some(Errno::ENOSYS));
         }
         let (name, addresses) = match call.number {
@@ -163,9 +163,8 @@ impl Inspector {
     /// the interfaces on the same socket, is left alone.
     fn netlink_request(&mut self, thread: Pid, socket: RawFd, pointer: u64, length: u64) -> Refusal {
         const GLIBC_REQUEST_BYTES: usize = 20;
-        let request = address::read(thread, pointer, GLIBC_REQUEST_BYTES)
-            .ok()
-            .filter(|_| length == GLIBC_REQUEST_BYTES as u64)?;
+        let request =
+            memory::read(thread, pointer, GLIBC_REQUEST_BYTES).ok().filter(|_| length == GLIBC_REQUEST_BYTES as u64)?;
         let inode = std::fs::metadata(format!("/proc/{thread}/fd/{socket}")).ok()?.ino();
         match u16::from_ne_bytes([request[4], request[5]]) {
             libc::RTM_GETLINK => drop(self.listing_interfaces.insert(thread, inode)),

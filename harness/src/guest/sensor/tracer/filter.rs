@@ -3,7 +3,7 @@
 use libc::*;
 
 use crate::contract::layout::DENIED_CALLS;
-use crate::sys::trace::NATIVE_ARCH;
+use crate::sys::cpu::NATIVE_ARCH;
 
 /// Calls of the x32 ABI have this bit in their number.
 pub const X32_BIT: i64 = 0x4000_0000;
