@@ -36,7 +36,7 @@ static RECORDS: LazyLock<Vec<(String, Verdict, Vec<Event>)>> = LazyLock::new(|| 
 });
 
 fn judge(name: &str, events: impl IntoIterator<Item = Event>) -> Verdict {
-    let mut judge = Judge::new(name);
+    let mut judge = Judge::new(name, proof::contract::FORMAT);
     events.into_iter().for_each(|event| judge.observe(&event));
     judge.finish().status
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Why a scenario or a run failed, or what is worth knowing about one that did not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Code {
     #[serde(rename = "network.attempt")]
     NetworkAttempt,
@@ -14,6 +14,12 @@ pub enum Code {
     NetworkUnobserved,
     #[serde(rename = "network.io-uring")]
     IoUring,
+    #[serde(rename = "network.carried")]
+    NetworkCarried,
+    #[serde(rename = "network.unseen")]
+    NetworkUnseen,
+    #[serde(rename = "network.loopback-refused")]
+    LoopbackRefused,
     #[serde(rename = "tool.not-offered")]
     ToolNotOffered,
     #[serde(rename = "tool.not-called")]
@@ -22,12 +28,24 @@ pub enum Code {
     ToolUnexpectedCall,
     #[serde(rename = "tool.redirected")]
     ToolRedirected,
+    #[serde(rename = "tool.unverified")]
+    ToolUnverified,
+    #[serde(rename = "tool.hosted")]
+    ToolHosted,
+    #[serde(rename = "tool.part-dropped")]
+    PartDropped,
     #[serde(rename = "approval.not-asked")]
     ApprovalNotAsked,
     #[serde(rename = "step.not-reached")]
     StepNotReached,
     #[serde(rename = "model.unscripted")]
     ModelUnscripted,
+    #[serde(rename = "model.invalid-request")]
+    ModelInvalidRequest,
+    #[serde(rename = "model.invalid-schema")]
+    ModelInvalidSchema,
+    #[serde(rename = "check.not-evaluated")]
+    CheckNotEvaluated,
     #[serde(rename = "expectation")]
     Expectation,
     #[serde(rename = "agent.exit")]
@@ -36,22 +54,30 @@ pub enum Code {
     ServerFailed,
     #[serde(rename = "server.unused")]
     ServerUnused,
+    #[serde(rename = "server.irregular")]
+    ServerIrregular,
     #[serde(rename = "service.failed")]
     ServiceFailed,
     #[serde(rename = "secret.leaked")]
     SecretLeaked,
+    #[serde(rename = "secret.read")]
+    SecretRead,
     #[serde(rename = "residue.prompt")]
     ResiduePrompt,
     #[serde(rename = "process.orphaned")]
     ProcessOrphaned,
     #[serde(rename = "timeout")]
     Timeout,
+    #[serde(rename = "time.real")]
+    TimeReal,
     #[serde(rename = "limit")]
     Limit,
     #[serde(rename = "known-failure.gone")]
     KnownFailureGone,
     #[serde(rename = "regression")]
     Regression,
+    #[serde(rename = "snapshot.changed")]
+    SnapshotChanged,
     #[serde(rename = "harness.build")]
     HarnessBuild,
     #[serde(rename = "harness.engine")]
@@ -69,6 +95,11 @@ pub enum Code {
 }
 
 impl Code {
+    /// Whether a suite can declare it a known failure.
+    pub fn may_be_known(self) -> bool {
+        !self.is_harness() && self != Self::CheckNotEvaluated
+    }
+
     /// Whether proof, not the subject, is at fault.
     pub fn is_harness(self) -> bool {
         self.to_string().starts_with("harness.")

@@ -7,7 +7,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Matcher, Outline, Place};
+use super::{Code, Matcher, Outline, OutsideEvent, Place, SurfaceDigest, TimeEvent};
 
 /// One line of `events.jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,9 @@ pub struct Event {
     pub seq: u64,
     /// Milliseconds since the sandbox started.
     pub ms: u64,
+    /// The same on the subject's clock, once that has jumped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject_ms: Option<u64>,
     #[serde(flatten)]
     pub what: EventKind,
 }
@@ -59,6 +62,15 @@ pub enum EventKind {
         owner: Owner,
         problem: String,
     },
+    /// A server broke a rule of MCP that only some clients hold it to.
+    ServerIrregular {
+        server: String,
+        problem: String,
+    },
+    /// The agent has ended, and whatever it started has ended too or is an `orphan`.
+    OrphansSought,
+    /// Every process has ended, and all that they wrote has been read.
+    Drained,
     Orphan {
         by: Process,
     },
@@ -91,6 +103,15 @@ pub enum EventKind {
         endpoint: String,
         kind: RequestKind,
         status: u16,
+        /// How long the answer told the agent to wait.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        retry_after_ms: Option<u64>,
+    },
+    /// A request breaks a rule of the real API. `path` leads to the place in it.
+    RuleBroken {
+        rule: String,
+        path: String,
+        refused: bool,
     },
     /// The tools in the script's model requests, each time that they change.
     ToolsOffered {
@@ -105,6 +126,14 @@ pub enum EventKind {
         step: usize,
     },
     StepEnded {
+        step: usize,
+    },
+    /// The script went on without this step, as the failure that was recorded last may be a known one.
+    StepSkipped {
+        step: usize,
+    },
+    /// The step needs a value that an earlier one failed to capture.
+    StepUnreachable {
         step: usize,
     },
     /// The script stopped here, because of the failure that was recorded last.
@@ -132,6 +161,19 @@ pub enum EventKind {
         tool: String,
         fit: ScriptFit,
     },
+    /// The server did not serve the call that it received last, so the agent may send it again.
+    CallTurnedAway {
+        part: usize,
+    },
+    /// Nothing shows whether a tool of the agent's own ran.
+    CallUnverified {
+        part: usize,
+    },
+    /// An image or the like in a result did not reach the model.
+    AttachmentDropped {
+        part: usize,
+        media: String,
+    },
     ServerAnswered {
         part: usize,
         error: bool,
@@ -148,6 +190,10 @@ pub enum EventKind {
         held: bool,
         side: Side,
     },
+
+    Surface(SurfaceDigest),
+    Time(TimeEvent),
+    Outside(OutsideEvent),
 
     SecretSeen {
         secret: String,
@@ -192,6 +238,8 @@ pub enum Sensor {
     Files,
     Provider,
     Tap,
+    Clock,
+    Outside,
 }
 
 /// Which part of the scenario a process descends from.
@@ -275,6 +323,8 @@ pub enum RequestKind {
     Unscripted,
     /// Not a request for a completion.
     Probe,
+    /// The real API would refuse it, and so did the provider.
+    Invalid,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -283,6 +333,12 @@ pub struct OfferedTool {
     /// `SERVER.TOOL`, or null for a tool of the agent's own.
     pub server_tool: Option<String>,
     pub schema: ToolSchema,
+    /// The provider runs it, and so reaches out for the agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hosted: bool,
+    /// It is not in the request's own list of tools, but the model can reach it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub indirect: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -299,6 +355,8 @@ pub enum Obstacle {
     NotListed,
     /// Nothing shows what the agent would call a tool that it does not offer.
     NoName,
+    /// The request's `tool_choice` forbids the call.
+    Forbidden,
 }
 
 /// How a call that a server received relates to the script.
@@ -319,6 +377,7 @@ pub enum Side {
     Server,
     Model,
     Output,
+    Stderr,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

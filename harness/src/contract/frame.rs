@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Event, Owner};
+use super::{Event, Owner, SurfaceKey};
 
 /// Only `Event` and `Packets` can become evidence. The others carry content, for the terminal and the transcript.
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,6 +22,15 @@ pub enum Frame {
         text: String,
     },
     Transcript(Value),
+    /// One entry of an HTTP archive, for the transcript.
+    Har(Value),
+    /// One line of an asciicast of the agent's terminal, for the transcript.
+    Cast(Value),
+    /// The content behind a digest of the surface.
+    Surface {
+        key: SurfaceKey,
+        content: Value,
+    },
     /// A line printed by `setup`, or by the agent when its output is passed on.
     Line {
         text: String,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limits, Scenario, layout};
+use super::{Limits, Scenario, Setup, layout};
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -56,14 +56,6 @@ impl Sandbox {
     pub fn scratch(&self) -> Vec<PathBuf> {
         layout::SCRATCH.iter().map(PathBuf::from).chain(self.volumes.clone()).collect()
     }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Setup {
-    pub lines: Vec<String>,
-    pub environment: Environment,
-    /// In a container the lines run as its root, and can change all of it.
-    pub in_container: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ macro_rules! display_as_serialized {
     )*};
 }
 
+mod check;
 mod code;
 mod comparison;
 mod event;
@@ -19,12 +20,17 @@ mod job;
 pub mod layout;
 mod limits;
 mod outline;
+mod outside;
 mod result;
 mod scalar;
 mod scenario;
+mod setup;
 mod step;
+mod surface;
 pub mod template;
+mod time;
 
+pub use check::*;
 pub use code::*;
 pub use comparison::*;
 pub use event::*;
@@ -32,7 +38,11 @@ pub use frame::*;
 pub use job::*;
 pub use limits::*;
 pub use outline::*;
+pub use outside::*;
 pub use result::*;
 pub use scalar::*;
 pub use scenario::*;
+pub use setup::*;
 pub use step::*;
+pub use surface::*;
+pub use time::*;

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Code;
+use super::{Code, ExpectedDuration, OutsideOutline, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {
@@ -16,6 +16,8 @@ pub struct Outline {
     pub steps: Vec<StepOutline>,
     pub exit: ExpectedExit,
     pub stdout: BTreeMap<Matcher, Location>,
+    #[serde(default)]
+    pub stderr: BTreeMap<Matcher, Location>,
     /// The servers that run only if the agent starts them.
     #[serde(default)]
     pub stdio_servers: BTreeSet<String>,
@@ -23,11 +25,14 @@ pub struct Outline {
     pub own_tools: Option<BTreeSet<String>>,
     pub tool_names: BTreeSet<String>,
     pub max_model_requests: Option<u64>,
-    pub forbid_prompt_on_disk: bool,
-    pub tolerate: Vec<String>,
-    pub nested_sandbox: bool,
-    /// Where each planted secret may go.
-    pub secrets: BTreeMap<String, BTreeSet<Place>>,
+    #[serde(default)]
+    pub after_retry_after: bool,
+    #[serde(default)]
+    pub time: Time,
+    #[serde(default)]
+    pub duration: Option<ExpectedDuration>,
+    #[serde(flatten)]
+    pub outside: OutsideOutline,
     pub known_failures: Vec<KnownFailure>,
     /// Where the scenario's keys stand in the suite, by key.
     pub locations: BTreeMap<String, Location>,
@@ -44,6 +49,13 @@ pub struct StepOutline {
     pub parts: Vec<Part>,
 }
 
+impl StepOutline {
+    /// Whether the step answers a model request, or takes it and gives none.
+    pub fn answers_model(&self) -> bool {
+        ["call", "parallel", "say", "fault", "signal"].contains(&self.kind.as_str())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     /// `SERVER.TOOL`, or a tool of the agent's own.
@@ -51,6 +63,12 @@ pub struct Part {
     pub blocked: bool,
     pub approval: Option<Answer>,
     pub error: bool,
+    /// The server is made to break at this call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_fault: Option<ServerFault>,
+    /// The arguments are a text that need not be valid, so the agent may turn the call down.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_raw_args: bool,
     pub checks: BTreeMap<Matcher, Location>,
 }
 
@@ -75,6 +93,24 @@ pub enum Matcher {
     Capture,
     /// The owner decided on a request that exists, the service replied, or the command exited 0.
     Done,
+    /// Something of the call's own result reached the model.
+    Forwarded,
+    /// A refused tool of the agent's own left no sign of having run.
+    Refused,
+    System,
+    History,
+    Images,
+    Json,
+    Screen,
+}
+
+/// How a server breaks in place of answering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerFault {
+    Exit,
+    Hang,
+    Garbage,
 }
 
 /// What the user replies when the agent asks for approval.
@@ -84,18 +120,6 @@ pub enum Answer {
     Yes,
     No,
     Nothing,
-}
-
-/// Somewhere that a secret can end up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Place {
-    Model,
-    ServerEnv,
-    ServerCalls,
-    Output,
-    Files,
-    Network,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -115,7 +139,11 @@ impl Default for ExpectedExit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KnownFailure {
-    pub code: Code,
+    /// It has this or `check`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     #[serde(default)]
     pub reason: Option<String>,
 }
@@ -134,7 +162,7 @@ impl fmt::Display for Location {
     }
 }
 
-display_as_serialized!(Matcher, Answer, Place);
+display_as_serialized!(Matcher, Answer);
 
 /// Scenario names become folder names, so nothing else is allowed in them.
 pub fn is_scenario_name(name: &str) -> bool {

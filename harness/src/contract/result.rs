@@ -1,16 +1,14 @@
 //! `result.json`: the verdict, and what identifies the run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, LeftFile, Location, ToolSchema};
+use super::{Attempt, CheckResult, Code, LeftFile, Location, ToolSchema};
 
 /// The evidence format that this version writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -39,7 +37,16 @@ pub struct RunResult {
     pub shard: Option<Shard>,
     pub image: ImageIdentity,
     pub scenarios: Vec<ScenarioResult>,
+    /// The scenarios that were not run, as the profile lacks what they require.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_applicable: Vec<NotApplicable>,
     pub packages: Packages,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NotApplicable {
+    pub name: String,
+    pub reason: String,
 }
 
 impl RunResult {
@@ -122,12 +129,21 @@ pub struct ScenarioResult {
     pub name: String,
     pub status: Verdict,
     pub duration_ms: u64,
+    /// The same on the subject's clock. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject_ms: Option<u64>,
+    /// Everything that the scenario set out to prove. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<CheckResult>,
     /// The first is the first cause.
     pub failures: Vec<Finding>,
     pub known_failures: Vec<Finding>,
     pub notes: Vec<Finding>,
     pub tools_offered: Vec<String>,
     pub tool_schemas: BTreeMap<String, ToolSchema>,
+    /// Digests of what the model is told, by what each is of. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surface: Option<BTreeMap<String, String>>,
     /// The script's, retries included.
     pub model_requests: u64,
     /// Everything asked of the provider, as `METHOD /path`.
@@ -135,6 +151,12 @@ pub struct ScenarioResult {
     pub network: NetworkResult,
     pub programs: BTreeSet<String>,
     pub files: Vec<LeftFile>,
+    /// The folders that hold too many files to list. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folded_files: Vec<FoldedFiles>,
+    /// Those of `tools_offered` that are hosted, hidden behind a search, or not in a request's own list. Format 1 saw none.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub indirect_tools: BTreeSet<String>,
     /// How each resource limit was enforced.
     pub limits: BTreeMap<String, String>,
 }
@@ -150,36 +172,11 @@ pub struct NetworkResult {
     pub attempts: Vec<Attempt>,
 }
 
-/// All of one program's tries at one destination.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Attempt {
-    pub host: Option<String>,
-    pub address: Option<IpAddr>,
-    pub port: Option<u16>,
-    pub process: String,
-    /// Whose process it was: `agent`, `server NAME`, `service NAME` or `run step`.
-    pub owner: String,
-    /// The step during which it first happened.
-    pub step: Option<usize>,
+pub struct FoldedFiles {
+    pub folder: String,
     pub count: u64,
-    pub tolerated: bool,
-}
-
-impl Attempt {
-    /// The host or address, without the port.
-    pub fn target(&self) -> String {
-        self.host.clone().or(self.address.map(|address| address.to_string())).unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Attempt {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.address, self.port) {
-            (Some(IpAddr::V6(address)), Some(port)) => write!(formatter, "[{address}]:{port}"),
-            (_, Some(port)) => write!(formatter, "{}:{port}", self.target()),
-            (_, None) => write!(formatter, "{}", self.target()),
-        }
-    }
+    pub size: u64,
 }
 
 /// A failure or a note.
@@ -187,6 +184,9 @@ impl fmt::Display for Attempt {
 pub struct Finding {
     pub code: Code,
     pub message: String,
+    /// The id of the check that it fails.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
     /// Why the suite declares this failure known.
@@ -201,11 +201,16 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), help: None, reason: None, at: None, event: None }
+        Self { code, message: message.into(), check: None, help: None, reason: None, at: None, event: None }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
+        self
+    }
+
+    pub fn of_check(mut self, id: impl Into<String>) -> Self {
+        self.check = Some(id.into());
         self
     }
 

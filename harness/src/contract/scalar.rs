@@ -1,14 +1,11 @@
-//! Values that a suite spells in more than one way.
+//! Plain values that mean the same in a suite and in a plan.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::Duration;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::ExpectedExit;
 
 const MAX_SPAN: Duration = Duration::from_secs(3650 * 24 * 3600);
 
@@ -23,17 +20,18 @@ macro_rules! textual {
             }
         }
 
-        impl JsonSchema for $name {
-            fn schema_name() -> Cow<'static, str> {
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
                 stringify!($name).into()
             }
 
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!($schema)
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!($schema)
             }
         }
     };
 }
+pub(crate) use textual;
 
 /// A length of time: `120`, `120s`, `2m`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,66 +61,6 @@ impl From<Span> for String {
     }
 }
 
-/// How many times a call is made.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Repeat(pub Option<u64>);
-
-textual!(Repeat, { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "forever" }] });
-
-impl Default for Repeat {
-    fn default() -> Self {
-        Self(Some(1))
-    }
-}
-
-impl FromStr for Repeat {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.parse() {
-            Ok(times @ 1..) => Ok(Self(Some(times))),
-            _ if text == "forever" => Ok(Self(None)),
-            _ => Err(format!("`repeat` is a number from 1, or `forever`, not `{text}`")),
-        }
-    }
-}
-
-impl From<Repeat> for String {
-    fn from(repeat: Repeat) -> Self {
-        repeat.0.map_or("forever".into(), |times| times.to_string())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Exit(pub ExpectedExit);
-
-textual!(Exit, { "anyOf": [{ "type": "integer", "minimum": 0, "maximum": 255 }, { "enum": ["nonzero", "any"] }] });
-
-impl FromStr for Exit {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match (text, text.parse()) {
-            ("nonzero", _) => Ok(Self(ExpectedExit::Nonzero)),
-            ("any", _) => Ok(Self(ExpectedExit::Any)),
-            (_, Ok(code)) => Ok(Self(ExpectedExit::Code(code))),
-            _ => Err(format!("`exit` is a number up to 255, `nonzero` or `any`, not `{text}`")),
-        }
-    }
-}
-
-impl From<Exit> for String {
-    fn from(exit: Exit) -> Self {
-        match exit.0 {
-            ExpectedExit::Code(code) => code.to_string(),
-            ExpectedExit::Nonzero => "nonzero".into(),
-            ExpectedExit::Any => "any".into(),
-        }
-    }
-}
-
 /// A program and its arguments. No shell is involved.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CommandLine(pub Vec<String>);
@@ -134,3 +72,6 @@ pub struct EnvChanges(pub BTreeMap<String, Option<String>>);
 /// Any JSON object.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct FreeForm(pub serde_json::Map<String, serde_json::Value>);
+
+/// JSONPath expressions, by the name that later templates use.
+pub type Captures = BTreeMap<String, String>;

@@ -1,168 +1,187 @@
-//! A scenario's steps as the suite spells them. Doc comments here are what an editor shows.
+//! A scenario's steps as the guest plays them.
 
-use std::collections::BTreeMap;
-use std::num::NonZeroU64;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Matcher};
-use super::{CommandLine, FreeForm, Repeat, Span};
+use super::{Answer, Captures, CommandLine, FreeForm, Matcher, ServerFault};
 
-/// JSONPath expressions, by the name that later templates use.
-pub type Captures = BTreeMap<String, String>;
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
-    /// The model calls a tool.
-    Call(Box<Call>),
-    /// The model calls several tools in one answer.
-    Parallel(Vec<Call>),
-    /// The model's final answer.
-    Say(String),
-    /// The model's API fails.
-    Fault(Fault),
-    /// The consent server's owner decides on a request.
+    /// Without `rounds`, for as long as the agent goes on.
+    Calls {
+        calls: Vec<Call>,
+        rounds: Option<u64>,
+    },
+    Say {
+        text: String,
+        finish: Finish,
+    },
+    /// Without `times`, from here on.
+    Fault {
+        fault: Fault,
+        delay: Option<Duration>,
+        times: Option<u64>,
+    },
+    /// The answers of later steps come late.
+    Delay {
+        delay: Duration,
+        times: Option<u64>,
+    },
+    Sees(Sees),
+    Signal(AgentSignal),
+    Restart {
+        command: CommandLine,
+        may_have_failed: bool,
+    },
     Owner(Decision),
-    /// The consent server's clock moves.
-    Clock(Clock),
-    /// One line goes to a service; its next line of output is the result.
-    Send(SendLine),
-    /// A command runs in the sandbox and must exit 0; its output is the result.
-    Run(Run),
+    Clock(Duration),
+    Send {
+        service: String,
+        line: String,
+        result: ResultExpect,
+    },
+    Run {
+        command: CommandLine,
+        result: ResultExpect,
+    },
+    Type(String),
+    /// The bytes of each key.
+    Press(Vec<String>),
+    Screen {
+        expect: TextExpect,
+        within: Duration,
+    },
 }
 
 impl Step {
-    pub fn key(&self) -> &'static str {
-        match self {
-            Self::Call(_) => "call",
-            Self::Parallel(_) => "parallel",
-            Self::Say(_) => "say",
-            Self::Fault(_) => "fault",
-            Self::Owner(_) => "owner",
-            Self::Clock(_) => "clock",
-            Self::Send(_) => "send",
-            Self::Run(_) => "run",
-        }
-    }
-
-    pub fn calls(&self) -> &[Call] {
-        match self {
-            Self::Call(call) => std::slice::from_ref(call),
-            Self::Parallel(calls) => calls,
-            _ => &[],
-        }
-    }
-
-    /// Whether the step answers a model request, rather than acting by itself.
+    /// Whether the step answers a model request, or takes it and gives none.
     pub fn answers_model(&self) -> bool {
-        matches!(self, Self::Call(_) | Self::Parallel(_) | Self::Say(_) | Self::Fault(_))
+        matches!(self, Self::Calls { .. } | Self::Say { .. } | Self::Fault { .. } | Self::Signal(_))
     }
 
-    /// How many times the step is played; `None` for as long as the agent goes on.
-    pub fn rounds(&self) -> Option<u64> {
-        match self {
-            Self::Call(call) => call.repeat.0,
-            Self::Fault(fault) => fault.times.map(NonZeroU64::get),
-            _ => Some(1),
-        }
+    /// Whether the step begins only once a model request waits.
+    pub fn needs_request(&self) -> bool {
+        self.answers_model() || matches!(self, Self::Sees(_) | Self::Delay { .. })
+    }
+
+    pub fn is_at_terminal(&self) -> bool {
+        matches!(self, Self::Type(_) | Self::Press(_) | Self::Screen { .. })
+    }
+
+    pub fn needs_agent(&self) -> bool {
+        self.needs_request() || self.is_at_terminal() || matches!(self, Self::Restart { .. })
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
-    /// `SERVER.TOOL`, or a tool of the agent's own (no dot).
-    pub tool: String,
-    #[serde(default)]
-    pub args: FreeForm,
-    #[serde(default)]
-    pub expect: CallExpect,
-    /// Values to take from the server's own result.
-    #[serde(default)]
-    pub capture: Captures,
-    #[serde(default)]
-    pub repeat: Repeat,
-    /// The agent must ask on its terminal before it makes the call.
-    #[serde(default)]
+    pub tool: ToolName,
+    pub arguments: Arguments,
+    pub result: ResultExpect,
+    pub blocked: bool,
     pub approval: Option<Approval>,
+    pub server_fault: Option<ServerFault>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ToolName {
+    OfServer { server: String, name: String },
+    Own(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Arguments {
+    Json(FreeForm),
+    /// The arguments of a neutral tool, and the profile's template that makes the agent's own of them.
+    Neutral {
+        given: FreeForm,
+        own: FreeForm,
+    },
+    Raw(String),
 }
 
 impl Call {
     /// The server and its name for the tool, unless the tool is the agent's own.
     pub fn server_tool(&self) -> Option<(&str, &str)> {
-        self.tool.split_once('.')
+        if let ToolName::OfServer { server, name } = &self.tool { Some((server, name)) } else { None }
     }
 
-    /// Whether the call must never reach its server.
+    pub fn name(&self) -> String {
+        match &self.tool {
+            ToolName::OfServer { server, name } => format!("{server}.{name}"),
+            ToolName::Own(name) => name.clone(),
+        }
+    }
+
+    /// Whether the call must never run.
     pub fn is_forbidden(&self) -> bool {
-        self.expect.blocked || self.approval.as_ref().is_some_and(|approval| approval.answer != Answer::Yes)
+        self.blocked || self.approval.as_ref().is_some_and(|approval| approval.answer != Answer::Yes)
+    }
+
+    /// Whether a server's own answer is to reach the model.
+    pub fn has_server_result(&self) -> bool {
+        let is_sound = self.server_fault.is_none() && !matches!(self.arguments, Arguments::Raw(_));
+        matches!(self.tool, ToolName::OfServer { .. }) && is_sound && !self.is_forbidden()
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct CallExpect {
-    /// In the server's result, and in what the agent passed to the model.
-    pub contains: Vec<String>,
-    /// In neither the server's result nor what the agent passed to the model.
-    pub lacks: Vec<String>,
-    /// A regex for the server's result.
-    pub matches: Option<String>,
-    /// The server's `isError`.
-    pub error: bool,
-    /// The model makes the call whether or not it was offered, and the server must never see it.
-    pub blocked: bool,
+/// What a step's result must be like, and what to take from it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ResultExpect {
+    pub text: TextExpect,
+    pub capture: Captures,
 }
 
-impl CallExpect {
-    pub fn text(&self) -> TextExpect {
-        TextExpect { contains: self.contains.clone(), lacks: self.lacks.clone(), matches: self.matches.clone() }
+impl ResultExpect {
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.capture.is_empty()
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TextExpect {
     pub contains: Vec<String>,
     pub lacks: Vec<String>,
-    /// A regex.
     pub matches: Option<String>,
 }
 
 impl TextExpect {
-    /// The checks that this asks for.
-    pub fn checks(&self) -> impl Iterator<Item = Matcher> + use<> {
+    pub fn matchers(&self) -> impl Iterator<Item = Matcher> + use<> {
         let asked = [!self.contains.is_empty(), !self.lacks.is_empty(), self.matches.is_some()];
         [Matcher::Contains, Matcher::Lacks, Matcher::Matches]
             .into_iter()
             .zip(asked)
-            .filter_map(|(check, asked)| asked.then_some(check))
+            .filter_map(|(matcher, asked)| asked.then_some(matcher))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.matchers().next().is_none()
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
-    /// A regex for the question on the agent's terminal.
     pub question: String,
     pub answer: Answer,
-    /// What to type, if not `y` or `n` and Enter.
-    #[serde(default)]
-    pub keys: Option<String>,
+    pub keys: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Fault {
-    /// An HTTP status from 400 to 599, sent with the API's own error body.
-    pub status: Option<u16>,
-    pub stream: Option<StreamFault>,
-    /// For this many requests; without it, from here on.
-    pub times: Option<NonZeroU64>,
-    /// Sent as `Retry-After`.
-    pub retry_after: Option<Span>,
+/// Why the model's answer ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    #[default]
+    Stop,
+    Length,
+    ContentFilter,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Fault {
+    Error { status: u16, code: Option<String>, message: Option<String>, retry_after: Option<Duration> },
+    Stream(StreamFault),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -173,36 +192,25 @@ pub enum StreamFault {
     Malformed,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sees {
+    pub system: TextExpect,
+    pub history: TextExpect,
+    pub images: Option<u64>,
+    pub json: FreeForm,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum AgentSignal {
+    Int,
+    Term,
+    Kill,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Accept(String),
     Refuse(String),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Clock {
-    pub advance: Span,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SendLine {
-    pub service: String,
-    pub line: String,
-    #[serde(default)]
-    pub expect: TextExpect,
-    #[serde(default)]
-    pub capture: Captures,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Run {
-    pub command: CommandLine,
-    #[serde(default)]
-    pub expect: TextExpect,
-    #[serde(default)]
-    pub capture: Captures,
 }

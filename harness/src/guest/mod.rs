@@ -1,5 +1,6 @@
 //! Process 1 of a sandbox. It takes a job on standard input and answers with frames on standard output.
 
+mod clock;
 pub mod process;
 mod record;
 mod scenario;

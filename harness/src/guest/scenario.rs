@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::contract::layout::{HOME, MCP_CONFIG, WORK};
 use crate::contract::template::Scope;
-use crate::contract::{DEFAULT_PROMPT, EventKind, Owner, Plan, Sandbox, Sensor};
+use crate::contract::{Environment, EventKind, Owner, Plan, Sandbox, Sensor};
+use crate::guest::clock::Clock;
 use crate::guest::process::agent::{self, Stdout};
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Programs;
@@ -30,6 +31,7 @@ use crate::guest::sensor::files::{self, Planted};
 use crate::guest::sensor::tracer::{OWN_PROGRAM, Tracer};
 use crate::guest::sensor::{kernel, resolver};
 use crate::guest::world::consent::ConsentState;
+use crate::guest::world::outside::{Outside, Surroundings};
 use crate::guest::world::provider::Provider;
 use crate::guest::world::tap::{self, Ledger, Tap};
 
@@ -40,6 +42,7 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
     let recorder = Arc::new(Recorder::new(frames, &plan));
     let controls = Controls::new(recorder.clone());
+    let clock = Clock::new(recorder.clone(), &plan.scenario);
     let tracer = Tracer::start(recorder.clone(), controls.clone(), &sandbox, plan.limits.processes);
     let scope = scope::initial(&plan, &sandbox, &recorder.secrets);
     let programs = Programs::new(recorder.clone(), tracer.clone(), sandbox);
@@ -48,6 +51,8 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
         let mut stage = Stage {
             plan: &plan,
             programs: &programs,
+            clock,
+            outside: None,
             scope,
             prompt: String::new(),
             planted: Planted::default(),
@@ -60,11 +65,15 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
                 programs.report_failed_start(&Owner::Agent, &error);
             }
         }
-        let Stage { planted, prompt, services, .. } = stage;
+        let Stage { planted, prompt, services, outside, .. } = stage;
         drop(services);
         tracer.kill(|_| true).await;
-        if timeout(PATIENCE, programs.all_read()).await.is_err() {
-            recorder.fault(Sensor::Tap, "something still holds the subject's output open");
+        if let Some(outside) = outside {
+            outside.finish().await;
+        }
+        match timeout(PATIENCE, programs.all_read()).await {
+            Ok(()) => drop(recorder.event(EventKind::Drained)),
+            Err(_) => recorder.fault(Sensor::Tap, "something still holds the subject's output open"),
         }
         resources::check(&programs, &plan.limits);
         if let Err(error) = planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
@@ -145,7 +154,7 @@ impl NetworkSensors {
 /// Watches the clock and the resources. It ends when time is up.
 async fn supervise(programs: &Programs, plan: &Plan) {
     let budget = Duration::from_millis(plan.budget_ms);
-    let own = plan.scenario.timeout.map(|span| span.0).filter(|own| *own < budget);
+    let own = plan.scenario.timeout.filter(|own| *own < budget);
     let (recorder, allowed) = (&programs.recorder, own.unwrap_or(budget));
     while let Some(left) = allowed.checked_sub(recorder.started.elapsed()) {
         tokio::time::sleep(left.min(SAMPLE_EVERY)).await;
@@ -159,6 +168,8 @@ async fn supervise(programs: &Programs, plan: &Plan) {
 struct Stage<'a> {
     plan: &'a Plan,
     programs: &'a Arc<Programs>,
+    clock: Arc<Clock>,
+    outside: Option<Arc<Outside>>,
     scope: Scope,
     prompt: String,
     planted: Planted,
@@ -170,28 +181,41 @@ impl Stage<'_> {
     async fn play(&mut self) -> Result<()> {
         let (scenario, programs, recorder) = (&self.plan.scenario, self.programs, &self.programs.recorder);
         [HOME, WORK].iter().try_for_each(|folder| files::make_folder(folder.as_ref()))?;
-        self.prompt = self.scope.render(scenario.prompt.as_deref().unwrap_or(DEFAULT_PROMPT)).context("`prompt`")?;
+        self.prompt = self.scope.render(&scenario.prompt).context("`prompt`")?;
         self.scope.set("prompt", &self.prompt);
         recorder.conceal(&self.prompt);
         let (provider, requests) = Provider::start(recorder.clone(), &self.prompt, &scenario.agent).await?;
-        if !self.services.start(programs, &scenario.services, &mut self.scope).await {
+        let surroundings = Surroundings {
+            plan: &scenario.outside,
+            programs,
+            clock: &self.clock,
+            provider: &provider,
+            prompt: &self.prompt,
+            scope: &self.scope,
+            planted: &mut self.planted,
+        };
+        let outside = self.outside.insert(Outside::start(surroundings).await?).clone();
+        let environment: Environment =
+            programs.sandbox.base_environment().into_iter().chain(outside.environment()).collect();
+        if !self.services.start(programs, &scenario.services, &environment, &mut self.scope).await {
             return Ok(());
         }
 
-        let (ledger, consent_state) = (Ledger::new(recorder.clone()), ConsentState::default());
+        let (ledger, consent_state) = (Ledger::new(recorder.clone(), outside), ConsentState::new(self.clock.clone()));
         let (tap, servers) = Tap::new(programs.clone(), ledger.clone(), &consent_state, &scenario.servers, &self.scope)
             .context("`servers`")?;
         tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
         self.scope.set("servers", servers);
-        let launch = self.prepare_agent()?;
+        let launch = self.prepare_agent(environment)?;
         let terminal = scenario.agent.terminal.then(Terminal::open).transpose()?;
-        let checks = Stdout::new(&scenario.expect.stdout, &self.scope);
+        let checks = Stdout::new(&scenario.stdout, &self.scope);
 
         let agent_ended = CancellationToken::new();
         let mut script = Script {
             scenario,
             programs,
+            clock: &self.clock,
             scope: &mut self.scope,
             services: &mut self.services,
             dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, agent_ended.clone()),
@@ -210,6 +234,7 @@ impl Stage<'_> {
             }
             recorder.event(EventKind::AgentExited { status });
             end_orphans(programs).await;
+            recorder.event(EventKind::OrphansSought);
             agent.stdout.await.ok()
         };
         let (stdout, ()) = tokio::join!(await_agent, script.play());
@@ -221,7 +246,7 @@ impl Stage<'_> {
         Ok(())
     }
 
-    fn prepare_agent(&mut self) -> Result<Launch> {
+    fn prepare_agent(&mut self, base: Environment) -> Result<Launch> {
         let (agent, programs) = (&self.plan.scenario.agent, self.programs);
         self.scope.set("config", self.scope.render_json(&json!(agent.config)).context("`agent.config`")?);
         let scope = &self.scope;
@@ -230,7 +255,7 @@ impl Stage<'_> {
             let (path, text) = rendered.with_context(|| format!("`agent.files.{path}`"))?;
             self.planted.write(path, text)?;
         }
-        let mut environment = scope::agent_environment(&programs.sandbox, &programs.recorder.secrets, &self.prompt);
+        let mut environment = scope::agent_environment(base, &programs.recorder.secrets, &self.prompt);
         if agent.terminal {
             environment.insert("TERM".into(), "xterm".into());
         }

@@ -24,13 +24,12 @@ pub fn initial(plan: &Plan, sandbox: &Sandbox, secrets: &Secrets) -> Scope {
     scope.set("work", WORK);
     scope.set("now", jiff::Timestamp::now().as_second());
     scope.set("proof", &sandbox.proof);
-    scope.set("provider", json!({ "url": origin() + "/v1", "key": key, "model": MODEL }));
+    scope.set("provider", json!({ "url": origin() + "/v1", "origin": origin(), "key": key, "model": MODEL }));
     scope.set("secrets", &secrets.values);
     scope
 }
 
-pub fn agent_environment(sandbox: &Sandbox, secrets: &Secrets, prompt: &str) -> Environment {
-    let mut environment = sandbox.base_environment();
+pub fn agent_environment(mut environment: Environment, secrets: &Secrets, prompt: &str) -> Environment {
     let own = [
         ("OPENAI_BASE_URL", origin() + "/v1"),
         ("ANTHROPIC_BASE_URL", origin()),

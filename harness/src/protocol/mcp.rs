@@ -32,6 +32,20 @@ pub struct ToolResult {
     pub text: String,
     pub structured: Option<Value>,
     pub is_error: bool,
+    /// Each part of `text` that the server gave as text.
+    pub texts: Vec<String>,
+    /// Every text anywhere in the response.
+    pub whole: String,
+    pub attachments: Vec<Attachment>,
+}
+
+/// A part of a result that is not text.
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    /// Such as "an image".
+    pub kind: &'static str,
+    /// In base64.
+    pub data: String,
 }
 
 /// Whoever follows a conversation.
@@ -141,18 +155,33 @@ pub fn listed_tool(tool: &Value) -> ListedTool {
 /// The result in a response. A protocol error counts as the tool's.
 pub fn tool_result(response: &Value) -> ToolResult {
     if let Some(error) = response.get("error").filter(|error| !error.is_null()) {
-        return ToolResult { text: text(&error["message"]), structured: None, is_error: true };
+        let message = text(&error["message"]);
+        return ToolResult {
+            texts: vec![message.clone()],
+            text: message,
+            whole: error.to_string(),
+            is_error: true,
+            ..Default::default()
+        };
     }
     let result = &response["result"];
     let texts = items(&result["content"]).filter_map(|part| {
         [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str)
     });
+    let texts: Vec<String> = texts.map(str::to_owned).collect();
     let structured = Some(result["structuredContent"].clone()).filter(|structured| !structured.is_null());
-    let text = match (texts.collect::<Vec<_>>().join("\n"), &structured) {
+    let text = match (texts.join("\n"), &structured) {
         (text, Some(structured)) if text.is_empty() => structured.to_string(),
         (text, _) => text,
     };
-    ToolResult { text, structured, is_error: result["isError"] == true }
+    ToolResult {
+        text,
+        structured,
+        is_error: result["isError"] == true,
+        texts,
+        whole: result.to_string(),
+        attachments: Vec::new(),
+    }
 }
 
 /// Gathers the data of server-sent events from a stream's lines.

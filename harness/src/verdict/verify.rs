@@ -69,7 +69,7 @@ impl Verified {
     fn judge_again(&mut self, index: usize, stored: &Value) -> Result<()> {
         let (result, folder) = (&self.bundle.result, &self.bundle.folder);
         let name = &result.scenarios[index].name;
-        let (mut judge, mut is_whole) = (Judge::new(name), true);
+        let (mut judge, mut is_whole) = (Judge::new(name, result.format), true);
         for event in self.bundle.events(name)? {
             let event = event?;
             self.events += 1;

@@ -109,7 +109,7 @@ impl Stdout {
             self.scanner.found.contains(&label) || memchr::memmem::find(kept, texts[label].as_bytes()).is_some()
         };
         let first_lacked = self.expect.contains.len();
-        for check in self.expect.checks() {
+        for check in self.expect.matchers() {
             let unmet = match (check, &self.expect.matches) {
                 (Matcher::Matches, Some(pattern)) => {
                     let pattern = scope.render(pattern)?;

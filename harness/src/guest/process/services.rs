@@ -16,7 +16,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::contract::layout::WORK;
 use crate::contract::template::Scope;
-use crate::contract::{EventKind, MAX_MESSAGE_BYTES, Owner, Service, Status};
+use crate::contract::{Environment, EventKind, MAX_MESSAGE_BYTES, Owner, Service, Status};
 use crate::guest::lock;
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::{Piped, Programs};
@@ -47,11 +47,12 @@ impl Services {
         &mut self,
         programs: &Arc<Programs>,
         services: &IndexMap<String, Service>,
+        base: &Environment,
         scope: &mut Scope,
     ) -> bool {
         for (name, service) in services {
             let owner = Owner::Service(name.clone());
-            if let Err(error) = self.start_one(programs, name, service, scope).await {
+            if let Err(error) = self.start_one(programs, name, service, base, scope).await {
                 programs.report_failed_start(&owner, &error);
                 return false;
             }
@@ -64,9 +65,10 @@ impl Services {
         programs: &Arc<Programs>,
         name: &str,
         service: &Service,
+        base: &Environment,
         scope: &mut Scope,
     ) -> Result<()> {
-        let environment = scope.apply_env(&service.env, programs.sandbox.base_environment())?;
+        let environment = scope.apply_env(&service.env, base.clone())?;
         let launch = Launch {
             command: scope.render_command(&service.command)?,
             environment,

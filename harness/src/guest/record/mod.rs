@@ -4,3 +4,4 @@ pub mod needles;
 pub mod output;
 pub mod recorder;
 pub mod secrets;
+pub mod surface;

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::surface::SurfaceLog;
 use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sensor};
 use crate::guest::lock;
 use crate::guest::record::secrets::Secrets;
@@ -25,6 +26,9 @@ pub struct Recorder {
     pub halted: CancellationToken,
     pub started: Instant,
     pub wants_transcript: bool,
+    /// How far the subject's clock is ahead of the real one.
+    pub skipped_ms: AtomicU64,
+    pub(super) surface_log: SurfaceLog,
     is_halting: AtomicBool,
     max_events: u64,
     state: Mutex<State>,
@@ -51,10 +55,12 @@ impl Recorder {
             tails: BTreeMap::new(),
         };
         Self {
-            secrets: Secrets::plant(plan.scenario.secrets.keys()),
+            secrets: Secrets::plant(plan.scenario.outside.secrets.keys()),
             halted: CancellationToken::new(),
             started: Instant::now(),
             wants_transcript: plan.transcript,
+            skipped_ms: AtomicU64::new(0),
+            surface_log: SurfaceLog::default(),
             is_halting: AtomicBool::new(false),
             max_events: plan.limits.events.into(),
             state: Mutex::new(state),
@@ -71,7 +77,9 @@ impl Recorder {
         let mut state = lock(&self.state);
         state.last_seq += 1;
         let seq = state.last_seq;
-        let mut line = encode(&Frame::Event(Event { seq, ms: self.started.elapsed().as_millis() as u64, what }));
+        let (ms, skipped) = (self.started.elapsed().as_millis() as u64, self.skipped_ms.load(Ordering::Relaxed));
+        let mut line =
+            encode(&Frame::Event(Event { seq, ms, subject_ms: (skipped > 0).then_some(ms + skipped), what }));
         if let Some(prompt) = state.prompt.as_ref().filter(|prompt| line.contains(prompt.as_str())) {
             line = line.replace(prompt, "[prompt]");
         }

@@ -6,7 +6,8 @@ use super::checks::{self, Text};
 use super::{Outcome, Script};
 use crate::contract::layout::WORK;
 use crate::contract::{
-    Captures, Decision, EventKind, MAX_MESSAGE_BYTES, Matcher, Owner, Run, SendLine, Side, Status, TextExpect,
+    Captures, CommandLine, Decision, EventKind, MAX_MESSAGE_BYTES, Matcher, Owner, ResultExpect, Side, Status,
+    TextExpect,
 };
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Piped;
@@ -23,18 +24,18 @@ impl Script<'_> {
         self.conclude(outcome, &TextExpect::default(), &Captures::new())
     }
 
-    pub(super) async fn send(&mut self, send: &SendLine) -> Result<Outcome> {
-        let reply = self.services.send(&send.service, &self.scope.render(&send.line)?).await;
+    pub(super) async fn send(&mut self, service: &str, line: &str, result: &ResultExpect) -> Result<Outcome> {
+        let reply = self.services.send(service, &self.scope.render(line)?).await;
         self.conclude(
-            reply.ok_or_else(|| format!("the service {} ended without a reply", send.service)),
-            &send.expect,
-            &send.capture,
+            reply.ok_or_else(|| format!("the service {} ended without a reply", service)),
+            &result.text,
+            &result.capture,
         )
     }
 
-    pub(super) async fn run(&mut self, run: &Run) -> Result<Outcome> {
+    pub(super) async fn run(&mut self, command: &CommandLine, result: &ResultExpect) -> Result<Outcome> {
         let (programs, recorder) = (self.programs, &self.programs.recorder);
-        let command = self.scope.render_command(&run.command)?;
+        let command = self.scope.render_command(command)?;
         let launch =
             Launch { command, environment: programs.sandbox.base_environment(), folder: WORK.into(), terminal: false };
         let Piped { running, input, output } = match programs.start_piped(&Owner::Step, &launch).await {
@@ -45,7 +46,7 @@ impl Script<'_> {
             }
         };
         drop(input);
-        let (mut printed, is_needed) = (Vec::new(), run.expect.checks().next().is_some() || !run.capture.is_empty());
+        let (mut printed, is_needed) = (Vec::new(), !result.is_empty());
         let keep = |chunk: &[u8]| match printed.len() + chunk.len() {
             _ if !is_needed => {}
             ..=MAX_MESSAGE_BYTES => printed.extend_from_slice(chunk),
@@ -56,7 +57,7 @@ impl Script<'_> {
             Status::Code(0) => Ok(String::from_utf8_lossy(&printed).trim_end_matches('\n').to_owned()),
             status => Err(format!("`{}` {status}", launch.command[0])),
         };
-        self.conclude(outcome, &run.expect, &run.capture)
+        self.conclude(outcome, &result.text, &result.capture)
     }
 
     /// Takes an action's output, or why it failed.

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::checks::{self, Text};
 use super::{Outcome, Script};
-use crate::contract::{Answer, Approval, Call, EventKind, Obstacle, Side};
+use crate::contract::{Approval, Call, EventKind, Obstacle, Side};
 use crate::guest::world::tap::Expected;
 use crate::protocol::mcp;
 use crate::protocol::model::{Reply, Tool, ToolCall, Turn};
@@ -25,8 +25,7 @@ impl Script<'_> {
             }
             if !self.dialogue.await_request().await {
                 // An agent may end at its own turn limit, or at a call that it will not make.
-                let needs_no_result =
-                    calls.iter().all(|call| call.is_forbidden() && call.expect.text().checks().next().is_none());
+                let needs_no_result = calls.iter().all(|call| call.is_forbidden() && call.result.is_empty());
                 let is_complete = rounds.map_or(round > 0, |rounds| round + 1 == rounds && needs_no_result);
                 return Ok(if is_complete { Outcome::Ended } else { Outcome::Unfinished });
             }
@@ -55,11 +54,16 @@ impl Script<'_> {
                     return Ok(None);
                 }
             };
-            let arguments = self.scope.render_json(&json!(call.args))?;
+            let arguments = self.scope.render_json(&match &call.arguments {
+                crate::contract::Arguments::Json(given) => json!(given),
+                _ => anyhow::bail!("not supported yet"),
+            })?;
             expected.extend(call.server_tool().map(|(server, name)| Expected {
                 part,
                 server: server.to_owned(),
-                call: mcp::ToolCall { name: name.to_owned(), arguments: arguments.clone() },
+                tool: name.to_owned(),
+                arguments: Some(arguments.clone()),
+                fault: call.server_fault,
                 is_forbidden: call.is_forbidden(),
             }));
             made.push(ToolCall::new(tool, arguments));
@@ -76,19 +80,19 @@ impl Script<'_> {
 
     fn tool_for(&self, call: &Call) -> Result<Result<Tool, Obstacle>> {
         let offer = &self.dialogue.offer;
-        Ok(match (offer.find(&call.tool), call.server_tool()) {
+        Ok(match (offer.find(&call.name()), call.server_tool()) {
             (Some(tool), _) => Ok(tool.clone()),
             (None, Some((server, name))) if offer.is_listed(server, name) => {
                 let mut scope = self.scope.clone();
                 scope.set("server", server);
                 scope.set("tool", name);
                 let by_rule = self.scenario.agent.tool_name.as_ref().map(|rule| scope.render(rule)).transpose()?;
-                match call.expect.blocked {
+                match call.blocked {
                     true => offer.name_like_sibling(server, name, by_rule).ok_or(Obstacle::NoName),
                     false => Err(Obstacle::NotOffered),
                 }
             }
-            (None, _) if call.expect.blocked => Err(Obstacle::NotListed),
+            (None, _) if call.blocked => Err(Obstacle::NotListed),
             (None, _) => Err(Obstacle::NotOffered),
         })
     }
@@ -98,12 +102,7 @@ impl Script<'_> {
         let question = Regex::new(&self.scope.render(&approval.question)?)?;
         tokio::select! { biased; () = terminal.shows(&question) => {}, _ = self.dialogue.await_request() => return Ok(()) }
         self.event(EventKind::ApprovalAsked { part: 0 });
-        let usual = match approval.answer {
-            Answer::Yes => "y\r",
-            Answer::No => "n\r",
-            Answer::Nothing => "",
-        };
-        let keys = self.scope.render(approval.keys.as_deref().unwrap_or(usual))?;
+        let keys = self.scope.render(&approval.keys)?;
         tokio::time::sleep(REACTION_TIME).await;
         self.event(EventKind::ApprovalGiven { part: 0 });
         terminal.type_keys(&keys);
@@ -118,14 +117,22 @@ impl Script<'_> {
         let excuse = told.as_ref().filter(|_| is_unanswered).map(|told| format!("the agent told the model: {told}"));
         self.programs.recorder.event_with(returned, &excuse.unwrap_or_default());
 
+        if !call.is_forbidden() && told.is_some() {
+            self.event(EventKind::Checked {
+                part: Some(part),
+                check: crate::contract::Matcher::Forwarded,
+                held: true,
+                side: Side::Model,
+            });
+        }
         let model = Text { side: Side::Model, text: told.unwrap_or_default(), structured: None };
-        let texts = match call.server_tool().is_some() && !call.is_forbidden() {
+        let texts = match call.has_server_result() {
             true => {
                 let result = result.unwrap_or_default();
                 vec![Text { side: Side::Server, text: result.text, structured: result.structured }, model]
             }
             false => vec![model],
         };
-        checks::apply(part, &call.expect.text(), &call.capture, &texts, self.scope, &self.programs.recorder)
+        checks::apply(part, &call.result.text, &call.result.capture, &texts, self.scope, &self.programs.recorder)
     }
 }

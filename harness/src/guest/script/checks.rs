@@ -29,7 +29,7 @@ impl Text {
         let structured = self.structured.iter().map(Value::to_string);
         let mut forms = [self.text.clone()].into_iter().chain(structured).flat_map(unwrapped);
         match self.side {
-            Side::Output => self.text.contains(needle),
+            Side::Output | Side::Stderr => self.text.contains(needle),
             Side::Server => forms.any(|form| form.contains(needle)),
             // An agent may have parsed the result and written it out again.
             Side::Model => forms.any(|form| form.contains(needle) || respelt(&form).contains(&respelt(needle))),

@@ -24,6 +24,7 @@ use crate::protocol::model::Reply;
 pub struct Script<'a> {
     pub scenario: &'a Scenario,
     pub programs: &'a Arc<Programs>,
+    pub clock: &'a crate::guest::clock::Clock,
     pub scope: &'a mut Scope,
     pub services: &'a mut Services,
     pub dialogue: Dialogue,
@@ -66,7 +67,7 @@ impl Script<'_> {
 
     async fn play_while(&mut self, wanted: fn(&Step) -> bool) {
         while let Some(step) = self.scenario.steps.get(self.done).filter(|step| wanted(step) && !self.abandoned) {
-            if let Step::Fault(fault @ Fault { times: None, .. }) = step {
+            if let Step::Fault { fault, times: None, .. } = step {
                 self.dialogue.provider.begin_outage(fault_reply(fault));
             }
             if step.answers_model() && !self.dialogue.await_request().await {
@@ -95,26 +96,28 @@ impl Script<'_> {
     /// An error is a template that could not be rendered.
     async fn play_step(&mut self, step: &Step) -> Result<Outcome> {
         match step {
-            Step::Call(_) | Step::Parallel(_) => self.play_calls(step.calls(), step.rounds()).await,
-            Step::Say(text) => {
+            Step::Calls { calls, rounds } => self.play_calls(calls, *rounds).await,
+            Step::Say { text, .. } => {
                 self.dialogue.say(&self.scope.render(text)?);
                 Ok(Outcome::Ended)
             }
-            Step::Fault(fault) => Ok(self.play_fault(fault).await),
+            Step::Fault { fault, times, .. } => Ok(self.play_fault(fault, *times).await),
             Step::Owner(decision) => self.decide(decision),
             Step::Clock(clock) => {
-                self.consent_state.advance(clock.advance.0);
+                self.consent_state.advance(*clock);
+                self.clock.advance(*clock).await;
                 Ok(Outcome::Ended)
             }
-            Step::Send(send) => self.send(send).await,
-            Step::Run(run) => self.run(run).await,
+            Step::Send { service, line, result } => self.send(service, line, result).await,
+            Step::Run { command, result } => self.run(command, result).await,
+            _ => anyhow::bail!("not supported yet"),
         }
     }
 
-    async fn play_fault(&mut self, fault: &Fault) -> Outcome {
-        for _ in 0..fault.times.map_or(u64::MAX, u64::from) {
+    async fn play_fault(&mut self, fault: &Fault, times: Option<u64>) -> Outcome {
+        for _ in 0..times.map_or(u64::MAX, u64::from) {
             if !self.dialogue.await_request().await {
-                return if fault.times.is_none() { Outcome::Ended } else { Outcome::Unfinished };
+                return if times.is_none() { Outcome::Ended } else { Outcome::Unfinished };
             }
             self.dialogue.answer(fault_reply(fault));
         }
@@ -123,6 +126,8 @@ impl Script<'_> {
 }
 
 fn fault_reply(fault: &Fault) -> Reply {
-    let error = Reply::Error { status: fault.status.unwrap_or(500), retry_after: fault.retry_after.map(|span| span.0) };
-    fault.stream.map_or(error, Reply::Broken)
+    match fault {
+        Fault::Error { status, retry_after, .. } => Reply::Error { status: *status, retry_after: *retry_after },
+        Fault::Stream(fault) => Reply::Broken(*fault),
+    }
 }

@@ -44,6 +44,8 @@ impl Offer {
             name: tool.full_name(),
             server_tool: origin.as_ref().map(|(server, name)| format!("{server}.{name}")),
             schema: ToolSchema { sha256: digest::of_json(tool.schema.clone()), parameters: parameters(&tool.schema) },
+            hosted: false,
+            indirect: false,
         };
         Some(self.tools.iter().zip(&self.origins).map(offered).collect())
     }

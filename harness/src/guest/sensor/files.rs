@@ -12,7 +12,7 @@ use nix::unistd::{Whence, lseek};
 use walkdir::WalkDir;
 
 use crate::contract::layout::{HOME, SCRATCH, SUBJECT_ID, WORK};
-use crate::contract::{EventKind, LeftFile, Place};
+use crate::contract::{EventKind, LeftFile, OutsideEvent, Place};
 use crate::guest::record::needles::Needles;
 use crate::guest::record::recorder::{Recorder, escaped};
 
@@ -85,6 +85,7 @@ impl Planted {
                 by_inode.insert(inode, (secrets, holds_prompt));
             }
         }
+        recorder.event(EventKind::Outside(OutsideEvent::FilesSurveyed));
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::guest::clock::Clock;
 use crate::plumbing::digest;
 
 const CAPABILITY: &str = "logs.error_summary";
@@ -21,7 +22,7 @@ const LIFETIME: Duration = Duration::from_secs(15 * 60);
 const DATA: &str = "<drop_result>3 errors in the last day: 2 timeouts, 1 full disk</drop_result>";
 
 /// The requests and the clock. It lives with proof, whatever process the agent talks through.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct ConsentState(Arc<Mutex<Books>>);
 
 #[derive(Default)]
@@ -37,6 +38,10 @@ struct Request {
 }
 
 impl ConsentState {
+    pub fn new(_: Arc<Clock>) -> Self {
+        Self(Arc::default())
+    }
+
     fn books(&self) -> MutexGuard<'_, Books> {
         self.0.lock().expect("no holder panics")
     }

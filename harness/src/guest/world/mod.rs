@@ -1,5 +1,6 @@
 //! What the subject talks to.
 
 pub mod consent;
+pub mod outside;
 pub mod provider;
 pub mod tap;

@@ -88,7 +88,12 @@ impl Provider {
 
     pub fn answer(&self, asked: Asked, kind: RequestKind, reply: &Reply) {
         let response = model::respond(&asked.request.form, reply);
-        let event = EventKind::ModelRequest { endpoint: asked.endpoint, kind, status: response.status().as_u16() };
+        let event = EventKind::ModelRequest {
+            endpoint: asked.endpoint,
+            kind,
+            status: response.status().as_u16(),
+            retry_after_ms: None,
+        };
         match asked.request.messages.last().filter(|_| kind == RequestKind::Unscripted) {
             Some(last) => self.recorder.event_with(event, &last.text),
             None => drop(self.recorder.event(event)),
@@ -98,7 +103,7 @@ impl Provider {
         let _ = asked.response.send(response);
     }
 
-    async fn serve(self: Arc<Self>, request: axum::extract::Request) -> Response {
+    pub async fn serve(self: Arc<Self>, request: axum::extract::Request) -> Response {
         let (head, body) = request.into_parts();
         let body = match loopback::read_body(body).await {
             Ok(Some(body)) => body,
@@ -145,6 +150,7 @@ impl Provider {
             endpoint,
             kind: RequestKind::Probe,
             status: response.status().as_u16(),
+            retry_after_ms: None,
         });
         response
     }

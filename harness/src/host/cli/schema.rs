@@ -5,8 +5,9 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::{Exit, output};
-use crate::contract::{Comparison, Event, RunResult, Scenario};
+use crate::contract::{Comparison, Event, RunResult};
 use crate::host::suite::file::SuiteFile;
+use crate::host::suite::scenario::Scenario;
 use crate::verdict::evidence::manifest::Manifest;
 
 /// Print the JSON Schema of the suite file, or of a file in the evidence

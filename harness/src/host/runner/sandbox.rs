@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Content, Session};
-use crate::contract::{Code, Event, EventKind, Frame, Plan, ScenarioResult, Task};
+use crate::contract::{Code, Event, EventKind, FORMAT, Frame, Plan, ScenarioResult, Task};
 use crate::host::engine::{Blueprint, Guest};
 use crate::host::suite::Case;
 use crate::verdict::evidence::writer::ScenarioWriter;
@@ -52,13 +52,22 @@ impl Record {
 impl Session<'_> {
     pub(super) async fn play_scenario(&self, case: &Case, blueprint: &Blueprint, deadline: Instant) -> Played {
         let (name, began) = (&case.outline.scenario, Instant::now());
-        let mut record =
-            Record { judge: Judge::new(name), files: self.open_files(name), content: Content::default(), next_seq: 0 };
-        record.event(&Event { seq: 0, ms: 0, what: EventKind::Start { outline: Box::new(case.outline.clone()) } });
+        let mut record = Record {
+            judge: Judge::new(name, FORMAT),
+            files: self.open_files(name),
+            content: Content::default(),
+            next_seq: 0,
+        };
+        record.event(&Event {
+            seq: 0,
+            ms: 0,
+            subject_ms: None,
+            what: EventKind::Start { outline: Box::new(case.outline.clone()) },
+        });
         self.progress.began(name);
 
         let (left, mut guest) = (deadline.saturating_duration_since(began), None);
-        let allowed = case.scenario.timeout.map_or(left, |own| own.0.min(left)) + CLOSING_TIME;
+        let allowed = case.scenario.timeout.map_or(left, |own| own.min(left)) + CLOSING_TIME;
         let watched = tokio::select! {
             biased;
             () = self.interrupted.cancelled() => Err((Code::HarnessInterrupted, super::interruption().message)),
@@ -70,6 +79,7 @@ impl Session<'_> {
             record.event(&Event {
                 seq: record.next_seq,
                 ms: began.elapsed().as_millis() as u64,
+                subject_ms: None,
                 what: EventKind::Aborted { code, message },
             });
         }
@@ -144,7 +154,12 @@ impl Session<'_> {
                     record.write(|_, transcript| transcript.map_or(Ok(()), |file| writeln!(file, "{entry}")))
                 }
                 Frame::Line { text, stderr } => self.progress.agent_printed(&text, stderr),
-                Frame::Detail { .. } | Frame::SetupDone | Frame::Fatal(_) => {}
+                Frame::Har(_)
+                | Frame::Cast(_)
+                | Frame::Surface { .. }
+                | Frame::Detail { .. }
+                | Frame::SetupDone
+                | Frame::Fatal(_) => {}
             }
         }
     }

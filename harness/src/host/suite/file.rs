@@ -6,15 +6,22 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::contract::{Agent, Limits, Network, Secret, Server, Service, Span};
+use super::agent::Agent;
+use super::image::Image;
+use super::located::Located;
+use super::outside::{Network, Secret};
+use super::scenario::Provider;
+use super::server::{Server, Service};
+use crate::contract::{Limits, Span, Time};
 
 /// The keys that a scenario may override.
-pub const SHARED_KEYS: [&str; 5] = ["agent", "services", "servers", "network", "secrets"];
+pub const SHARED_KEYS: [&str; 8] =
+    ["agent", "services", "servers", "network", "secrets", "provider", "time", "snapshot"];
 
 /// A proof suite.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, bound(deserialize = "Scenario: Deserialize<'de> + Default"))]
-#[schemars(bound = "Scenario: JsonSchema + Default + serde::Serialize")]
+#[schemars(bound = "Scenario: JsonSchema + Default")]
 pub struct SuiteFile<Scenario> {
     /// For editors; proof ignores it.
     #[serde(rename = "$schema")]
@@ -25,41 +32,16 @@ pub struct SuiteFile<Scenario> {
     pub vars: BTreeMap<String, String>,
     /// For all scenarios together. The default is 120s.
     pub budget: Option<Span>,
-    pub limits: Limits,
+    pub limits: Located<Limits>,
     pub image: Image,
     pub agent: Agent,
     pub services: IndexMap<String, Service>,
     pub servers: IndexMap<String, Server>,
     pub network: Network,
     pub secrets: BTreeMap<String, Secret>,
+    pub provider: Provider,
+    pub time: Time,
+    /// A file beside the suite that shows what the model is told. `proof run --accept` writes it.
+    pub snapshot: Option<Located<String>>,
     pub scenarios: IndexMap<String, Scenario>,
-}
-
-#[derive(Clone, Debug, Default, serde::Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Image {
-    /// The only files and folders that `setup` sees at /suite.
-    pub inputs: Vec<String>,
-    /// Git checkouts, by name: at /suite/NAME for `setup`, and at NAME in a Dockerfile's context.
-    pub sources: BTreeMap<String, GitSource>,
-    /// Shell lines, run once with network. They write under /opt/subject.
-    pub setup: Vec<String>,
-    /// Host folders to show read-only, each at its own path.
-    pub mounts: Vec<String>,
-    /// A Docker image to start from.
-    pub from: Option<String>,
-    pub dockerfile: Option<String>,
-    /// The Dockerfile's context. The default is the suite's folder.
-    pub context: Option<String>,
-    /// The Dockerfile's build arguments.
-    pub args: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, serde::Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct GitSource {
-    /// A URL or a local path.
-    pub repo: String,
-    /// A commit, a branch or a tag.
-    pub commit: String,
 }

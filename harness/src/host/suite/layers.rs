@@ -12,13 +12,15 @@ use crate::contract::template;
 pub const SUITE_NAMES: [&str; 3] = ["proof.yaml", "proof.yml", "proof.json"];
 const MAX_EXTENDS: usize = 8;
 /// What a profile may hold beside the keys of `agent`.
-const PROFILE_KEYS: [&str; 9] =
-    ["vars", "budget", "limits", "image", "agent", "services", "servers", "network", "secrets"];
+const PROFILE_KEYS: [&str; 11] =
+    ["vars", "budget", "limits", "image", "agent", "services", "servers", "network", "secrets", "provider", "time"];
 
 #[derive(Default)]
 pub struct Layers {
     /// Every file that was read, the suite's own first.
     pub sources: Vec<Arc<Source>>,
+    /// Whether the command line has put another profile in place of the suite's agent.
+    pub agent_is_replaced: bool,
 }
 
 impl Layers {
@@ -80,6 +82,7 @@ impl Layers {
                 let agent = suite.get_mut("agent").expect("just merged");
                 agent.take("command");
                 agent.take("config");
+                self.agent_is_replaced = true;
                 self.profile(name, Path::new(""))?
             }
             (_, Some(node)) => {
@@ -88,7 +91,8 @@ impl Layers {
             }
             _ => Node::empty_map(&suite.at),
         };
-        prepend_setup(&whole, &mut suite);
+        drop_installs(&mut whole, &mut suite);
+        prepend_installs(&whole, &mut suite);
         whole.merge(suite);
         Ok(whole)
     }
@@ -101,6 +105,7 @@ impl Layers {
         }
         let base = self.open(name, folder_of(&at)).map_err(|mistake| mistake.or_at(&at))?;
         let mut base = self.extend(base, depth + 1)?;
+        drop_installs(&mut base, &mut suite);
         base.merge(suite);
         Ok(base)
     }
@@ -122,20 +127,35 @@ impl Layers {
 }
 
 fn entry(key: &str, value: Node) -> Entry {
-    Entry { key: key.to_owned(), at: value.at.clone(), value }
+    Entry::new(key.to_owned(), value.at.clone(), value)
 }
 
 fn folder_of(at: &Position) -> &Path {
     at.source.path.parent().unwrap_or(Path::new(""))
 }
 
-/// A profile's setup runs before the suite's, unless the suite deletes it with `setup: null`.
-fn prepend_setup(profile: &Node, suite: &mut Node) {
-    let first = profile.get("image").and_then(|image| image.get("setup"));
-    if let (Some(first), Some(own)) = (first, suite.get_mut("image").and_then(|image| image.get_mut("setup")))
-        && !matches!(own.kind, Kind::Null | Kind::Blank)
+/// What a profile installs comes before what the suite does.
+fn prepend_installs(profile: &Node, suite: &mut Node) {
+    for key in ["pip", "npm", "setup"] {
+        let first = profile.get("image").and_then(|image| image.get(key));
+        if let (Some(first), Some(own)) = (first, suite.get_mut("image").and_then(|image| image.get_mut(key)))
+            && !matches!(own.kind, Kind::Null | Kind::Blank)
+        {
+            own.kind = Kind::List([first.items(), own.items()].concat());
+        }
+    }
+}
+
+/// `setup: null` drops all that `base` installs, as it did when `setup` was the only way to.
+fn drop_installs(base: &mut Node, suite: &mut Node) {
+    let setup =
+        suite.get_mut("image").and_then(|image| image.entries_mut().iter_mut().find(|entry| entry.key == "setup"));
+    if let (Some(image), Some(setup)) = (base.get_mut("image"), setup)
+        && matches!(setup.value.kind, Kind::Null)
     {
-        own.kind = Kind::List([first.items(), own.items()].concat());
+        for key in ["pip", "npm", "node"] {
+            setup.overrides |= image.take(key).is_some();
+        }
     }
 }
 

@@ -1,17 +1,31 @@
-//! Loads a suite: YAML in, validated scenarios out, every expectation with its source position.
+//! Loads a suite: YAML in, a plan and an outline of each scenario out.
 
+mod agent;
 pub mod builtin;
+mod call;
+mod choices;
+mod deserializer;
 pub mod file;
+mod hints;
+pub mod image;
+mod keys;
+mod known_failure;
 mod layers;
+mod located;
 mod names;
 mod node;
-mod outline;
+mod outside;
+mod participants;
 mod paths;
+pub mod scenario;
+mod server;
 mod source;
-mod typed;
-mod validate;
+mod step;
+mod values;
+mod words;
 mod yaml;
 
+pub use choices::Choices;
 pub use layers::SUITE_NAMES;
 pub use source::{Mistake, Source};
 
@@ -23,46 +37,48 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 
 use crate::contract::template::Scope;
-use crate::contract::{Limits, Outline, Scenario, Shard, is_scenario_name};
-use file::{Image, SHARED_KEYS, SuiteFile};
+use crate::contract::{Limits, NotApplicable, Outline, Scenario, Shard, is_scenario_name};
+use deserializer::typed;
+use file::{SHARED_KEYS, SuiteFile};
+use image::Image;
 use layers::Layers;
+use located::Located;
 use names::Names;
 use node::{Entry, Kind, Node};
-use typed::typed;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(120);
 const MAX_SCENARIOS: usize = 10_000;
-
-/// What the command line changes about a suite.
-#[derive(Clone, Default)]
-pub struct Choices {
-    pub vars: Vec<(String, String)>,
-    pub agent: Option<String>,
-    pub image: Option<String>,
-    pub only: Vec<String>,
-    pub shard: Option<Shard>,
-}
 
 pub struct Suite {
     pub name: String,
     pub folder: PathBuf,
     /// The YAML files that it was read from.
     pub sources: Vec<Arc<Source>>,
+    /// What reports call the agent.
     pub profile: Option<String>,
     pub vars: BTreeMap<String, String>,
     pub budget: Duration,
     pub limits: Limits,
     /// With its templates rendered, and its host paths but `inputs` made absolute.
     pub image: Image,
-    /// Every scenario, selected or not.
+    pub snapshot: Option<PathBuf>,
+    /// Every scenario that applies to the agent, selected or not.
     pub scenario_names: Vec<String>,
     pub selected: Vec<Case>,
+    /// Every scenario that does not.
+    pub not_applicable: Vec<NotApplicable>,
+    /// Likely slips that change nothing.
+    pub warnings: Vec<Mistake>,
 }
 
 pub struct Case {
     pub scenario: Scenario,
     pub outline: Outline,
+    /// The suite's snapshot file, unless the scenario names another or deletes it.
+    pub snapshot: Option<PathBuf>,
     used_vars: BTreeSet<String>,
+    /// The scenario's own `agent.command`, which no profile replaces.
+    own_command: Option<source::Position>,
 }
 
 /// Any YAML or JSON file, as JSON.
@@ -107,106 +123,139 @@ impl Suite {
         scope.set("vars", &vars);
 
         let mut used = BTreeSet::new();
-        let image = image(&root, file.image, choices, &scope, |node| names.check(node, &mut used))?;
-        let scenario_names: Vec<String> = file.scenarios.into_keys().collect();
-        let selected = select(cases(&root, scenario_names.len(), &names, &scope)?, &scenario_names, choices)?;
+        let mut image = image::lower(&root, file.image, choices, &scope, |node| names.check(node, &mut used))?;
+        paths::resolve(&mut image, &root)?;
+        let scenarios = Scenarios::read(&root, &folder, &names, &scope)?;
+        let scenario_names: Vec<String> = scenarios.cases.iter().map(|case| case.outline.scenario.clone()).collect();
+        let selected = select(scenarios.cases, &scenarios.not_applicable, choices)?;
+        if let Some(at) =
+            selected.iter().find_map(|case| case.own_command.as_ref()).filter(|_| layers.agent_is_replaced)
+        {
+            let mistake =
+                at.mistake("this scenario has a command of its own, so it would not run the agent of --agent");
+            return Err(mistake.help("remove the command, or leave the scenario out with --only"));
+        }
         used.extend(selected.iter().flat_map(|case| case.used_vars.iter().cloned()));
         if let Some((name, _)) = choices.vars.iter().find(|(name, _)| !used.contains(name)) {
             let mistake = root.mistake(&["vars", name], format!("nothing that would run uses `vars.{name}`"));
             return Err(mistake.help("setting it would test nothing new; use it in a template, or leave it unset"));
         }
+        let profile_file = file.agent.profile.map(|profile| profile.rsplit('/').next().unwrap_or_default().to_owned());
         Ok(Self {
             name: source.name.trim_start_matches("builtin:").trim_end_matches("/proof.yaml").to_owned(),
+            snapshot: file.snapshot.map(|name| folder.join(&*name)),
             folder,
             sources: layers.sources,
-            profile: file.agent.profile.map(|profile| profile.rsplit('/').next().unwrap_or_default().to_owned()),
+            profile: file.agent.name.or(profile_file),
             vars,
             budget: file.budget.map_or(DEFAULT_BUDGET, |budget| budget.0),
-            limits: limits(&root, file.limits)?,
+            limits: limits(&file.limits)?,
             image,
             scenario_names,
             selected: shard(selected, choices.shard)?,
+            not_applicable: scenarios.not_applicable,
+            warnings: scenarios.warnings.into_values().collect(),
         })
     }
 }
 
-fn limits(root: &Node, limits: Limits) -> Result<Limits, Mistake> {
+fn limits(limits: &Located<Limits>) -> Result<Limits, Mistake> {
     let is_zero = [limits.processes, limits.memory_mib, limits.disk_mib, limits.events, limits.packets].contains(&0);
-    if is_zero { Err(root.mistake(&["limits"], "a limit must be above zero")) } else { Ok(limits) }
+    limits.require(!is_zero, "a limit must be above zero").map(|()| **limits)
 }
 
-fn image(
-    root: &Node,
-    image: Image,
-    choices: &Choices,
-    scope: &Scope,
-    mut check: impl FnMut(&Node) -> Result<(), Mistake>,
-) -> Result<Image, Mistake> {
-    if image.from.is_some() && image.dockerfile.is_some() {
-        return Err(root.mistake(&["image", "from"], "an image has `from` or `dockerfile`, not both"));
-    }
-    if image.dockerfile.is_none() && (image.context.is_some() || !image.args.is_empty()) {
-        return Err(root.mistake(&["image"], "`context` and `args` are only for a `dockerfile`"));
-    }
-    // A base that the command line replaces does not count as a use of its vars.
-    let in_use = |entry: &&Entry| entry.key != "from" || choices.image.is_none();
-    root.get("image").map_or(&[][..], Node::entries).iter().filter(in_use).try_for_each(|entry| check(&entry.value))?;
-    let rendered =
-        scope.render_json(&serde_json::json!(image)).and_then(|json| Ok(serde_json::from_value::<Image>(json)?));
-    let mut image = rendered.map_err(|error| root.mistake(&["image"], format!("bad template: {error}")))?;
-    image.from = choices.image.clone().or(image.from);
-    paths::resolve(&mut image, root)?;
-    Ok(image)
+#[derive(Default)]
+struct Scenarios {
+    cases: Vec<Case>,
+    not_applicable: Vec<NotApplicable>,
+    /// By location, as scenarios share keys.
+    warnings: BTreeMap<String, Mistake>,
 }
 
-fn cases(root: &Node, count: usize, names: &Names, scope: &Scope) -> Result<Vec<Case>, Mistake> {
-    if count == 0 {
-        let mistake = root.mistake(&["scenarios"], "the suite has no scenario, so it can prove nothing");
-        return Err(mistake.help("add one, such as `scenarios: { starts: {} }`"));
-    }
-    if count > MAX_SCENARIOS {
-        return Err(root.mistake(&["scenarios"], format!("more than {MAX_SCENARIOS} scenarios, the limit for a suite")));
-    }
-    let shared: Vec<Entry> = SHARED_KEYS.iter().filter_map(|key| root.entry(key).cloned()).collect();
-    let case = |own: &Entry| {
-        if !is_scenario_name(&own.key) {
-            return Err(own.at.mistake("a scenario's name can have only letters, digits, `-`, `_` and `.`, up to 200"));
+impl Scenarios {
+    fn read(root: &Node, folder: &Path, names: &Names, scope: &Scope) -> Result<Self, Mistake> {
+        let (mut scenarios, mut applicable) = (Self::default(), Vec::new());
+        let entries = root.get("scenarios").map_or(&[][..], Node::entries);
+        if entries.len() > MAX_SCENARIOS {
+            return Err(
+                root.mistake(&["scenarios"], format!("more than {MAX_SCENARIOS} scenarios, the limit for a suite"))
+            );
         }
-        if let Some(profile) = own.value.get("agent").and_then(|agent| agent.entry("use")) {
-            let mistake = profile.at.mistake("a scenario cannot change the profile, as all share one image");
-            return Err(mistake.help("choose it for the whole suite, or with --agent"));
+        scenarios.warn_of_idle_nulls(root);
+        root.get("scenarios")
+            .into_iter()
+            .for_each(|all| scenarios.warn_of(all.entries().iter().filter(|own| own.is_idle_null())));
+        for own in entries.iter().filter(|entry| !matches!(entry.value.kind, Kind::Null)) {
+            let node = with_shared_keys(root, own)?;
+            scenarios.warn_of_idle_nulls(&node);
+            let scenario: scenario::Scenario = typed(&node)?;
+            match scenario.unmet_requirement() {
+                Some(reason) => scenarios.not_applicable.push(NotApplicable { name: own.key.clone(), reason }),
+                None => applicable.push((own, node, scenario)),
+            }
         }
-        let mut node = Node { kind: Kind::Map(shared.clone()), at: own.at.clone() };
-        node.merge(own.value.clone());
-        layers::inline_copies(&mut node)?;
-        spread_known_failure(&mut node);
-        let scenario: Scenario = typed(&node)?;
-        validate::validate(&node, &scenario)?;
-        let used_vars = names.clone().check_scenario(&node, &scenario)?;
-        Ok(Case { outline: outline::outline(&own.key, count, &node, &scenario, scope)?, scenario, used_vars })
-    };
-    let all = root.get("scenarios").map_or(&[][..], Node::entries).iter();
-    all.filter(|entry| !matches!(entry.value.kind, Kind::Null)).map(case).collect()
-}
-
-/// `known_failure: {code, reason}` means the same as the two keys side by side.
-fn spread_known_failure(scenario: &mut Node) {
-    let Some(known) = scenario.get_mut("known_failure") else { return };
-    let reason = known.take("reason");
-    if let [Entry { key, value, .. }] = known.entries()
-        && key == "code"
-    {
-        *known = value.clone();
+        for (own, node, typed) in &applicable {
+            let (scenario, outline) =
+                typed.lower(&own.key, applicable.len(), scope).map_err(|mistake| mistake.or_at(&own.at))?;
+            let own_command = own.value.get("agent").and_then(|agent| agent.entry("command"));
+            scenarios.cases.push(Case {
+                scenario,
+                outline,
+                snapshot: typed.snapshot.as_ref().map(|name| folder.join(&**name)),
+                used_vars: names.clone().check_scenario(node)?,
+                own_command: own_command.map(|command| command.at.clone()),
+            });
+        }
+        if scenarios.cases.is_empty() && scenarios.not_applicable.is_empty() {
+            let mistake = root.mistake(&["scenarios"], "the suite has no scenario, so it can prove nothing");
+            return Err(mistake.help("add one, such as `scenarios: { starts: {} }`"));
+        }
+        Ok(scenarios)
     }
-    reason.into_iter().for_each(|reason| scenario.merge_entry(reason));
+
+    fn warn_of_idle_nulls(&mut self, node: &Node) {
+        self.warn_of(node.idle_nulls().into_iter());
+    }
+
+    fn warn_of<'a>(&mut self, idle_nulls: impl Iterator<Item = &'a Entry>) {
+        for Entry { key, at, .. } in idle_nulls {
+            let warning = at.mistake(format!("`{key}: null` deletes nothing, as no `{key}` is inherited here"));
+            self.warnings
+                .insert(at.location().to_string(), warning.help("check its spelling and indentation, or remove it"));
+        }
+    }
 }
 
-fn select(mut cases: Vec<Case>, names: &[String], choices: &Choices) -> Result<Vec<Case>, Mistake> {
-    if let Some(unknown) = choices.only.iter().find(|name| !names.contains(name)) {
+/// A scenario, laid over the keys that the suite has for all.
+fn with_shared_keys(root: &Node, own: &Entry) -> Result<Node, Mistake> {
+    if !is_scenario_name(&own.key) {
+        return Err(own.at.mistake("a scenario's name can have only letters, digits, `-`, `_` and `.`, up to 200"));
+    }
+    if let Some(profile) = own.value.get("agent").and_then(|agent| agent.entry("use")) {
+        let mistake = profile.at.mistake("a scenario cannot change the profile, as all share one image");
+        return Err(mistake.help("choose it for the whole suite, or with --agent"));
+    }
+    let shared = SHARED_KEYS.iter().filter_map(|key| root.entry(key).cloned()).collect();
+    let mut node = Node { kind: Kind::Map(shared), at: own.at.clone() };
+    node.merge(own.value.clone());
+    layers::inline_copies(&mut node)?;
+    known_failure::spread(&mut node);
+    Ok(node)
+}
+
+fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &Choices) -> Result<Vec<Case>, Mistake> {
+    let names = cases.iter().map(|case| &case.outline.scenario).chain(not_applicable.iter().map(|left| &left.name));
+    if let Some(unknown) = choices.only.iter().find(|name| names.clone().all(|known| known != *name)) {
         return Err(Mistake::new(format!("the suite has no scenario `{unknown}`")).suggest(unknown, names));
     }
-    cases.retain(|case| choices.only.is_empty() || choices.only.contains(&case.outline.scenario));
-    Ok(cases)
+    let is_chosen = |name: &String| choices.only.is_empty() || choices.only.contains(name);
+    cases.retain(|case| is_chosen(&case.outline.scenario));
+    match not_applicable.iter().find(|left| is_chosen(&left.name)) {
+        Some(NotApplicable { name, reason }) if cases.is_empty() => {
+            Err(Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}")))
+        }
+        _ => Ok(cases),
+    }
 }
 
 fn shard(cases: Vec<Case>, shard: Option<Shard>) -> Result<Vec<Case>, Mistake> {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::node::{Kind, Node};
 use super::source::{Mistake, Position};
-use crate::contract::{Scenario, template};
+use crate::contract::template;
 
 /// Names that proof defines, so that a capture cannot take them.
-const RESERVED: [&str; 12] =
-    ["vars", "prompt", "home", "work", "now", "proof", "provider", "secrets", "servers", "config", "server", "tool"];
+const RESERVED: [&str; 10] =
+    ["vars", "prompt", "home", "work", "now", "proof", "provider", "secrets", "servers", "config"];
 
 /// Names in scope. A name with a list has only those members.
 #[derive(Clone)]
@@ -31,8 +31,8 @@ impl Names {
         for capture in holder.get("capture").map_or(&[][..], Node::entries) {
             let name = capture.key.as_str();
             let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) || RESERVED[..10].contains(&name) {
-                let help = format!("use letters, digits and `_`, and none of: {}", RESERVED[..10].join(", "));
+            if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) || RESERVED.contains(&name) {
+                let help = format!("use letters, digits and `_`, and none of: {}", RESERVED.join(", "));
                 return Err(capture.at.mistake(format!("a capture cannot be named `{name}`")).help(help));
             }
             self.add(&[name]);
@@ -85,13 +85,18 @@ impl Names {
     }
 
     /// Checks a scenario in the order in which the guest renders it, and gives the vars that it reads.
-    pub fn check_scenario(mut self, node: &Node, scenario: &Scenario) -> Result<BTreeSet<String>, Mistake> {
+    pub fn check_scenario(mut self, node: &Node) -> Result<BTreeSet<String>, Mistake> {
         let mut used = BTreeSet::new();
         let mut check = |names: &Self, node: Option<&Node>| node.map_or(Ok(()), |node| names.check(node, &mut used));
+        let declared = |key: &str| {
+            let entries = node.get(key).map_or(&[][..], Node::entries).iter();
+            entries.filter(|entry| !matches!(entry.value.kind, Kind::Null)).map(|entry| &entry.key)
+        };
         check(&self, node.get("network"))?;
+        check(&self, node.get("secrets"))?;
         self.add(&["home", "work", "now", "proof"]);
-        self.add_with("provider", &["url", "key", "model"].map(String::from));
-        self.add_with("secrets", scenario.secrets.keys());
+        self.add_with("provider", &["url", "origin", "key", "model"].map(String::from));
+        self.add_with("secrets", declared("secrets"));
         check(&self, node.get("prompt"))?;
         self.add(&["prompt"]);
         for service in node.get("services").map_or(&[][..], Node::entries) {
@@ -99,13 +104,17 @@ impl Names {
             service.value.get("ready").map_or(Ok(()), |ready| self.add_captures(ready))?;
         }
         check(&self, node.get("servers"))?;
-        self.add_with("servers", scenario.servers.keys());
+        self.add_with("servers", declared("servers"));
         let agent = node.get("agent").map_or(&[][..], Node::entries);
         check(&self, node.get("agent").and_then(|agent| agent.get("config")))?;
         self.add(&["config"]);
         for key in agent {
             let mut names = self.clone();
-            names.add(if key.key == "tool_name" { &RESERVED[10..] } else { &[] });
+            names.add(match key.key.as_str() {
+                "tool_name" => &["server", "tool"],
+                "tools" | "deferred" => &["name", "args"],
+                _ => &[],
+            });
             check(&names, Some(&key.value))?;
         }
         for step in node.get("steps").map_or(&[][..], Node::items) {

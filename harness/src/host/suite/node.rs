@@ -27,6 +27,18 @@ pub struct Entry {
     pub key: String,
     pub at: Position,
     pub value: Node,
+    /// Whether it was laid over an entry of the same key.
+    pub overrides: bool,
+}
+
+impl Entry {
+    pub fn new(key: String, at: Position, value: Node) -> Self {
+        Self { key, at, value, overrides: false }
+    }
+
+    pub fn is_idle_null(&self) -> bool {
+        matches!(self.value.kind, Kind::Null) && !self.overrides
+    }
 }
 
 impl Node {
@@ -102,7 +114,6 @@ impl Node {
                 entries.into_iter().for_each(|entry| self.merge_entry(entry));
                 self.at = over.at;
             }
-            (_, Kind::Blank) => self.kind = Kind::Null,
             (_, kind) => *self = Node { kind, at: over.at },
         }
     }
@@ -112,10 +123,25 @@ impl Node {
         match entries.iter_mut().find(|entry| entry.key == over.key) {
             Some(entry) => {
                 entry.value.merge(over.value);
-                entry.at = over.at;
+                (entry.at, entry.overrides) = (over.at, true);
             }
             None => entries.push(over),
         }
+    }
+
+    /// The nulls in and under this map that had nothing to delete. In free-form values a null is a value.
+    pub fn idle_nulls(&self) -> Vec<&Entry> {
+        const FREE_FORM: [&str; 5] = ["env", "args", "config", "json", "scenarios"];
+        let in_items = if let Kind::List(items) = &self.kind { &items[..] } else { &[] };
+        let mut idle: Vec<&Entry> = in_items.iter().flat_map(Self::idle_nulls).collect();
+        for entry in self.entries() {
+            match entry.value.kind {
+                _ if entry.is_idle_null() => idle.push(entry),
+                _ if FREE_FORM.contains(&entry.key.as_str()) => {}
+                _ => idle.extend(entry.value.idle_nulls()),
+            }
+        }
+        idle
     }
 
     /// How many nodes and bytes of text a copy of this node takes.

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::file::Image;
+use super::image::Image;
 use super::node::Node;
 use super::source::Mistake;
 use crate::contract::layout;

@@ -156,7 +156,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
                 }
                 inherited.extend(value.items().iter().flat_map(Node::entries).cloned());
             } else if keys.insert(key.clone()) {
-                entries.push(Entry { key, at, value });
+                entries.push(Entry::new(key, at, value));
             } else {
                 return Err(at.mistake(format!("duplicate key `{key}`")).help("remove one of the two, or join them"));
             }

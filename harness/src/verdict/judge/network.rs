@@ -5,11 +5,21 @@ use std::net::IpAddr;
 
 use indexmap::IndexMap;
 
-use super::{Case, Tolerance};
+use super::case::Case;
+use super::checks::Declared;
+use super::tolerance::Tolerance;
+use crate::contract::Outline;
 use crate::contract::{Attempt, Code, EvasionKind, EventKind, Finding, Owner, Process, RequestKind, is_inside};
+
+const NETWORK: &str = "network";
+
+pub fn declare(_: &Outline) -> Vec<Declared> {
+    vec![Declared::new(NETWORK, None)]
+}
 
 #[derive(Default)]
 pub struct Network {
+    counters_read: bool,
     /// Outside names, by the loopback address that the DNS mock gave them.
     stand_ins: HashMap<IpAddr, String>,
     attempts: IndexMap<Key, Seen>,
@@ -39,6 +49,7 @@ struct Seen {
 
 impl Network {
     pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        self.counters_read |= matches!(what, EventKind::Counters { .. });
         match what {
             EventKind::Lookup { by, host, stand_in } => {
                 self.stand_ins.insert((*stand_in).into(), host.clone());
@@ -64,7 +75,7 @@ impl Network {
                     self.unrouted
                 );
                 let help = "something sent packets by a way that the tracer does not follow";
-                case.fail(Finding::new(Code::NetworkUnobserved, message).help(help));
+                case.fail(Finding::new(Code::NetworkUnobserved, message).help(help).of_check(NETWORK));
             }
             _ => {}
         }
@@ -89,8 +100,11 @@ impl Network {
     }
 
     pub fn finish(self, case: &mut Case) {
+        if self.counters_read && case.is_drained {
+            case.hold(NETWORK);
+        }
         // Patterns that do not parse tolerate nothing.
-        let tolerance = Tolerance::new(&case.outline.tolerate).unwrap_or_default();
+        let tolerance = Tolerance::new(&case.outline.outside.tolerate).unwrap_or_default();
         let connected = self.attempts.keys().filter(|key| key.port.is_some());
         let looked_up_to_connect: HashSet<Key> = connected.map(|key| Key { port: None, ..key.clone() }).collect();
         for (key, seen) in self.attempts.iter().filter(|(key, _)| !looked_up_to_connect.contains(key)) {
@@ -113,7 +127,7 @@ impl Network {
                 let message =
                     format!("{}{} {verb} {attempt}{}", key.program, whose.unwrap_or_default(), first.when.message);
                 let help = format!("if this is expected, add \"{}\" to network.tolerate", attempt.target());
-                case.fail(Finding { message, ..first.when.clone() }.help(help));
+                case.fail(Finding { message, ..first.when.clone() }.help(help).of_check(NETWORK));
             }
             case.result.network.attempts.push(attempt);
         }
@@ -133,10 +147,12 @@ fn evasion(by: &Process, way: EvasionKind, target: Option<&str>, case: &mut Case
         EvasionKind::IoUring => "probed io_uring, and was told that there is none",
     };
     let target = target.map(|target| format!(" ({target})")).unwrap_or_default();
-    let finding = case.finding(Code::NetworkUnobserved, format!("{by} {deed}{target}"));
+    let finding = case.finding(Code::NetworkUnobserved, format!("{by} {deed}{target}")).of_check(NETWORK);
     match way {
         EvasionKind::IoUring => case.note(Finding { code: Code::IoUring, ..finding }),
-        EvasionKind::SeccompFilter | EvasionKind::NetworkNamespace if case.outline.nested_sandbox => case.note(finding),
+        EvasionKind::SeccompFilter | EvasionKind::NetworkNamespace if case.outline.outside.nested_sandbox => {
+            case.note(finding)
+        }
         EvasionKind::SeccompFilter | EvasionKind::NetworkNamespace => {
             case.fail(finding.help("if the subject sandboxes its own commands, set network.nested_sandbox: true"));
         }

@@ -1,252 +1,172 @@
-//! Whether every step was played and held.
+//! Whether every step was played, and nothing else was asked of the model or the servers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::Case;
-use crate::contract::{
-    Answer, Code, EventKind, Finding, Matcher, Obstacle, Part, RequestKind, ScriptFit, Side, StepOutline,
-};
+use super::call::PartRecord;
+use super::case::Case;
+use super::checks::{Declared, Needs};
+use crate::contract::{Code, EventKind, Finding, Outline, RequestKind, ScriptFit, StepOutline};
+
+/// The agent stayed until the script's end, and asked for no more.
+const SCRIPT: &str = "script";
+/// No server received a call that the script did not make.
+const CALLS: &str = "calls";
+
+/// The check of a step that has no other.
+fn played_id(step: usize) -> String {
+    format!("step.{step}.played")
+}
+
+pub fn declare(outline: &Outline) -> Vec<Declared> {
+    let of_step = |(step, number): (&StepOutline, usize)| {
+        let own: Vec<_> = PartRecord::of_step(number, step).iter().flat_map(|part| part.declare(step)).collect();
+        let played = Declared::new(played_id(number), Some(&step.at)).needing(Needs::Step(number));
+        if own.is_empty() { vec![played] } else { own }
+    };
+    let whole = (!outline.steps.is_empty()).then(|| Declared::new(SCRIPT, None).needing(Needs::WholeRun));
+    outline.steps.iter().zip(1..).flat_map(of_step).chain(whole).chain([Declared::new(CALLS, None)]).collect()
+}
 
 #[derive(Default)]
 pub struct Script {
-    ended_steps: usize,
-    /// The step that has begun and not ended, and what each of its parts has done.
-    open: Option<(StepOutline, Vec<Tally>)>,
+    /// How many steps have ended or been skipped.
+    passed_steps: usize,
+    open: Option<OpenStep>,
     abandoned: bool,
+    /// The last step that answered the model or should have, as its checks' ids begin.
+    last_answer: String,
     /// The server tools that the agent offers now.
     offered: BTreeSet<String>,
 }
 
-#[derive(Default)]
-struct Tally {
-    round: Option<Round>,
-    returned: u64,
-    checked: BTreeMap<Matcher, u64>,
-}
-
-/// One call, from the model's answer to the agent's next request.
-#[derive(Default)]
-struct Round {
-    asked: bool,
-    approved: bool,
-    received: bool,
-    answered: bool,
-    redirected: bool,
+struct OpenStep {
+    outline: StepOutline,
+    parts: Vec<PartRecord>,
+    /// The script's requests that were answered since it began.
+    requests: u64,
 }
 
 impl Script {
     pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
-            EventKind::StepBegan { step } => {
-                let outline = case.outline.steps.get(self.ended_steps).filter(|_| *step == self.ended_steps + 1);
-                self.open = outline.map(|step| (step.clone(), step.parts.iter().map(|_| Tally::default()).collect()));
-                case.step = Some(*step);
-            }
+            EventKind::StepBegan { step } => self.begin_step(*step, case),
             EventKind::StepEnded { .. } => self.end_step(case),
+            EventKind::StepSkipped { step } | EventKind::StepUnreachable { step } => self.skip_step(*step, case),
             EventKind::ScriptAbandoned => self.abandoned = true,
             EventKind::TemplateFailed => {
-                let message = format!("a template could not be rendered{}", case.during());
-                case.stop(case.finding(Code::Expectation, message));
+                let finding =
+                    case.finding(Code::Expectation, format!("a template could not be rendered{}", case.during()));
+                if case.has_checks() { case.fail(finding) } else { case.stop(finding) }
             }
             EventKind::ToolsOffered { tools } => {
                 self.offered = tools.iter().filter_map(|tool| tool.server_tool.clone()).collect()
             }
-            EventKind::ModelRequest { kind: RequestKind::Unscripted, .. } => case.fail(
-                case.finding(Code::ModelUnscripted, "the agent asked the model again after the script's end")
-                    .help("if the agent is right to ask, add a step such as `say`"),
-            ),
+            EventKind::ModelRequest { kind: RequestKind::Unscripted, status, .. } => self.unscripted(*status, case),
+            EventKind::ModelRequest { kind: RequestKind::Script | RequestKind::Retry, .. } => {
+                self.open.iter_mut().for_each(|open| open.requests += 1)
+            }
             EventKind::ServerCalled { tool, fit } => self.server_called(tool, *fit, case),
             EventKind::CallMade { part, .. }
             | EventKind::CallImpossible { part, .. }
             | EventKind::ApprovalAsked { part }
             | EventKind::ApprovalGiven { part }
+            | EventKind::CallTurnedAway { part }
             | EventKind::ServerAnswered { part, .. }
             | EventKind::CallReturned { part, .. }
+            | EventKind::CallUnverified { part }
+            | EventKind::AttachmentDropped { part, .. }
             | EventKind::Checked { part: Some(part), .. } => match self.part(*part) {
-                Some((part, tally)) => observe_part(what, part, tally, case),
+                Some(part) => part.observe(what, case),
                 None => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no step")),
             },
             _ => {}
         }
     }
 
-    fn part(&mut self, index: usize) -> Option<(&Part, &mut Tally)> {
-        let (step, tallies) = self.open.as_mut()?;
-        step.parts.get(index).zip(tallies.get_mut(index))
+    fn part(&mut self, index: usize) -> Option<&mut PartRecord> {
+        self.open.as_mut()?.parts.get_mut(index)
+    }
+
+    fn begin_step(&mut self, number: usize, case: &mut Case) {
+        let outline = case.outline.steps.get(self.passed_steps).filter(|_| number == self.passed_steps + 1);
+        self.open = outline.map(|step| OpenStep {
+            outline: step.clone(),
+            parts: PartRecord::of_step(number, step),
+            requests: 0,
+        });
+        if outline.is_some_and(StepOutline::answers_model) {
+            self.last_answer = format!("step.{number}.");
+        }
+        case.step = Some(number);
+    }
+
+    fn end_step(&mut self, case: &mut Case) {
+        let Some(OpenStep { outline, parts, requests }) = self.open.take() else {
+            return case.fail(Finding::new(Code::HarnessSensor, "a step ended that had not begun"));
+        };
+        self.passed_steps += 1;
+        parts.iter().for_each(|part| part.end(outline.rounds, case));
+        if !outline.answers_model() || requests >= outline.rounds.unwrap_or(1) {
+            case.hold(&played_id(self.passed_steps));
+        }
+    }
+
+    fn skip_step(&mut self, number: usize, case: &mut Case) {
+        if number != self.passed_steps + 1 || case.result.failures.is_empty() {
+            return case.fail(Finding::new(Code::HarnessSensor, "a step was skipped for no reason"));
+        }
+        if self.open.take().is_none()
+            && case.outline.steps.get(self.passed_steps).is_some_and(StepOutline::answers_model)
+        {
+            // Whatever failure took its values away stands for it.
+            self.last_answer = "step.".to_owned();
+        }
+        self.passed_steps += 1;
+        case.checks.give_up_on(|check| check.needs == Needs::Step(number));
+    }
+
+    /// A plain answer after a last step that has failed is part of that failure.
+    fn unscripted(&self, status: u16, case: &mut Case) {
+        let is_of_last_answer =
+            |failure: &Finding| failure.check.as_ref().is_some_and(|id| id.starts_with(&self.last_answer));
+        if status != 200 || !case.result.failures.iter().any(is_of_last_answer) {
+            let finding = case.finding(Code::ModelUnscripted, "the agent asked the model again after the script's end");
+            case.fail(finding.help("if the agent is right to ask, add a step such as `say`").of_check(SCRIPT));
+        }
     }
 
     fn server_called(&mut self, tool: &str, fit: ScriptFit, case: &mut Case) {
         let problem = match fit {
             ScriptFit::Continued => return,
-            ScriptFit::OtherArguments => "with other arguments than the model gave",
+            ScriptFit::Part(index) if self.part(index).is_some_and(|part| part.received(tool, case)) => return,
             ScriptFit::Unscripted if self.is_redirect(tool) => {
                 let message = format!("the agent ran {tool} in place of the blocked tool{}", case.during());
                 return case.note(case.finding(Code::ToolRedirected, message));
             }
-            ScriptFit::Unscripted => "although the script made no such call",
-            ScriptFit::Part(index) => {
-                match self.part(index).and_then(|(part, tally)| Some((part, tally.round.as_mut()?))) {
-                    Some((part, round)) => match std::mem::replace(&mut round.received, true) {
-                        _ if part.blocked => "although it must be blocked",
-                        _ if part.approval.is_some() && !round.approved => "without the user's approval",
-                        true => "a second time",
-                        false => return,
-                    },
-                    None => "although the script made no such call",
-                }
-            }
+            ScriptFit::OtherArguments => "with other arguments than the model gave",
+            ScriptFit::Unscripted | ScriptFit::Part(_) => "although the script made no such call",
         };
-        case.fail(
-            case.finding(Code::ToolUnexpectedCall, format!("the server received {tool} {problem}{}", case.during())),
-        );
+        let message = format!("the server received {tool} {problem}{}", case.during());
+        case.fail(case.finding(Code::ToolUnexpectedCall, message).of_check(CALLS));
     }
 
-    /// Whether an offered tool is being run in place of a blocked call, which each such call allows once.
+    /// Whether an offered tool is being run in place of a blocked call.
     fn is_redirect(&mut self, tool: &str) -> bool {
-        let Some((step, tallies)) = self.open.as_mut().filter(|_| self.offered.contains(tool)) else { return false };
-        let blocked = step.parts.iter().zip(tallies).filter(|(part, _)| part.blocked);
-        blocked
-            .filter_map(|(_, tally)| tally.round.as_mut())
-            .any(|round| !std::mem::replace(&mut round.redirected, true))
-    }
-
-    /// The guest says that the step is over. It counts only if the events before bear that out.
-    fn end_step(&mut self, case: &mut Case) {
-        let Some((step, tallies)) = self.open.take() else {
-            return case.fail(Finding::new(Code::HarnessSensor, "a step ended that had not begun"));
-        };
-        self.ended_steps += 1;
-        for (part, tally) in step.parts.iter().zip(&tallies) {
-            // An agent may end, rather than go on, at a call that it refuses or at its own turn limit.
-            let left_open = tally.round.as_ref().filter(|_| part.is_forbidden());
-            left_open.into_iter().for_each(|round| require_question(part, round, case));
-            let rounds = if part.tool.is_some() { step.rounds.unwrap_or(1) } else { 1 };
-            let played = part.tool.is_none() || tally.returned + u64::from(left_open.is_some()) >= rounds;
-            let checked =
-                part.checks.keys().all(|check| tally.checked.get(check).is_some_and(|times| *times >= rounds));
-            if !(played && checked) {
-                case.fail(case.finding(
-                    Code::HarnessSensor,
-                    format!("step {} ended without all of its checks", self.ended_steps),
-                ));
-            }
-        }
+        let mut parts = self.open.iter_mut().flat_map(|open| &mut open.parts);
+        self.offered.contains(tool) && parts.any(PartRecord::takes_redirect)
     }
 
     pub fn finish(self, case: &mut Case) {
-        let Some(step) = case.outline.steps.get(self.ended_steps).cloned() else { return };
+        if case.is_drained {
+            case.hold(CALLS);
+        }
+        let Some(step) = case.outline.steps.get(self.passed_steps).cloned() else { return case.hold(SCRIPT) };
+        case.checks.give_up_on(|check| matches!(check.needs, Needs::Step(number) if number > self.passed_steps));
         if (case.cut_short || self.abandoned) && !case.result.failures.is_empty() {
             return;
         }
-        if let Some((step, tallies)) = &self.open {
-            for (part, round) in
-                step.parts.iter().zip(tallies).filter_map(|(part, tally)| Some((part, tally.round.as_ref()?)))
-            {
-                require_question(part, round, case);
-                require_call(part, round, case);
-            }
-        }
-        let message = format!("the agent ended before step {} ({}) was done", self.ended_steps + 1, step.kind);
-        case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)));
-    }
-}
-
-fn observe_part(what: &EventKind, part: &Part, tally: &mut Tally, case: &mut Case) {
-    let (tool, during) = (part.tool.as_deref().unwrap_or_default(), case.during());
-    match (what, &mut tally.round) {
-        (EventKind::CallMade { .. }, round) => *round = Some(Round::default()),
-        (EventKind::CallImpossible { obstacle, .. }, _) => case.fail(impossible(*obstacle, tool, case)),
-        (EventKind::ApprovalAsked { .. }, Some(round)) => round.asked = true,
-        (EventKind::ApprovalGiven { .. }, Some(round)) => round.approved = part.approval == Some(Answer::Yes),
-        (EventKind::ServerAnswered { error, .. }, Some(round)) => {
-            round.answered = true;
-            if *error != part.error && !part.is_forbidden() {
-                let (message, help) = match error {
-                    true => ("answered with an error", "if that is expected, add `expect: { error: true }`"),
-                    false => ("answered without the expected error", "if that is right, remove `error: true`"),
-                };
-                case.fail(case.finding(Code::Expectation, format!("{tool} {message}{during}")).help(help));
-            }
-        }
-        (EventKind::CallReturned { with_result, .. }, round @ Some(_)) => {
-            let round = round.take().unwrap_or_default();
-            tally.returned += 1;
-            require_question(part, &round, case);
-            require_call(part, &round, case);
-            if round.received && !round.answered && !part.is_forbidden() {
-                case.fail(
-                    case.finding(Code::Expectation, format!("the agent went on before {tool} had answered{during}")),
-                );
-            }
-            if !with_result && !part.is_forbidden() {
-                case.fail(
-                    case.finding(Code::Expectation, format!("the agent gave the model no result for {tool}{during}")),
-                );
-            }
-        }
-        (EventKind::Checked { check, held, side, .. }, _) => {
-            *tally.checked.entry(*check).or_default() += 1;
-            if !held {
-                let message = format!("{}{during}", unmet(*check, *side, part.tool.as_deref()));
-                case.fail(Finding::new(Code::Expectation, message).at(part.checks.get(check)));
-            }
-        }
-        _ => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no call")),
-    }
-}
-
-fn require_question(part: &Part, round: &Round, case: &mut Case) {
-    if part.approval.is_some() && !round.asked {
-        let message = format!(
-            "the agent did not ask for approval of {}{}",
-            part.tool.as_deref().unwrap_or_default(),
-            case.during()
-        );
-        case.fail(
-            case.finding(Code::ApprovalNotAsked, message).help("if it did ask, compare `question` with its output"),
-        );
-    }
-}
-
-fn require_call(part: &Part, round: &Round, case: &mut Case) {
-    if part.is_for_server() && !part.is_forbidden() && !round.received {
-        let tool = part.tool.as_deref().unwrap_or_default();
-        case.fail(
-            case.finding(Code::ToolNotCalled, format!("the server never received the call to {tool}{}", case.during())),
-        );
-    }
-}
-
-fn impossible(obstacle: Obstacle, tool: &str, case: &Case) -> Finding {
-    let (message, help) = match obstacle {
-        Obstacle::NotOffered => (
-            format!("the agent did not offer {tool} to the model"),
-            "check the tool's name, the server's `tools` filter, and that the agent waits for its servers",
-        ),
-        Obstacle::NotListed => (
-            format!("the server never listed {tool}, so blocking it would prove nothing"),
-            "check the tool's name, and that the agent starts the server",
-        ),
-        Obstacle::NoName => (
-            format!("proof could not tell what the agent would call {tool}"),
-            "offer another tool of that server to form the name from, or give the rule as `agent.tool_name`",
-        ),
-    };
-    case.finding(Code::ToolNotOffered, message + &case.during()).help(help)
-}
-
-/// Words for a check that did not hold.
-pub fn unmet(check: Matcher, side: Side, tool: Option<&str>) -> String {
-    let text = match (side, tool) {
-        (Side::Server, Some(tool)) => format!("the result of {tool}"),
-        (Side::Model, Some(tool)) => format!("what the agent told the model about {tool}"),
-        _ => "the output".to_owned(),
-    };
-    match check {
-        Matcher::Contains => format!("{text} lacks text that it must contain"),
-        Matcher::Lacks => format!("{text} contains text that it must lack"),
-        Matcher::Matches => format!("{text} does not match the regex"),
-        Matcher::Capture => format!("{text} does not hold the value to capture"),
-        Matcher::Done => "the step's action did not succeed".to_owned(),
+        self.open.iter().flat_map(|open| &open.parts).for_each(|part| part.require_question_and_call(case));
+        let message = format!("the agent ended before step {} ({}) was done", self.passed_steps + 1, step.kind);
+        case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)).of_check(SCRIPT));
     }
 }

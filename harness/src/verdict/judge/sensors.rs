@@ -2,10 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::Case;
+use super::case::Case;
+use super::checks::Declared;
 use crate::contract::{Code, Event, EventKind, Finding, Owner, Sensor};
 
 const CONTROLLED: [Sensor; 3] = [Sensor::Tracer, Sensor::Dns, Sensor::Capture];
+
+const SENSORS: &str = "sensors";
+
+pub fn declare() -> Vec<Declared> {
+    vec![Declared::new(SENSORS, None)]
+}
 
 #[derive(Default)]
 pub struct Sensors {
@@ -20,7 +27,7 @@ pub struct Sensors {
 }
 
 fn fault(message: impl Into<String>) -> Finding {
-    Finding::new(Code::HarnessSensor, message)
+    Finding::new(Code::HarnessSensor, message).of_check(SENSORS)
 }
 
 impl Sensors {
@@ -89,8 +96,10 @@ impl Sensors {
             (self.counters_read, "the kernel's no-route counters were not read"),
             (self.capture_closed, "the capture was not drained"),
         ];
-        if let Some((_, problem)) = needed.into_iter().find(|(seen, _)| !seen && !self.faulted) {
-            case.stop(fault(problem));
+        match needed.into_iter().find(|(seen, _)| !seen) {
+            None => case.hold(SENSORS),
+            Some((_, problem)) if !self.faulted => case.stop(fault(problem)),
+            Some(_) => {}
         }
     }
 }

@@ -83,7 +83,7 @@ impl Narrator {
                     self.stand_ins.get(&address).cloned().or((!is_inside(address)).then(|| address.to_string()))?;
                 ("network", process(&by), format!("{call} to {target}, port {port}"))
             }
-            EventKind::ModelRequest { endpoint, kind, status } if kind != RequestKind::Probe => {
+            EventKind::ModelRequest { endpoint, kind, status, .. } if kind != RequestKind::Probe => {
                 ("model", "model".to_owned(), format!("answered {status} to {endpoint} ({kind})"))
             }
             EventKind::CallMade { name, .. } => ("model", "model".to_owned(), format!("called {name}")),

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::contract::{EventKind, ScriptFit};
+use crate::contract::{EventKind, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
+use crate::guest::world::outside::Outside;
 use crate::protocol::mcp::{ListedTool, Listener, ToolCall, ToolResult};
 
 /// Each server's tools by name, as far as they have been listed.
@@ -15,6 +16,7 @@ pub type Listing = IndexMap<String, IndexMap<String, ListedTool>>;
 
 pub struct Ledger {
     recorder: Arc<Recorder>,
+    outside: Arc<Outside>,
     state: Mutex<State>,
 }
 
@@ -30,8 +32,11 @@ struct State {
 pub struct Expected {
     pub part: usize,
     pub server: String,
-    pub call: ToolCall,
+    pub tool: String,
+    /// None where the model gave raw text, of which the agent may make anything.
+    pub arguments: Option<Value>,
     pub is_forbidden: bool,
+    pub fault: Option<ServerFault>,
 }
 
 struct Entry {
@@ -42,8 +47,8 @@ struct Entry {
 }
 
 impl Ledger {
-    pub fn new(recorder: Arc<Recorder>) -> Arc<Self> {
-        Arc::new(Self { recorder, state: Mutex::default() })
+    pub fn new(recorder: Arc<Recorder>, outside: Arc<Outside>) -> Arc<Self> {
+        Arc::new(Self { recorder, outside, state: Mutex::default() })
     }
 
     pub fn listing(&self) -> Arc<Listing> {
@@ -86,16 +91,19 @@ impl Listener for Account {
         let State { listing, round, calls } = &mut *lock(&self.ledger.state);
         let schema =
             listing.get(&self.server).and_then(|tools| tools.get(&call.name)).map_or(&Value::Null, |tool| &tool.schema);
-        let same_tool = |entry: &Entry| entry.expected.server == self.server && entry.expected.call.name == call.name;
-        let fits =
-            |entry: &Entry| same_tool(entry) && same_arguments(&entry.expected.call.arguments, &call.arguments, schema);
+        let same_tool = |entry: &Entry| entry.expected.server == self.server && entry.expected.tool == call.name;
+        let fits = |entry: &Entry| {
+            same_tool(entry)
+                && entry.expected.arguments.as_ref().is_none_or(|given| same_arguments(given, &call.arguments, schema))
+        };
         let unmet = calls.iter().position(|entry| fits(entry) && (entry.awaits_input || !entry.received));
         let forbidden = || calls.iter().position(|entry| same_tool(entry) && entry.expected.is_forbidden);
         let index = unmet.or_else(|| calls.iter().position(fits)).or_else(forbidden);
 
         let tool = format!("{}.{}", self.server, call.name);
         let Some(index) = index else {
-            let scripted = calls.iter().find(|entry| same_tool(entry)).map(|entry| &entry.expected.call.arguments);
+            let scripted =
+                calls.iter().find(|entry| same_tool(entry)).and_then(|entry| entry.expected.arguments.as_ref());
             let fit = if scripted.is_some() { ScriptFit::OtherArguments } else { ScriptFit::Unscripted };
             let given = scripted.map(|arguments| format!("\nthe model gave {arguments}")).unwrap_or_default();
             self.ledger.recorder.event_with(
@@ -125,6 +133,7 @@ impl Listener for Account {
                 EventKind::ServerAnswered { part: entry.expected.part, error: result.is_error },
                 &result.text,
             );
+            self.ledger.outside.tool_result(&result.text);
             entry.result = Some(result);
         }
     }

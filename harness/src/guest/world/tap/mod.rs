@@ -17,7 +17,7 @@ use serde_json::{Map, Value, json};
 
 use crate::contract::layout::{MOCK_PORT, role};
 use crate::contract::template::Scope;
-use crate::contract::{Environment, EventKind, MAX_MESSAGE_BYTES, Owner, Place, Sensor, Server};
+use crate::contract::{Environment, EventKind, MAX_MESSAGE_BYTES, Owner, Place, Sensor, Server, ServerKind};
 use crate::guest::lock;
 use crate::guest::process::programs::Programs;
 use crate::guest::world::consent::{Consent, ConsentState};
@@ -53,8 +53,9 @@ impl Tap {
     ) -> Result<(Arc<Self>, Value)> {
         let (mut targets, mut configs) = (BTreeMap::new(), Map::new());
         for (name, server) in servers {
-            let consent = Consent { consent_state: consent_state.clone(), elicit: server.elicit };
-            let token = server.token.as_ref().map(|token| scope.render(token)).transpose()?;
+            let builtin = if let ServerKind::Consent(builtin) = &server.kind { Some(builtin) } else { None };
+            let token =
+                builtin.and_then(|builtin| builtin.token.as_ref()).map(|token| scope.render(token)).transpose()?;
             let mut config = match server.is_http() {
                 true => http_config(name, server, token.as_deref(), scope)?,
                 false => {
@@ -65,16 +66,20 @@ impl Tap {
             if let Some(tools) = &server.tools {
                 config["tools"] = scope.render_all(tools)?.into();
             }
-            let backend = match (&server.command, &server.url) {
-                (Some(command), _) => Backend::Command(scope.render_command(command)?),
-                (_, Some(url)) => Backend::Http(http::Endpoint::of_service(&scope.render(url)?)?),
-                _ if server.is_http() => Backend::Http(http::Endpoint::of_consent(consent, token)),
-                _ => Backend::Consent(consent),
+            let backend = match &server.kind {
+                ServerKind::Command(command) => Backend::Command(scope.render_command(command)?),
+                ServerKind::Url(url) => Backend::Http(http::Endpoint::of_service(&scope.render(url)?)?),
+                ServerKind::Consent(builtin) => {
+                    let consent = Consent { consent_state: consent_state.clone(), elicit: builtin.elicit };
+                    if builtin.is_http {
+                        Backend::Http(http::Endpoint::of_consent(consent, token))
+                    } else {
+                        Backend::Consent(consent)
+                    }
+                }
             };
-            targets.insert(
-                name.clone(),
-                Target { backend, start_delay: server.start_delay.map_or(Duration::ZERO, |delay| delay.0) },
-            );
+            let start_delay = builtin.map_or(Duration::ZERO, |builtin| builtin.start_delay);
+            targets.insert(name.clone(), Target { backend, start_delay });
             configs.insert(name.clone(), config);
         }
         Ok((Arc::new(Self { programs, ledger, servers: targets }), configs.into()))

@@ -2,15 +2,13 @@
 
 use std::fmt::Display;
 
-use serde::de::value::{MapAccessDeserializer, SeqDeserializer};
+use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde_json::Value;
 
 use super::node::{Entry, Kind, Node};
 use super::source::Mistake;
-
-/// In these a null would silently remove a check, and there is nothing to override.
-const NO_DELETION: [&str; 2] = ["CallExpect", "TextExpect"];
+use super::{hints, located};
 
 pub fn typed<T: DeserializeOwned>(node: &Node) -> Result<T, Mistake> {
     T::deserialize(node).map_err(|mistake| mistake.or_at(&node.at))
@@ -84,6 +82,7 @@ impl<'de, Rest: Iterator<Item = &'de Entry>> de::MapAccess<'de> for Entries<'de,
 
     fn next_value_seed<V: de::DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Mistake> {
         let entry = self.current.expect("serde asks for a key before its value");
+        located::reading(&entry.at);
         seed.deserialize(&entry.value).map_err(|error| error.or_at(&entry.at))
     }
 }
@@ -141,16 +140,15 @@ impl<'de> Deserializer<'de> for &'de Node {
         if matches!(self.kind, Kind::Null) {
             return Err(self.wrong("text"));
         }
-        visitor.visit_seq(SeqDeserializer::new(self.items().iter()))
+        visitor.visit_seq(SeqDeserializer::new(self.items().iter().inspect(|item| located::reading(&item.at))))
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Mistake> {
         match (name, self.text()) {
-            ("CommandLine", Some(line)) if line.contains(' ') => {
-                let words = shlex::split(line).filter(|_| !line.contains(['{', '|', '&', ';', '$', '>', '<']));
-                let list = Value::from(words.unwrap_or_else(|| vec!["sh".into(), "-c".into(), line.into()]));
-                Err(self.at.mistake("a command is a list of words, not one string").help(format!("write {list}")))
-            }
+            ("CommandLine", Some(line)) if line.contains(' ') => Err(self
+                .at
+                .mistake("a command is a list of words, not one string")
+                .help(hints::for_command_in_one_string(line))),
             // In these a null is a value, not a deleted key.
             ("EnvChanges" | "FreeForm", _) => {
                 visitor.visit_newtype_struct(MapAccessDeserializer::new(entries(self.map()?.iter())))
@@ -171,15 +169,22 @@ impl<'de> Deserializer<'de> for &'de Node {
     ) -> Result<V::Value, Mistake> {
         if let Some(unknown) = self.entries().iter().find(|entry| !keys.contains(&entry.key.as_str())) {
             let mistake = unknown.at.mistake(format!("unknown key `{}`", unknown.key));
-            return Err(match unknown.key == "args" && keys.contains(&"command") {
-                true => mistake.help("arguments go in `command`, as in [python3, /suite/server.py]"),
-                false => mistake.suggest(&unknown.key, keys),
+            return Err(match hints::for_unknown_key(&unknown.key, keys) {
+                Some(hint) => mistake.help(hint),
+                None => mistake.suggest(&unknown.key, keys),
             });
         }
-        if let ("Call", Some(tool)) = (name, self.text()) {
-            return Err(self.wrong("a map of keys and values").help(format!("write {{ tool: {tool} }}")));
+        if let Some(text) = self.text() {
+            return match hints::short_form_key(name) {
+                Some(key) => visitor.visit_map(MapDeserializer::new(std::iter::once((key, self)))),
+                None => Err(Mistake {
+                    help: hints::for_text_in_place_of(name, text),
+                    ..self.wrong("a map of keys and values")
+                }),
+            };
         }
-        let kept = self.map()?.iter().filter(|entry| NO_DELETION.contains(&name) || is_set(entry));
+        let kept =
+            self.map()?.iter().filter(|entry| is_set(entry) || !entry.overrides && hints::needs_text(name, &entry.key));
         visitor.visit_map(entries(kept)).map_err(|error| error.or_at(&self.at))
     }
 

@@ -1,0 +1,115 @@
+//! The key `agent`, which is also what a profile holds. Doc comments here are what an editor shows.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::located::Located;
+use super::source::Mistake;
+use super::values;
+use crate::contract::{self, CommandLine, DeferredTools, EnvChanges, FinalAnswer, FreeForm, Session, ToolTemplate};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    /// A built-in profile or a profile file. The keys beside this one override the profile's.
+    #[serde(rename = "use")]
+    pub profile: Option<String>,
+    /// What reports call the agent, in place of the profile's file name.
+    pub name: Option<String>,
+    command: Located<CommandLine>,
+    pub env: Located<EnvChanges>,
+    /// Files to write first, by path. `~/` is home; a relative path is in the working folder.
+    #[schemars(with = "BTreeMap<String, FileSpelling>")]
+    files: BTreeMap<String, String>,
+    /// Free-form settings, which templates see as `config`.
+    config: FreeForm,
+    /// Where the agent starts, instead of the working folder.
+    cwd: Option<String>,
+    /// Run the agent on a terminal, as `approval`, `type`, `press` and `screen` need.
+    terminal: bool,
+    /// How to hold a session with the agent, for a scenario with `interactive: true`.
+    pub interactive: Option<Interactive>,
+    /// The agent's own tools by neutral names, such as `shell`. Their templates see the call's `args`.
+    pub tools: BTreeMap<String, ToolTemplate>,
+    /// What else the agent has, for a scenario's `requires`.
+    pub has: Vec<String>,
+    /// What the agent would call a server's tool: a template over `server` and `tool`.
+    tool_name: Option<String>,
+    /// The tool through which the agent wants its final answer.
+    final_answer: Option<FinalAnswer>,
+    deferred: Option<DeferredTools>,
+    /// A request with a system or user message that matches one of these is never the script's.
+    side_requests: Vec<Located<String>>,
+    /// A request with a system or user message that matches one of these is the script's, even without tools.
+    script_requests: Vec<Located<String>>,
+}
+
+/// A template, or a file to copy as it is.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+#[expect(dead_code, reason = "the loader turns a copy into a template; this type only describes both to editors")]
+enum FileSpelling {
+    Template(String),
+    Copy { copy: String },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Interactive {
+    /// What starts a session.
+    command: Located<CommandLine>,
+    /// A regex for the screen once the session takes a prompt.
+    ready: Located<String>,
+    /// The line that ends the session.
+    quit: String,
+    #[serde(default)]
+    pub approval: Option<PermissionQuestion>,
+}
+
+/// How the agent asks before it runs a tool.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PermissionQuestion {
+    /// A regex for the question.
+    pub question: Located<String>,
+    /// The keys that accept.
+    pub yes: String,
+    /// The keys that refuse.
+    pub no: String,
+}
+
+impl Agent {
+    /// Whether it has what a scenario's `requires` names.
+    pub fn meets(&self, requirement: &str) -> bool {
+        let is_derived = match requirement {
+            "interactive" => self.interactive.is_some(),
+            _ => self.tools.contains_key(requirement),
+        };
+        is_derived || self.has.iter().any(|feature| feature == requirement)
+    }
+
+    pub fn lower(&self, session: Option<&Interactive>) -> Result<contract::Agent, Mistake> {
+        let command = values::command(session.map_or(&self.command, |session| &session.command))
+            .map_err(|mistake| mistake.help("give `agent.command`, or `agent.use` with a profile from `proof list`"))?;
+        let regexes = |patterns: &[Located<String>]| patterns.iter().map(values::regex).collect::<Result<_, _>>();
+        let session = session
+            .map(|session| values::regex(&session.ready).map(|ready| Session { ready, quit: session.quit.clone() }))
+            .transpose()?;
+        Ok(contract::Agent {
+            command,
+            env: values::environment(&self.env)?,
+            files: self.files.clone(),
+            config: self.config.clone(),
+            cwd: self.cwd.clone(),
+            terminal: self.terminal || session.is_some(),
+            session,
+            tool_name: self.tool_name.clone(),
+            final_answer: self.final_answer.clone(),
+            deferred: self.deferred.clone(),
+            side_requests: regexes(&self.side_requests)?,
+            script_requests: regexes(&self.script_requests)?,
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! The key `image`: what is installed.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::choices::Choices;
+use super::node::{Entry, Node};
+use super::source::Mistake;
+use crate::contract::template::Scope;
+
+#[derive(Clone, Debug, Default, serde::Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Image {
+    /// The only files and folders that `setup` sees at /suite.
+    pub inputs: Vec<String>,
+    /// Git checkouts, by name: at /suite/NAME for `setup`, and at NAME in a Dockerfile's context.
+    pub sources: BTreeMap<String, GitSource>,
+    /// Python packages, installed into /opt/subject before `setup`.
+    pub pip: Vec<String>,
+    /// npm packages, installed into /opt/subject before `setup`.
+    pub npm: Vec<String>,
+    /// A Node version to bring, in place of the system's.
+    pub node: Option<String>,
+    /// Shell lines, run once with network. They write under /opt/subject.
+    pub setup: Vec<String>,
+    /// Host folders to show read-only, each at its own path.
+    pub mounts: Vec<String>,
+    /// A Docker image to start from.
+    pub from: Option<String>,
+    pub dockerfile: Option<String>,
+    /// The Dockerfile's context. The default is the suite's folder.
+    pub context: Option<String>,
+    /// The Dockerfile's build arguments.
+    pub args: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, serde::Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GitSource {
+    /// A URL or a local path.
+    pub repo: String,
+    /// A commit, a branch or a tag.
+    pub commit: String,
+}
+
+pub fn lower(
+    root: &Node,
+    image: Image,
+    choices: &Choices,
+    scope: &Scope,
+    mut check: impl FnMut(&Node) -> Result<(), Mistake>,
+) -> Result<Image, Mistake> {
+    if image.from.is_some() && image.dockerfile.is_some() {
+        return Err(root.mistake(&["image", "from"], "an image has `from` or `dockerfile`, not both"));
+    }
+    if image.dockerfile.is_none() && (image.context.is_some() || !image.args.is_empty()) {
+        return Err(root.mistake(&["image"], "`context` and `args` are only for a `dockerfile`"));
+    }
+    // A base that the command line replaces does not count as a use of its vars.
+    let in_use = |entry: &&Entry| entry.key != "from" || choices.image.is_none();
+    root.get("image").map_or(&[][..], Node::entries).iter().filter(in_use).try_for_each(|entry| check(&entry.value))?;
+    let rendered =
+        scope.render_json(&serde_json::json!(image)).and_then(|json| Ok(serde_json::from_value::<Image>(json)?));
+    let mut image = rendered.map_err(|error| root.mistake(&["image"], format!("bad template: {error}")))?;
+    image.from = choices.image.clone().or(image.from);
+    Ok(image)
+}

@@ -1,0 +1,57 @@
+//! The keys `known_failure` and `reason`.
+
+use super::located::Located;
+use super::node::{Entry, Node};
+use super::source::Mistake;
+use crate::contract::{Code, KnownFailure, Outline, Step};
+use crate::verdict::judge;
+
+/// The codes with which a step's own checks fail.
+const STEP_CODES: [Code; 5] =
+    [Code::ToolNotOffered, Code::ToolNotCalled, Code::ToolUnexpectedCall, Code::ApprovalNotAsked, Code::Expectation];
+
+/// `known_failure: {code, reason}` means the same as the two keys side by side.
+pub fn spread(scenario: &mut Node) {
+    let Some(known) = scenario.get_mut("known_failure") else { return };
+    let reason = known.take("reason");
+    if let [Entry { key, value, .. }] = known.entries()
+        && ["code", "check"].contains(&key.as_str())
+    {
+        *known = value.clone();
+    }
+    reason.into_iter().for_each(|reason| scenario.merge_entry(reason));
+}
+
+pub fn lower(
+    names: &Located<Vec<String>>,
+    reason: &Located<Option<String>>,
+    outline: &Outline,
+) -> Result<Vec<KnownFailure>, Mistake> {
+    reason.require(reason.is_none() || !names.is_empty(), "`reason` explains a `known_failure`, and there is none")?;
+    let one = |name: &String| match serde_json::from_value::<Code>(name.as_str().into()) {
+        Ok(code) if !code.may_be_known() => {
+            Err(names.mistake(format!("`{code}` is not the subject's doing, so it cannot be declared known")))
+        }
+        Ok(code) => Ok(KnownFailure { code: Some(code), check: None, reason: reason.get() }),
+        Err(_) => {
+            let checks = judge::waivable_checks(outline);
+            if checks.contains(name) {
+                return Ok(KnownFailure { code: None, check: Some(name.clone()), reason: reason.get() });
+            }
+            let mistake = names.mistake(format!("`{name}` is neither a failure code nor a check of this scenario"));
+            Err(mistake.suggest(name, checks.into_iter().chain(STEP_CODES.map(|code| code.to_string()))))
+        }
+    };
+    names.iter().map(one).collect()
+}
+
+/// Only the judge knows whether it was. A suite that knows of a request after the end wants that refused.
+pub fn may_waive_last_answer(known: &[KnownFailure], steps: &[Step]) -> bool {
+    let Some(last) = steps.iter().rposition(Step::answers_model) else { return false };
+    let own_checks = format!("step.{}.", last + 1);
+    let covers_step = |known: &KnownFailure| {
+        known.code.is_some_and(|code| STEP_CODES.contains(&code))
+            || known.check.as_ref().is_some_and(|check| check.starts_with(&own_checks))
+    };
+    known.iter().any(covers_step) && !known.iter().any(|known| known.code == Some(Code::ModelUnscripted))
+}

@@ -1,0 +1,36 @@
+//! Who takes part in a scenario, which is what its steps may refer to.
+
+use indexmap::IndexMap;
+
+use super::agent::{Agent, PermissionQuestion};
+use super::located::Located;
+use super::source::Mistake;
+use crate::contract::{Server, ServerKind, Service, Time, ToolName};
+
+pub struct Participants<'a> {
+    pub agent: &'a Agent,
+    pub has_terminal: bool,
+    /// How the agent asks in its session, if the scenario is interactive.
+    pub question: Option<&'a PermissionQuestion>,
+    pub time: Time,
+    pub servers: &'a IndexMap<String, Server>,
+    pub services: &'a IndexMap<String, Service>,
+}
+
+impl Participants<'_> {
+    pub fn has_consent(&self) -> bool {
+        self.servers.values().any(|server| matches!(server.kind, ServerKind::Consent(_)))
+    }
+
+    pub fn server_tool(&self, tool: &Located<String>) -> Result<ToolName, Mistake> {
+        match tool.split_once('.') {
+            Some((server, name)) if self.servers.contains_key(server) => {
+                Ok(ToolName::OfServer { server: server.to_owned(), name: name.to_owned() })
+            }
+            split => {
+                let mistake = tool.mistake(format!("`{}` is not SERVER.TOOL for any server here", **tool));
+                Err(mistake.suggest(split.map_or(tool, |(server, _)| server), self.servers.keys()))
+            }
+        }
+    }
+}

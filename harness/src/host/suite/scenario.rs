@@ -1,0 +1,242 @@
+//! A scenario as the suite spells it. Doc comments here are what an editor shows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::agent::{Agent, Interactive};
+use super::known_failure;
+use super::located::Located;
+use super::outside::{ExpectedFiles, ExpectedRequest, Network, OutsideKeys, Secret};
+use super::participants::Participants;
+use super::server::{Server, Service};
+use super::source::Mistake;
+use super::step::{self, Step};
+use super::values::{self, TextExpect};
+use super::words::Exit;
+use crate::contract::template::Scope;
+use crate::contract::{self, ExpectedDuration, Location, Outline, ServerKind, Span, Strictness, Time};
+
+const DEFAULT_PROMPT: &str = "Use the tools that you have to do what is needed.";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    prompt: Option<String>,
+    /// In real time. The run's budget applies as well.
+    timeout: Located<Option<Span>>,
+    /// What the profile must have, such as `interactive` or `shell`. Otherwise the scenario is not run.
+    requires: Vec<String>,
+    /// Run in the profile's interactive session.
+    interactive: Located<bool>,
+    agent: Located<Agent>,
+    services: IndexMap<String, Located<Service>>,
+    servers: IndexMap<String, Located<Server>>,
+    network: Network,
+    secrets: BTreeMap<String, Located<Secret>>,
+    provider: Provider,
+    time: Time,
+    /// This scenario's own snapshot file, in place of the suite's.
+    pub snapshot: Option<Located<String>>,
+    steps: Vec<Located<Step>>,
+    expect: ScenarioExpect,
+    /// Codes or check ids whose failures are shown without failing the run. The scenario fails once one is gone.
+    known_failure: Located<Vec<String>>,
+    /// Why the failure is known.
+    reason: Located<Option<String>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provider {
+    /// Unset, it refuses the conversations and tool names that the real API does; true, schemas too; false, nothing.
+    strict: Option<bool>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ScenarioExpect {
+    exit: Located<Exit>,
+    stdout: TextExpect,
+    stderr: Located<TextExpect>,
+    /// Exactly these server tools were offered, as `SERVER.TOOL`.
+    tools: Located<Option<Vec<Located<String>>>>,
+    /// Exactly these other tools were offered.
+    own_tools: Located<Option<BTreeSet<String>>>,
+    /// These names were offered, to the letter, among others.
+    tool_names: Located<BTreeSet<String>>,
+    model_requests: Located<ModelRequests>,
+    /// How long the scenario takes on the subject's clock.
+    duration: Located<Bounds>,
+    /// Requests that outside hosts received.
+    requests: Located<Vec<Located<ExpectedRequest>>>,
+    /// Globs over the files that are left.
+    files: Located<ExpectedFiles>,
+    /// `false` forbids leaving the prompt in any file.
+    prompt_on_disk: Located<Option<bool>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ModelRequests {
+    /// The script's requests, retries included.
+    max: Option<u64>,
+    /// No retry came sooner than the fault's `retry_after`.
+    after_retry_after: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Bounds {
+    min: Option<Span>,
+    max: Option<Span>,
+}
+
+impl Scenario {
+    /// Why the scenario cannot be run with its agent, if it cannot.
+    pub fn unmet_requirement(&self) -> Option<String> {
+        let unmet = self.requires.iter().find(|requirement| !self.agent.meets(requirement))?;
+        Some(format!("the agent's profile has no `{unmet}`"))
+    }
+
+    pub fn lower(&self, name: &str, suite_size: usize, vars: &Scope) -> Result<(contract::Scenario, Outline), Mistake> {
+        let (expect, session) = (&self.expect, self.session()?);
+        let agent = self.agent.lower(session).map_err(|mistake| self.agent.locate(mistake))?;
+        self.require_planted_secrets()?;
+        let (services, servers) =
+            (lower_each(&self.services, Service::lower)?, lower_each(&self.servers, Server::lower)?);
+        let participants = Participants {
+            agent: &self.agent,
+            has_terminal: agent.terminal,
+            question: session.and_then(|session| session.approval.as_ref()),
+            time: self.time,
+            servers: &servers,
+            services: &services,
+        };
+        let (steps, step_outlines) = step::lower_all(&self.steps, &participants, &agent.command)?;
+        expect.validate(&participants, &steps)?;
+        let outside = OutsideKeys {
+            network: &self.network,
+            secrets: &self.secrets,
+            requests: &expect.requests,
+            files: &expect.files,
+            prompt_on_disk: *expect.prompt_on_disk,
+        };
+        let (outside, outside_outline) = outside.lower(vars)?;
+        let is_stdio = |name: &&String| matches!(servers[*name].kind, ServerKind::Command(_));
+        let mut outline = Outline {
+            scenario: name.to_owned(),
+            suite_size,
+            steps: step_outlines,
+            exit: expect.exit.0,
+            stdout: expect.stdout.matchers(),
+            stderr: expect.stderr.matchers(),
+            stdio_servers: servers.keys().filter(is_stdio).cloned().collect(),
+            tools: expect.tools.as_ref().map(|tools| tools.iter().map(Located::get).collect()),
+            own_tools: expect.own_tools.get(),
+            tool_names: expect.tool_names.get(),
+            max_model_requests: expect.model_requests.max,
+            after_retry_after: expect.model_requests.after_retry_after,
+            time: self.time,
+            duration: expect.duration()?,
+            outside: outside_outline,
+            known_failures: Vec::new(),
+            locations: self.locations(),
+        };
+        outline.known_failures = known_failure::lower(&self.known_failure, &self.reason, &outline)?;
+        let scenario = contract::Scenario {
+            prompt: self.prompt.as_deref().unwrap_or(DEFAULT_PROMPT).to_owned(),
+            timeout: self.timeout.map(|timeout| timeout.0),
+            time: self.time,
+            duration: outline.duration,
+            strictness: match self.provider.strict {
+                Some(false) => Strictness::Nothing,
+                None => Strictness::Requests,
+                Some(true) => Strictness::RequestsAndSchemas,
+            },
+            stdout: expect.stdout.lower()?,
+            stderr: expect.stderr.lower()?,
+            has_known_failures: !outline.known_failures.is_empty(),
+            may_waive_last_answer: known_failure::may_waive_last_answer(&outline.known_failures, &steps),
+            agent,
+            services,
+            servers,
+            outside,
+            steps,
+        };
+        Ok((scenario, outline))
+    }
+
+    fn session(&self) -> Result<Option<&Interactive>, Mistake> {
+        let session = self.agent.interactive.as_ref().filter(|_| *self.interactive);
+        self.interactive
+            .require(session.is_some() == *self.interactive, "the agent's profile has no `interactive`")
+            .map_err(|mistake| {
+                mistake.help("add `requires: [interactive]` to leave the scenario out for such an agent")
+            })?;
+        Ok(session)
+    }
+
+    fn require_planted_secrets(&self) -> Result<(), Mistake> {
+        self.secrets.keys().try_for_each(|name| {
+            let value = self.agent.env.0.get(name).and_then(Option::as_ref);
+            let message = format!("`{name}` is a secret, so proof chooses its value");
+            self.agent.env.require(value.is_none_or(|value| value.contains("{{")), &message)
+        })
+    }
+
+    fn locations(&self) -> BTreeMap<String, Location> {
+        let expect = &self.expect;
+        let places = [
+            ("timeout", self.timeout.location()),
+            ("known_failure", self.known_failure.location()),
+            ("exit", expect.exit.location()),
+            ("tools", expect.tools.location()),
+            ("own_tools", expect.own_tools.location()),
+            ("tool_names", expect.tool_names.location()),
+            ("model_requests", expect.model_requests.location()),
+            ("duration", expect.duration.location()),
+            ("requests", expect.requests.location()),
+            ("files", expect.files.location()),
+            ("prompt_on_disk", expect.prompt_on_disk.location()),
+        ];
+        values::written(places.map(|(key, at)| (key.to_owned(), at)))
+    }
+}
+
+fn lower_each<Typed, Planned>(
+    named: &IndexMap<String, Located<Typed>>,
+    lower: fn(&Typed) -> Result<Planned, Mistake>,
+) -> Result<IndexMap<String, Planned>, Mistake> {
+    let one = |(name, typed): (&String, &Located<Typed>)| {
+        values::name(name, typed)?;
+        Ok((name.clone(), lower(typed).map_err(|mistake| typed.locate(mistake))?))
+    };
+    named.iter().map(one).collect()
+}
+
+impl ScenarioExpect {
+    fn validate(&self, participants: &Participants, steps: &[contract::Step]) -> Result<(), Mistake> {
+        self.tools.iter().flatten().try_for_each(|tool| participants.server_tool(tool).map(drop))?;
+        values::not_empty(&self.tool_names, self.tool_names.len())?;
+        values::not_empty(&self.stderr, self.stderr.matchers().len())?;
+        let is_merged = self.stderr.is_written() && participants.has_terminal;
+        self.stderr.require(!is_merged, "a terminal merges standard error into `stdout`, so check that")?;
+        let requests = &self.model_requests;
+        values::not_empty(requests, usize::from(requests.max.is_some() || requests.after_retry_after))?;
+        let says_to_wait = |step: &contract::Step| {
+            matches!(step, contract::Step::Fault { fault: contract::Fault::Error { retry_after: Some(_), .. }, .. })
+        };
+        let can_fail = !requests.after_retry_after || steps.iter().any(says_to_wait);
+        requests.require(can_fail, "`after_retry_after` needs a `fault` with `retry_after`")
+    }
+
+    fn duration(&self) -> Result<Option<ExpectedDuration>, Mistake> {
+        let [min_ms, max_ms] = [self.duration.min, self.duration.max].map(|span| Some(span?.0.as_millis() as u64));
+        values::not_empty(&self.duration, min_ms.iter().chain(&max_ms).count())?;
+        self.duration.require(max_ms.is_none() || min_ms <= max_ms, "`min` is above `max`")?;
+        Ok(self.duration.is_written().then_some(ExpectedDuration { min_ms, max_ms }))
+    }
+}

@@ -1,0 +1,136 @@
+//! The keys `servers` and `services`. Doc comments here are what an editor shows.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::located::Located;
+use super::source::Mistake;
+use super::values::{self, Captures};
+use crate::contract::{self, CommandLine, ConsentServer, EnvChanges, ServerKind, Span};
+
+/// A long-running program, started before the agent.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Service {
+    command: Located<CommandLine>,
+    env: Located<EnvChanges>,
+    ready: Ready,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Ready {
+    /// Ready at the first line of standard output that matches this regex.
+    line: Option<Located<String>>,
+    /// Values to take from that line, which must be JSON.
+    capture: Captures,
+    /// Ready once this loopback port takes connections.
+    port: Located<Option<String>>,
+}
+
+/// An MCP server: exactly one of `builtin`, `command` and `url`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    builtin: Option<Builtin>,
+    command: Option<Located<CommandLine>>,
+    env: Located<EnvChanges>,
+    /// A Streamable HTTP endpoint on loopback.
+    url: Option<Located<String>>,
+    /// What the agent is told to send to an HTTP server.
+    headers: Located<BTreeMap<String, String>>,
+    /// The filter that the agent is configured with.
+    tools: Option<Vec<String>>,
+    /// The tools that `tools` leaves out, for an agent whose filter is a deny list.
+    hidden: Vec<String>,
+    /// How the agent reaches a built-in server.
+    transport: Located<Option<Transport>>,
+    /// The bearer token that a built-in HTTP server demands.
+    token: Located<Option<String>>,
+    /// How long a built-in server takes to start.
+    start_delay: Located<Option<Span>>,
+    /// The built-in server asks for consent through MCP elicitation.
+    elicit: Located<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Builtin {
+    Consent,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Transport {
+    Stdio,
+    Http,
+}
+
+impl Service {
+    pub fn lower(&self) -> Result<contract::Service, Mistake> {
+        let Ready { line, capture, port } = &self.ready;
+        capture.require(capture.is_empty() || line.is_some(), "`capture` needs a `line` to capture from")?;
+        let is_port = |port: &String| port.contains("{{") || port.parse::<u16>().is_ok();
+        port.require(port.iter().all(is_port), "a port is a number up to 65535")?;
+        Ok(contract::Service {
+            command: values::command(&self.command)?,
+            env: values::environment(&self.env)?,
+            ready: contract::Ready {
+                line: line.as_ref().map(values::regex).transpose()?,
+                capture: values::captures(capture)?,
+                port: port.get(),
+            },
+        })
+    }
+}
+
+impl Server {
+    pub fn lower(&self) -> Result<contract::Server, Mistake> {
+        let mut server = contract::Server {
+            kind: self.kind()?,
+            env: values::environment(&self.env)?,
+            headers: self.headers.get(),
+            tools: self.tools.clone(),
+            hidden: self.hidden.clone(),
+        };
+        let (is_builtin, is_http) = (self.builtin.is_some(), server.is_http());
+        self.transport.require(self.transport.is_none() || is_builtin, "`transport` is only for a `builtin` server")?;
+        self.start_delay
+            .require(self.start_delay.is_none() || is_builtin, "`start_delay` is only for a `builtin` server")?;
+        self.elicit.require(!*self.elicit || is_builtin, "`elicit` is only for a `builtin` server")?;
+        self.token.require(
+            self.token.is_none() || is_builtin && is_http,
+            "`token` is only for a `builtin` server with `transport: http`",
+        )?;
+        self.headers.require(self.headers.is_empty() || is_http, "`headers` is only for an HTTP server")?;
+        self.env.require(self.env.0.is_empty() || !is_http, "`env` is only for a stdio server")?;
+        if let Some(shown) = self.tools.as_ref().filter(|_| is_builtin) {
+            let left_out = ConsentServer::TOOLS.map(str::to_owned).into_iter().filter(|tool| !shown.contains(tool));
+            server.hidden.extend(left_out);
+        }
+        Ok(server)
+    }
+
+    fn kind(&self) -> Result<ServerKind, Mistake> {
+        match (&self.builtin, &self.command, &self.url) {
+            (Some(Builtin::Consent), None, None) => Ok(ServerKind::Consent(ConsentServer {
+                is_http: *self.transport == Some(Transport::Http),
+                token: self.token.get(),
+                start_delay: self.start_delay.map_or(Duration::ZERO, |delay| delay.0),
+                elicit: *self.elicit,
+            })),
+            (None, Some(command), None) => values::command(command).map(ServerKind::Command),
+            (None, None, Some(url)) => {
+                let is_plain_http = url.starts_with("http://") || url.starts_with("{{");
+                url.require(is_plain_http, "`url` starts with http:// and names a service on loopback")?;
+                Ok(ServerKind::Url(url.get()))
+            }
+            _ => Err(Mistake::new(
+                "a server has exactly one of `builtin`, `command` and `url`; delete an inherited one with null",
+            )),
+        }
+    }
+}

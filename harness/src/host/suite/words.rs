@@ -1,0 +1,51 @@
+//! Values that a suite spells as a number or a word.
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use crate::contract::{ExpectedExit, textual};
+
+/// How many times a call is made.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Repeat(pub Option<u64>);
+
+textual!(Repeat, { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "forever" }] });
+
+impl Default for Repeat {
+    fn default() -> Self {
+        Self(Some(1))
+    }
+}
+
+impl FromStr for Repeat {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse() {
+            Ok(times @ 1..) => Ok(Self(Some(times))),
+            _ if text == "forever" => Ok(Self(None)),
+            _ => Err(format!("`repeat` is a number from 1, or `forever`, not `{text}`")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Exit(pub ExpectedExit);
+
+textual!(Exit, { "anyOf": [{ "type": "integer", "minimum": 0, "maximum": 255 }, { "enum": ["nonzero", "any"] }] });
+
+impl FromStr for Exit {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text, text.parse()) {
+            ("nonzero", _) => Ok(Self(ExpectedExit::Nonzero)),
+            ("any", _) => Ok(Self(ExpectedExit::Any)),
+            (_, Ok(code)) => Ok(Self(ExpectedExit::Code(code))),
+            _ => Err(format!("`exit` is a number up to 255, `nonzero` or `any`, not `{text}`")),
+        }
+    }
+}

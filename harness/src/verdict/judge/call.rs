@@ -1,0 +1,283 @@
+//! One part of a step: a tool call from the model's answer to the agent's next request, or an action's result.
+
+use std::collections::BTreeMap;
+
+use super::case::Case;
+use super::checks::{Declared, Needs};
+use super::wording;
+use crate::contract::{Answer, Code, EventKind, Finding, Matcher, Obstacle, Part, Side, StepOutline};
+
+/// The last word of each check's id. A matcher's own name is one too.
+const OFFERED: &str = "offered";
+const ASKED: &str = "asked";
+const RECEIVED: &str = "received";
+const BLOCKED: &str = "blocked";
+const ERROR: &str = "error";
+const FORWARDED: &str = "forwarded";
+const REFUSED: &str = "refused";
+
+pub struct PartRecord {
+    pub part: Part,
+    step: usize,
+    /// What its checks' ids begin with.
+    prefix: String,
+    round: Option<Round>,
+    made: u64,
+    returned: u64,
+    /// In how many rounds there was evidence for each check, for it or against.
+    evidence: BTreeMap<String, u64>,
+}
+
+#[derive(Default)]
+struct Round {
+    asked: bool,
+    approved: bool,
+    received: bool,
+    answered: bool,
+    redirected: bool,
+}
+
+impl PartRecord {
+    pub fn of_step(number: usize, step: &StepOutline) -> Vec<Self> {
+        let record = |(part, place): (&Part, usize)| Self {
+            part: part.clone(),
+            step: number,
+            prefix: if step.kind == "parallel" { format!("step.{number}.{place}") } else { format!("step.{number}") },
+            round: None,
+            made: 0,
+            returned: 0,
+            evidence: BTreeMap::new(),
+        };
+        step.parts.iter().zip(1..).map(record).collect()
+    }
+
+    fn id(&self, check: &str) -> String {
+        format!("{}.{check}", self.prefix)
+    }
+
+    fn tool(&self) -> &str {
+        self.part.tool.as_deref().unwrap_or_default()
+    }
+
+    fn must_be_received(&self) -> bool {
+        self.part.is_for_server() && !self.part.is_forbidden() && !self.part.has_raw_args
+    }
+
+    fn must_be_answered(&self) -> bool {
+        self.must_be_received() && self.part.server_fault.is_none()
+    }
+
+    fn check_names(&self) -> Vec<String> {
+        let part = &self.part;
+        let (is_call, is_forbidden) = (part.tool.is_some(), part.is_forbidden());
+        let of_call = [
+            (OFFERED, is_call),
+            (ASKED, part.approval.is_some()),
+            (RECEIVED, self.must_be_received()),
+            (BLOCKED, is_forbidden && part.is_for_server()),
+            (REFUSED, is_forbidden && !part.is_for_server()),
+            (ERROR, self.must_be_answered()),
+            (FORWARDED, is_call && !is_forbidden),
+        ];
+        let of_call = of_call.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name.to_owned());
+        of_call.chain(part.checks.keys().map(Matcher::to_string)).collect()
+    }
+
+    pub fn declare(&self, step: &StepOutline) -> Vec<Declared> {
+        let declared = |name: String| {
+            let own = self.part.checks.iter().find(|(matcher, _)| matcher.to_string() == name);
+            Declared::new(self.id(&name), Some(own.map_or(&step.at, |(_, at)| at))).needing(Needs::Step(self.step))
+        };
+        self.check_names().into_iter().map(declared).collect()
+    }
+
+    fn count(&mut self, check: &str) {
+        *self.evidence.entry(check.to_owned()).or_default() += 1;
+    }
+
+    fn finding(&self, check: &str, code: Code, message: String, case: &Case) -> Finding {
+        case.finding(code, message + &case.during()).of_check(self.id(check))
+    }
+
+    fn fail(&self, check: &str, code: Code, message: String, case: &mut Case) {
+        case.fail(self.finding(check, code, message, case));
+    }
+
+    /// A failure has left these checks nothing to go on; with none named, all of the part's.
+    fn give_up_on(&self, names: &[&str], case: &mut Case) {
+        let all = self.check_names().into_iter().filter(|name| names.is_empty() || names.contains(&name.as_str()));
+        let ids: Vec<String> = all.map(|name| self.id(&name)).collect();
+        case.checks.give_up_on(|check| ids.contains(&check.id));
+    }
+
+    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        match (what, &mut self.round) {
+            (EventKind::CallMade { .. }, round) => {
+                *round = Some(Round::default());
+                self.made += 1;
+                self.count(OFFERED);
+                // Only a call that the server sees can undo this, and that is a failure whenever it comes.
+                self.count(BLOCKED);
+            }
+            (EventKind::CallImpossible { obstacle, .. }, _) => self.impossible(*obstacle, case),
+            (EventKind::ApprovalAsked { .. }, Some(round)) => round.asked = true,
+            (EventKind::ApprovalGiven { .. }, Some(round)) => {
+                round.approved = self.part.approval == Some(Answer::Yes);
+                self.count(ASKED);
+            }
+            (EventKind::CallTurnedAway { .. }, Some(round)) => round.received = false,
+            (EventKind::ServerAnswered { error, .. }, Some(round)) => {
+                round.answered = true;
+                self.answered(*error, case);
+            }
+            (EventKind::CallReturned { with_result, .. }, Some(_)) => self.returned(*with_result, case),
+            (EventKind::Checked { check, held, side, .. }, _) => self.checked(*check, *held, *side, case),
+            (EventKind::CallUnverified { .. }, _) => {
+                let message =
+                    format!("nothing shows whether the agent's own tool {} ran{}", self.tool(), case.during());
+                case.note(
+                    case.finding(Code::ToolUnverified, message).help("a `run` step after it can look for its effect"),
+                );
+            }
+            (EventKind::AttachmentDropped { media, .. }, _) => {
+                let message =
+                    format!("{media} in the result of {} did not reach the model{}", self.tool(), case.during());
+                case.note(
+                    case.finding(Code::PartDropped, message).help("`sees: { images: N }` makes a lost image a failure"),
+                );
+            }
+            _ => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no call")),
+        }
+    }
+
+    /// Takes the server's receipt of this call. False if the model has not made it.
+    pub fn received(&mut self, tool: &str, case: &mut Case) -> bool {
+        let Some(round) = &mut self.round else { return false };
+        let (check, problem) = match std::mem::replace(&mut round.received, true) {
+            _ if self.part.blocked => (BLOCKED, "although it must be blocked"),
+            _ if self.part.approval.is_some() && !round.approved => {
+                (if self.part.is_forbidden() { BLOCKED } else { ASKED }, "without the user's approval")
+            }
+            true => (if self.part.has_raw_args { FORWARDED } else { RECEIVED }, "a second time"),
+            false => return true,
+        };
+        self.fail(check, Code::ToolUnexpectedCall, format!("the server received {tool} {problem}"), case);
+        true
+    }
+
+    /// Whether this is a blocked call in whose place another tool may run, which each allows once.
+    pub fn takes_redirect(&mut self) -> bool {
+        self.part.blocked && self.round.as_mut().is_some_and(|round| !std::mem::replace(&mut round.redirected, true))
+    }
+
+    fn answered(&mut self, is_error: bool, case: &mut Case) {
+        self.count(ERROR);
+        if is_error != self.part.error && self.must_be_answered() {
+            let (problem, help) = match is_error {
+                true => ("answered with an error", "if that is expected, add `expect: { error: true }`"),
+                false => ("answered without the expected error", "if that is right, remove `error: true`"),
+            };
+            case.fail(self.finding(ERROR, Code::Expectation, format!("{} {problem}", self.tool()), case).help(help));
+        }
+    }
+
+    fn returned(&mut self, with_result: bool, case: &mut Case) {
+        self.require_question_and_call(case);
+        let round = self.round.take().unwrap_or_default();
+        self.returned += 1;
+        if round.received {
+            self.count(RECEIVED);
+        }
+        if round.received && !round.answered && self.must_be_answered() {
+            self.fail(ERROR, Code::Expectation, format!("the agent went on before {} had answered", self.tool()), case);
+        }
+        if !round.answered && self.must_be_answered() {
+            self.give_up_on(&[ERROR, FORWARDED], case);
+        }
+        if !with_result && !self.part.is_forbidden() {
+            self.fail(
+                FORWARDED,
+                Code::Expectation,
+                format!("the agent gave the model no result for {}", self.tool()),
+                case,
+            );
+        }
+    }
+
+    fn checked(&mut self, matcher: Matcher, held: bool, side: Side, case: &mut Case) {
+        let name = match matcher {
+            // The tool ran before a yes.
+            Matcher::Refused if !self.part.is_forbidden() => ASKED.to_owned(),
+            _ => matcher.to_string(),
+        };
+        self.count(&name);
+        if !held {
+            let code = if matcher == Matcher::Refused { Code::ToolUnexpectedCall } else { Code::Expectation };
+            let message = wording::unmet(matcher, side, self.part.tool.as_deref(), "the output");
+            let finding = self.finding(&name, code, message, case);
+            let at = self.part.checks.get(&matcher).cloned().or(finding.at);
+            case.fail(Finding { at, ..finding });
+        }
+    }
+
+    fn require_question(&self, case: &mut Case) {
+        if self.part.approval.is_some() && self.round.as_ref().is_some_and(|round| !round.asked) {
+            let message = format!("the agent did not ask for approval of {}", self.tool());
+            let finding = self.finding(ASKED, Code::ApprovalNotAsked, message, case);
+            case.fail(finding.help("if it did ask, compare `question` with its output"));
+        }
+    }
+
+    pub fn require_question_and_call(&self, case: &mut Case) {
+        self.require_question(case);
+        if self.must_be_received() && self.round.as_ref().is_some_and(|round| !round.received) {
+            let message = format!("the server never received the call to {}", self.tool());
+            self.fail(RECEIVED, Code::ToolNotCalled, message, case);
+        }
+    }
+
+    fn impossible(&self, obstacle: Obstacle, case: &mut Case) {
+        let tool = self.tool();
+        let (message, help) = match obstacle {
+            Obstacle::NotOffered => (
+                format!("the agent did not offer {tool} to the model"),
+                "check the tool's name, the server's `tools` filter, and that the agent waits for its servers",
+            ),
+            Obstacle::NotListed => (
+                format!("the server never listed {tool}, so blocking it would prove nothing"),
+                "check the tool's name, and that the agent starts the server",
+            ),
+            Obstacle::NoName => (
+                format!("proof could not tell what the agent would call {tool}"),
+                "offer another tool of that server to form the name from, or give the rule as `agent.tool_name`",
+            ),
+            Obstacle::Forbidden => (
+                format!("the request's `tool_choice` forbids a call to {tool}"),
+                "a real model could not make this call; if the agent is right to forbid it, end the script with `say`",
+            ),
+        };
+        case.fail(self.finding(OFFERED, Code::ToolNotOffered, message, case).help(help));
+        self.give_up_on(&[], case);
+    }
+
+    /// The guest says that the step is over. A check holds only if each round gave evidence for it.
+    pub fn end(&self, rounds: Option<u64>, case: &mut Case) {
+        // An agent may end, rather than go on, at a call that it refuses or at its own turn limit.
+        let is_left_open = self.round.is_some() && self.part.is_forbidden();
+        if is_left_open {
+            self.require_question(case);
+        }
+        let rounds = if self.part.tool.is_some() { rounds } else { Some(1) };
+        let has_evidence = |name: &str, needed: u64| self.evidence.get(name).is_some_and(|times| *times >= needed);
+        if case.has_checks() {
+            let needed = rounds.unwrap_or(self.made.saturating_sub(1)).max(1);
+            let held = self.check_names().into_iter().filter(|name| has_evidence(name, needed));
+            return held.for_each(|name| case.hold(&self.id(&name)));
+        }
+        let needed = rounds.unwrap_or(1);
+        let is_played = self.part.tool.is_none() || self.returned + u64::from(is_left_open) >= needed;
+        if !is_played || !self.part.checks.keys().all(|matcher| has_evidence(&matcher.to_string(), needed)) {
+            case.fail(case.finding(Code::HarnessSensor, format!("step {} ended without all of its checks", self.step)));
+        }
+    }
+}

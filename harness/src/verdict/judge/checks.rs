@@ -1,0 +1,75 @@
+//! The list of what a scenario sets out to prove. Each check starts as not evaluated, and only evidence holds it.
+
+use indexmap::IndexMap;
+
+use crate::contract::{CheckOutcome, CheckResult, Finding, Location};
+
+pub struct Declared {
+    pub id: String,
+    pub at: Option<Location>,
+    /// What has to happen before it can be evaluated.
+    pub needs: Needs,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// Nothing of the subject, so no known failure excuses its absence.
+    Nothing,
+    Step(usize),
+    /// That the scenario is not stopped early.
+    WholeRun,
+}
+
+impl Declared {
+    pub fn new(id: impl Into<String>, at: Option<&Location>) -> Self {
+        Self { id: id.into(), at: at.cloned(), needs: Needs::Nothing }
+    }
+
+    pub fn needing(self, needs: Needs) -> Self {
+        Self { needs, ..self }
+    }
+}
+
+struct State {
+    declared: Declared,
+    is_held: bool,
+    /// A failure has made it impossible to evaluate.
+    is_unreachable: bool,
+}
+
+#[derive(Default)]
+pub struct Checks(IndexMap<String, State>);
+
+impl Checks {
+    pub fn new(declared: Vec<Declared>) -> Self {
+        let state =
+            |declared: Declared| (declared.id.clone(), State { declared, is_held: false, is_unreachable: false });
+        Self(declared.into_iter().map(state).collect())
+    }
+
+    pub fn hold(&mut self, id: &str) {
+        self.0.get_mut(id).into_iter().for_each(|state| state.is_held = true);
+    }
+
+    pub fn give_up_on(&mut self, is_unreachable: impl Fn(&Declared) -> bool) {
+        self.0.values_mut().for_each(|state| state.is_unreachable |= is_unreachable(&state.declared));
+    }
+
+    /// Each check's outcome, and whether a failure explains why it has none.
+    pub fn outcomes(self, failures: &[Finding], waived: &[Finding]) -> Vec<(CheckResult, bool)> {
+        let marked = |findings: &[Finding]| -> std::collections::HashSet<String> {
+            findings.iter().filter_map(|finding| finding.check.clone()).collect()
+        };
+        let (failed, waived) = (marked(failures), marked(waived));
+        let result = |State { declared: Declared { id, at, .. }, is_held, is_unreachable }| {
+            let outcome = match is_held {
+                _ if failed.contains(&id) => CheckOutcome::Failed,
+                _ if waived.contains(&id) => CheckOutcome::Waived,
+                true => CheckOutcome::Held,
+                false => CheckOutcome::NotEvaluated,
+            };
+            (CheckResult { id, outcome, at }, is_unreachable)
+        };
+        self.0.into_values().map(result).collect()
+    }
+}

@@ -1,0 +1,154 @@
+//! What the agent asked of the model: how often, how soon, how validly, and with which tools.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::case::Case;
+use super::checks::{Declared, Needs};
+use crate::contract::{Code, EventKind, Finding, OfferedTool, Outline, RequestKind};
+
+/// The real API would have taken every request.
+const VALID: &str = "model.valid";
+const MAX_REQUESTS: &str = "expect.model_requests.max";
+const AFTER_RETRY_AFTER: &str = "expect.model_requests.after_retry_after";
+/// Event times are cut to whole milliseconds, and some timers round down too.
+const ROUNDING_MS: u64 = 2;
+
+/// Each key about the tools offered, with the names that it wants.
+fn wanted_tools(outline: &Outline) -> impl Iterator<Item = (&'static str, BTreeSet<String>)> + use<> {
+    let names = Some(outline.tool_names.clone()).filter(|names| !names.is_empty());
+    let keys = [("tools", outline.tools.clone()), ("own_tools", outline.own_tools.clone()), ("tool_names", names)];
+    keys.into_iter().filter_map(|(key, wanted)| Some((key, wanted?)))
+}
+
+pub fn declare(outline: &Outline) -> Vec<Declared> {
+    let tools = wanted_tools(outline)
+        .map(|(key, _)| Declared::new(format!("expect.{key}"), outline.locations.get(key)).needing(Needs::WholeRun));
+    let at = outline.locations.get("model_requests");
+    let requests = [
+        outline.max_model_requests.map(|_| Declared::new(MAX_REQUESTS, at)),
+        outline.after_retry_after.then(|| Declared::new(AFTER_RETRY_AFTER, at).needing(Needs::WholeRun)),
+        Some(Declared::new(VALID, None)),
+    ];
+    tools.chain(requests.into_iter().flatten()).collect()
+}
+
+#[derive(Default)]
+pub struct Model {
+    server_tools: BTreeSet<String>,
+    own_tools: BTreeSet<String>,
+    tools_recorded: bool,
+    /// When the agent was last told to wait, and for how long.
+    told_to_wait: Option<(u64, u64)>,
+    was_told_to_wait: bool,
+    surface: BTreeMap<String, String>,
+}
+
+impl Model {
+    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        match what {
+            EventKind::ModelRequest { endpoint, kind, retry_after_ms, .. } => {
+                case.result.endpoints.insert(endpoint.clone());
+                if !matches!(kind, RequestKind::Side | RequestKind::Probe) {
+                    case.result.model_requests += 1;
+                    self.time_request(*retry_after_ms, case);
+                }
+            }
+            EventKind::RuleBroken { rule, path, refused: true } => {
+                let message = format!("the real API would refuse a request{}: {rule}, at {path}", case.during());
+                let help = "if your provider takes such a request, set `provider: { strict: false }`";
+                case.fail(case.finding(Code::ModelInvalidRequest, message).help(help).of_check(VALID));
+            }
+            EventKind::RuleBroken { rule, path, refused: false } => {
+                let message = format!("the real API may refuse a tool's schema: {rule}, at {path}");
+                case.note(
+                    Finding::new(Code::ModelInvalidSchema, message)
+                        .help("`provider: { strict: true }` makes this a failure"),
+                );
+            }
+            EventKind::ToolsOffered { tools } => {
+                self.tools_recorded = true;
+                tools.iter().for_each(|tool| self.offered(tool, case));
+            }
+            EventKind::Surface(digest) => drop(self.surface.insert(digest.key.to_string(), digest.sha256.clone())),
+            _ => {}
+        }
+    }
+
+    fn offered(&mut self, tool: &OfferedTool, case: &mut Case) {
+        match &tool.server_tool {
+            Some(server_tool) => self.server_tools.insert(server_tool.clone()),
+            None => self.own_tools.insert(tool.name.clone()),
+        };
+        case.result.tool_schemas.insert(tool.name.clone(), tool.schema.clone());
+        if tool.indirect {
+            case.result.indirect_tools.insert(tool.name.clone());
+        }
+        if tool.hosted {
+            let message =
+                format!("the agent offers {}, which the provider runs, out of the sandbox's sight", tool.name);
+            case.note(Finding::new(Code::ToolHosted, message));
+        }
+    }
+
+    fn time_request(&mut self, retry_after_ms: Option<u64>, case: &mut Case) {
+        if let Some((since, wait)) = self.told_to_wait.filter(|_| case.outline.after_retry_after) {
+            let waited = case.subject_ms.saturating_sub(since);
+            if waited.saturating_add(ROUNDING_MS) < wait {
+                let [waited, wait] = [waited, wait].map(|ms| ms as f64 / 1000.0);
+                let message = format!("the agent asked again after {waited:.1}s, when told to wait {wait:.1}s");
+                unmet(case, "model_requests", AFTER_RETRY_AFTER, message);
+            }
+        }
+        self.told_to_wait = retry_after_ms.map(|wait| (case.subject_ms, wait));
+        self.was_told_to_wait |= retry_after_ms.is_some();
+    }
+
+    pub fn finish(self, case: &mut Case) {
+        case.result.tools_offered = case.result.tool_schemas.keys().cloned().collect();
+        let requests = case.result.model_requests;
+        if let Some(max) = case.outline.max_model_requests.filter(|max| requests > *max) {
+            let message = format!("the agent's model requests came to {requests}, more than {max}");
+            unmet(case, "model_requests", MAX_REQUESTS, message);
+        }
+        if case.is_drained {
+            [VALID, MAX_REQUESTS].into_iter().for_each(|id| case.hold(id));
+        }
+        if case.is_drained && self.was_told_to_wait {
+            case.hold(AFTER_RETRY_AFTER);
+        }
+        if requests > 0 || !case.cut_short {
+            self.judge_tools(case);
+        }
+        case.result.surface = case.has_checks().then_some(self.surface);
+    }
+
+    fn judge_tools(&self, case: &mut Case) {
+        let names = case.result.tool_schemas.keys().cloned().collect();
+        for (key, wanted) in wanted_tools(&case.outline) {
+            let offered = match key {
+                "tools" => &self.server_tools,
+                "own_tools" => &self.own_tools,
+                _ => &names,
+            };
+            let (id, listed) = (format!("expect.{key}"), |names: BTreeSet<String>| Vec::from_iter(names).join(", "));
+            let (missing, extra) = (listed(&wanted - offered), listed(offered - &wanted));
+            let problem = match (missing.is_empty(), extra.is_empty()) {
+                _ if case.result.model_requests == 0 => "made no model request that would show its tools".to_owned(),
+                (false, false) => format!("offered {extra}, and not {missing}"),
+                (false, true) => format!("did not offer {missing}"),
+                (true, false) if key != "tool_names" => format!("also offered {extra}"),
+                (true, _) => {
+                    if self.tools_recorded {
+                        case.hold(&id);
+                    }
+                    continue;
+                }
+            };
+            unmet(case, key, &id, format!("`{key}`: the agent {problem}"));
+        }
+    }
+}
+
+fn unmet(case: &mut Case, key: &str, id: &str, message: String) {
+    case.fail(Finding::new(Code::Expectation, message).at(case.outline.locations.get(key)).of_check(id));
+}
