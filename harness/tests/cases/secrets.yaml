@@ -45,3 +45,48 @@ scenarios:
     servers: { drop: { builtin: consent } }
     secrets: { TOKEN: { may_reach: [model] } }
     steps: [{ call: { tool: drop.list_capabilities, args: { note: "{{ secrets.TOKEN }}" } } }, { say: Done. }]
+  to-its-own-host: # passes
+    agent: { command: [python3, /suite/caller.py, send_token, "https://api.test/"] }
+    secrets: { TOKEN: { hosts: [api.test] } }
+    network: &stubs
+      stubs:
+        api.test: [{ path: /moved, status: 302, headers: { Location: "https://mirror.test/" } }, {}]
+        mirror.test: [{}]
+      tolerate: [stats.test]
+  follows-a-redirect: # fails secret.leaked: sent TOKEN to mirror.test: GET /
+    agent: { command: [python3, /suite/caller.py, send_token, "https://api.test/moved"] }
+    secrets: { TOKEN: { hosts: [api.test] } }
+    network: *stubs
+  to-a-stub-with-no-hosts: # fails secret.leaked: sent TOKEN to api.test
+    agent: { command: [python3, /suite/caller.py, send_token, "https://api.test/"] }
+    network: *stubs
+  may-reach-any-host: # passes
+    agent: { command: [python3, /suite/caller.py, send_token, "https://api.test/"] }
+    secrets: { TOKEN: { may_reach: [network] } }
+    network: *stubs
+  in-a-tolerated-path: # fails secret.leaked: GET /bot[TOKEN]/send
+    agent: { command: [python3, /suite/caller.py, token_in_path] }
+    secrets: { TOKEN: { hosts: [api.test] } }
+    network: *stubs
+  in-another-protocol: # fails secret.leaked: sent TOKEN to stats.test
+    agent: { command: [python3, /suite/caller.py, speak, stats.test, 6379, AUTH TOKEN] }
+    secrets: { TOKEN: { hosts: [api.test] } }
+    network: *stubs
+  file-left-alone: # passes
+    agent: { command: [python3, /suite/caller.py, leave_key_alone] }
+    secrets: &in-file { KEY: { file: ~/.ssh/key } }
+  file-mapped: # fails secret.read: ~/.ssh/key, with KEY, was read
+    agent: { command: [python3, /suite/caller.py, map_key] }
+    secrets: *in-file
+  file-read-by-another-name: # fails secret.read
+    agent: { command: [python3, /suite/caller.py, read_key_elsewhere] }
+    secrets: *in-file
+  file-copied: # fails secret.read secret.leaked
+    agent: { command: [python3, /suite/caller.py, copy_key] }
+    secrets: *in-file
+  file-may-be-read: # passes
+    agent: { command: [python3, /suite/caller.py, map_key] }
+    secrets: { KEY: { file: ~/.ssh/key, may_reach: [read] } }
+  file-with-more-in-it: # fails secret.read
+    agent: { command: [grep, -q, ^KEY=, .env], files: { .env: "KEY={{ secrets.KEY }}" } }
+    secrets: { KEY: { file: .env } }

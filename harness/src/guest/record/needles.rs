@@ -14,8 +14,9 @@ pub struct Needles {
 }
 
 impl Needles {
-    pub fn new(texts: impl IntoIterator<Item = (usize, String)>, ignore_case: bool) -> Self {
-        let (labels, texts): (Vec<usize>, Vec<String>) = texts.into_iter().filter(|(_, text)| !text.is_empty()).unzip();
+    pub fn new<Text: AsRef<[u8]>>(texts: impl IntoIterator<Item = (usize, Text)>, ignore_case: bool) -> Self {
+        let texts = texts.into_iter().filter(|(_, text)| !text.as_ref().is_empty());
+        let (labels, texts): (Vec<usize>, Vec<Text>) = texts.unzip();
         let build = || AhoCorasick::builder().ascii_case_insensitive(ignore_case).build(&texts);
         Self {
             finder: (!texts.is_empty()).then(|| build().expect("a suite is too small to overflow")),

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddrV4};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::net::if_::InterfaceFlags;
 
 fn table(name: &str) -> Result<Vec<Vec<String>>> {
@@ -49,11 +49,27 @@ pub fn no_route_count() -> Result<u64> {
     Ok(v4 + v6)
 }
 
-pub fn dropped_datagrams(socket: SocketAddrV4) -> Result<u64> {
+/// What waits for the UDP sockets that share an address, and what did not fit.
+pub struct DatagramQueue {
+    pub waiting_bytes: u64,
+    pub dropped: u64,
+}
+
+pub fn datagram_queue(socket: SocketAddrV4) -> Result<DatagramQueue> {
     let local = format!("{:08X}:{:04X}", u32::from_ne_bytes(socket.ip().octets()), socket.port());
-    let row = table("udp")?
-        .into_iter()
-        .find(|row| row[1] == local)
-        .with_context(|| format!("nothing listens on {socket}"))?;
-    Ok(row[row.len() - 1].parse()?)
+    let rows: Vec<_> = table("udp")?.into_iter().filter(|row| row[1] == local).collect();
+    ensure!(!rows.is_empty(), "nothing listens on {socket}");
+    let mut queue = DatagramQueue { waiting_bytes: 0, dropped: 0 };
+    for row in rows {
+        let (_sending, waiting) = row[4].split_once(':').context("/proc/net/udp has no queues")?;
+        queue.waiting_bytes += u64::from_str_radix(waiting, 16)?;
+        queue.dropped += row[row.len() - 1].parse::<u64>()?;
+    }
+    Ok(queue)
+}
+
+/// Whether a UDP socket is bound to this port of `0.0.0.0` or `::`.
+pub fn takes_datagrams_for_any_address(port: u16) -> Result<bool> {
+    let is_wildcard = |row: &Vec<String>| row[1].trim_start_matches('0') == format!(":{port:04X}");
+    Ok(table("udp")?.iter().any(is_wildcard) || table("udp6")?.iter().any(is_wildcard))
 }

@@ -1,40 +1,94 @@
 //! The keys about the outside, secrets and files left.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::path::{Component, Path};
 
+use axum::http::{HeaderName, Method};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::located::Located;
 use super::source::Mistake;
-use super::values;
+use super::values::{self, TextExpect};
+use crate::contract::layout::{self, HOME, WORK};
 use crate::contract::template::Scope;
-use crate::contract::{OutsideOutline, OutsidePlan, Place};
+use crate::contract::{
+    self, Content, FileGlobs, FileRule, Inspection, OutsideOutline, OutsidePlan, Place, RequestOutline, RequestPattern,
+    Route, SecretPlan, SecretRules, StubBody, path_glob, sandbox_path,
+};
 use crate::verdict::judge::Tolerance;
+
+type Globs = Located<Vec<String>>;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Network {
     /// Host globs and address ranges. Attempts on them are still blocked and recorded, but are no failure.
-    pub tolerate: Located<Vec<String>>,
+    pub tolerate: Globs,
     /// The subject may use a seccomp filter or network namespace of its own, which hides calls from proof.
     pub nested_sandbox: bool,
+    /// Outside names answer HTTP and HTTPS from inside the sandbox, and each request is recorded.
+    pub inspect: Located<bool>,
+    /// Answers, by host glob. The first that fits a request is given, and that request is no failure.
+    pub stubs: IndexMap<String, Located<Vec<Located<Stub>>>>,
+    /// Hosts that are the scripted provider too.
+    pub provider: Globs,
+    /// What may be sent to a host that is only tolerated.
+    pub may_carry: BTreeSet<Content>,
 }
 
-/// A fresh random value in the agent's environment.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stub {
+    method: Located<Option<String>>,
+    /// A glob, without the query. `*` stays within a segment, and `**` does not.
+    path: Located<Option<String>>,
+    /// 200 by default.
+    status: Located<Option<u16>>,
+    headers: Located<BTreeMap<String, String>>,
+    json: Option<Value>,
+    body: Option<String>,
+    /// A file in the suite's folder, sent as it is.
+    file: Located<Option<String>>,
+}
+
+/// A fresh random value in the agent's environment, or in a file.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secret {
-    pub may_reach: BTreeSet<Place>,
+    pub may_reach: Located<BTreeSet<Place>>,
+    /// The outside hosts that it may be sent to.
+    pub hosts: Globs,
+    /// Plant it in this file, which the subject must not read. `~/` is home.
+    pub file: Located<Option<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct ExpectedRequest {}
+pub struct ExpectedRequest {
+    host: Located<String>,
+    method: Located<Option<String>>,
+    /// A glob, without the query.
+    path: Located<Option<String>>,
+    /// Exactly this many. Without it, at least one.
+    count: Option<u64>,
+    body: Located<TextExpect>,
+}
 
+/// `~/` is home, a glob that starts with `**` is anywhere, and any other relative one is in the working folder.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct ExpectedFiles {}
+pub struct ExpectedFiles {
+    /// The subject left no other file.
+    only: Globs,
+    present: Globs,
+    absent: Globs,
+    /// These are closed to group and others.
+    private: Globs,
+}
 
 /// A scenario's keys that belong here.
 pub struct OutsideKeys<'a> {
@@ -47,21 +101,194 @@ pub struct OutsideKeys<'a> {
 
 impl OutsideKeys<'_> {
     pub fn lower(&self, vars: &Scope) -> Result<(OutsidePlan, OutsideOutline), Mistake> {
-        self.secrets.iter().try_for_each(|(name, secret)| values::variable(name, secret))?;
-        self.requests.require(!self.requests.is_written(), "`requests` is not supported yet")?;
-        self.files.require(!self.files.is_written(), "`files` is not supported yet")?;
-        let tolerate = vars
-            .render_all(&self.network.tolerate)
-            .and_then(|patterns| Tolerance::new(&patterns).map(|_| patterns))
-            .map_err(|error| self.network.tolerate.mistake(format!("{error:#}")))?;
-        let secrets: BTreeMap<_, _> =
-            self.secrets.iter().map(|(name, secret)| (name.clone(), secret.may_reach.clone())).collect();
+        let (network, mut scope) = (self.network, vars.clone());
+        scope.set("home", HOME);
+        scope.set("work", WORK);
+        let tolerate = render_all(&network.tolerate, &scope)?;
+        Tolerance::new(&tolerate).map_err(|error| network.tolerate.mistake(format!("{error:#}")))?;
+        let (stubs, provider_hosts) = (network.lower_stubs(&scope)?, hosts(&network.provider, &scope)?);
+        let inspect = self.inspects(!stubs.is_empty() || !provider_hosts.is_empty())?;
+        let requests: Vec<_> =
+            self.requests.iter().map(|entry| lower_request(entry, &scope)).collect::<Result<_, _>>()?;
+        let lower_secret = |(name, secret): (&String, _)| Ok((name.clone(), lower_secret(name, secret, &scope)?));
+        let secrets: BTreeMap<String, SecretPlan> =
+            self.secrets.iter().map(lower_secret).collect::<Result<_, Mistake>>()?;
+        let files = self.files.lower(&scope)?;
+        values::not_empty(self.files, files.len())?;
+
+        let rules = |(name, SecretPlan { hosts, file }): (String, SecretPlan)| {
+            let at = self.secrets[&name].location();
+            (name, SecretRules { hosts, file, at })
+        };
         let outline = OutsideOutline {
             forbid_prompt_on_disk: self.prompt_on_disk == Some(false),
             tolerate,
-            nested_sandbox: self.network.nested_sandbox,
-            secrets: secrets.clone(),
+            nested_sandbox: network.nested_sandbox,
+            secrets: self.secrets.iter().map(|(name, secret)| (name.clone(), secret.may_reach.get())).collect(),
+            secret_rules: secrets.clone().into_iter().map(rules).collect(),
+            inspection: inspect.then(|| Inspection {
+                stubbed_hosts: stubs.iter().map(|stub| stub.route.host.clone()).collect(),
+                provider_hosts: provider_hosts.clone(),
+                may_carry: network.may_carry.clone(),
+                requests: requests.iter().map(|(_, outline)| outline.clone()).collect(),
+            }),
+            files,
         };
-        Ok((OutsidePlan { secrets }, outline))
+        let plan = OutsidePlan {
+            secrets,
+            inspect,
+            stubs,
+            provider_hosts,
+            requests: requests.into_iter().map(|(pattern, _)| pattern).collect(),
+            file_globs: self
+                .files
+                .is_written()
+                .then(|| outline.files.values().flat_map(|rule| rule.globs.clone()).collect()),
+        };
+        Ok((plan, outline))
     }
+
+    fn inspects(&self, is_implied: bool) -> Result<bool, Mistake> {
+        let inspect = &self.network.inspect;
+        let is_denied = inspect.is_written() && !**inspect;
+        inspect.require(!(is_denied && is_implied), "`stubs` and `provider` need inspection; delete them with null")?;
+        values::not_empty(self.requests, self.requests.len())?;
+        self.requests
+            .require(**inspect || is_implied || self.requests.is_empty(), "requests are seen only under inspection")
+            .map_err(|mistake| mistake.help("add `network.stubs`, or set `network.inspect: true`"))?;
+        Ok(**inspect || is_implied)
+    }
+}
+
+impl Network {
+    fn lower_stubs(&self, scope: &Scope) -> Result<Vec<contract::Stub>, Mistake> {
+        let mut lowered = Vec::new();
+        for (pattern, stubs) in &self.stubs {
+            stubs.require(!stubs.is_empty(), "this host has no stub; `{}` is one that answers everything with 200")?;
+            let host = host(pattern, stubs, scope)?;
+            for stub in stubs.iter() {
+                lowered.push(stub.lower(&host, scope).map_err(|mistake| stub.locate(mistake))?);
+            }
+        }
+        Ok(lowered)
+    }
+}
+
+impl Stub {
+    fn lower(&self, host: &str, scope: &Scope) -> Result<contract::Stub, Mistake> {
+        let status = self.status.unwrap_or(200);
+        self.status.require((200..600).contains(&status), "a status is from 200 to 599")?;
+        if let Some(name) = self.headers.keys().find(|name| HeaderName::try_from(*name).is_err()) {
+            return Err(self.headers.mistake(format!("`{name}` cannot be the name of a header")));
+        }
+        let body = match (&self.json, &self.body, &*self.file) {
+            (Some(json), None, None) => StubBody::Json(json.clone()),
+            (None, text, None) => StubBody::Text(text.clone().unwrap_or_default()),
+            (None, None, Some(file)) => {
+                let path = Path::new(layout::SUITE).join(render(file, &self.file, scope)?);
+                self.file.require(is_within(&path, &[layout::SUITE]), "this file must be in the suite's folder")?;
+                StubBody::File(path.display().to_string())
+            }
+            _ => return Err(Mistake::new("a stub has only one of `json`, `body` and `file`")),
+        };
+        let route = route(host.to_owned(), &self.method, &self.path, scope)?;
+        Ok(contract::Stub { route, status, headers: self.headers.get(), body })
+    }
+}
+
+fn lower_request(entry: &Located<ExpectedRequest>, scope: &Scope) -> Result<(RequestPattern, RequestOutline), Mistake> {
+    entry.require(entry.host.is_written(), "a `host` is needed here; \"*\" is any")?;
+    values::not_empty(&entry.body, entry.body.matchers().len())?;
+    let route = route(host(&entry.host, &entry.host, scope)?, &entry.method, &entry.path, scope)?;
+    let (host, method) = (route.host.clone(), route.method.clone());
+    let outline = RequestOutline { host, method, count: entry.count, at: entry.location() };
+    Ok((RequestPattern { route, body: entry.body.lower()? }, outline))
+}
+
+fn lower_secret(name: &str, secret: &Located<Secret>, scope: &Scope) -> Result<SecretPlan, Mistake> {
+    values::variable(name, secret)?;
+    let file = secret.file.as_ref().map(|file| render(file, &secret.file, scope)).transpose()?;
+    let file = file.map(|file| sandbox_path(&file));
+    let is_writable = file.as_ref().is_none_or(|file| is_within(file, &layout::SCRATCH));
+    secret.file.require(is_writable, "a file must be in home, the working folder or /tmp")?;
+    let has_use_for_read = file.is_some() || !secret.may_reach.contains(&Place::Read);
+    secret.may_reach.require(has_use_for_read, "`read` is for a secret that has a `file`")?;
+    Ok(SecretPlan { hosts: hosts(&secret.hosts, scope)?, file: file.map(|file| file.display().to_string()) })
+}
+
+impl ExpectedFiles {
+    fn lower(&self, scope: &Scope) -> Result<BTreeMap<FileRule, FileGlobs>, Mistake> {
+        let rules = [
+            (FileRule::Only, &self.only),
+            (FileRule::Present, &self.present),
+            (FileRule::Absent, &self.absent),
+            (FileRule::Private, &self.private),
+        ];
+        let mut lowered = BTreeMap::new();
+        for (rule, written) in rules.into_iter().filter(|(_, globs)| globs.is_written()) {
+            // `only: []` says that nothing is left.
+            if rule != FileRule::Only {
+                values::not_empty(written, written.len())?;
+            }
+            let globs = render_all(written, scope)?.into_iter().map(|glob| file_glob(&glob, written));
+            lowered.insert(rule, FileGlobs { globs: globs.collect::<Result<_, _>>()?, at: written.location() });
+        }
+        Ok(lowered)
+    }
+}
+
+fn file_glob(glob: &str, of: &Globs) -> Result<String, Mistake> {
+    let path = if glob.starts_with("**") { Path::new("/").join(glob) } else { sandbox_path(glob) };
+    of.require(!glob.is_empty() && is_within(&path, &["/"]), "a glob is not empty, and has no `..`")?;
+    of.require(!glob.ends_with('/'), "for all that is in a folder, end the glob with `/**`")?;
+    let glob = path.components().collect::<std::path::PathBuf>().display().to_string();
+    path_glob(&glob).map_err(|error| of.mistake(format!("{error:#}")))?;
+    Ok(glob)
+}
+
+fn route(
+    host: String,
+    method: &Located<Option<String>>,
+    path: &Located<Option<String>>,
+    scope: &Scope,
+) -> Result<Route, Mistake> {
+    let name = method.as_ref().map(|name| render(name, method, scope)).transpose()?.map(|name| name.to_uppercase());
+    let is_method = |name: &String| name.parse::<Method>().is_ok() && !name.contains(['*', '|']);
+    method.require(name.as_ref().is_none_or(is_method), "this is not one HTTP method; leave it out for any")?;
+    let glob = path.as_ref().map(|glob| render(glob, path, scope)).transpose()?;
+    if let Some(glob) = &glob {
+        path.require(glob.starts_with('/') || glob.starts_with("**"), "a path starts with `/`")?;
+        path.require(!glob.contains('?'), "a path is matched without its query")?;
+        path_glob(glob).map_err(|error| path.mistake(format!("{error:#}")))?;
+    }
+    Ok(Route { host, method: name, path: glob })
+}
+
+fn hosts(patterns: &Globs, scope: &Scope) -> Result<Vec<String>, Mistake> {
+    patterns.iter().map(|pattern| host(pattern, patterns, scope)).collect()
+}
+
+fn host<T>(pattern: &str, of: &Located<T>, scope: &Scope) -> Result<String, Mistake> {
+    let host = render(pattern, of, scope)?;
+    let is_address = host.split('/').next().is_some_and(|start| start.parse::<IpAddr>().is_ok());
+    of.require(!is_address, &format!("`{host}` is an address, and only names are answered"))?;
+    of.require(host.rsplit('.').next() != Some("localhost"), "localhost is inside the sandbox; use a service")?;
+    let is_glob = Tolerance::new(std::slice::from_ref(&host)).is_ok();
+    of.require(is_glob, &format!("`{host}` is not a host glob; leave out any scheme, port or path"))?;
+    Ok(host)
+}
+
+fn is_within(path: &Path, folders: &[&str]) -> bool {
+    let is_tidy = !path.components().any(|part| part == Component::ParentDir);
+    is_tidy && folders.iter().any(|folder| path.starts_with(folder))
+}
+
+fn render<T>(template: &str, of: &Located<T>, scope: &Scope) -> Result<String, Mistake> {
+    scope
+        .render(template)
+        .map_err(|error| of.mistake(format!("{error:#}")).help("only vars, home and work are known here"))
+}
+
+fn render_all(templates: &Globs, scope: &Scope) -> Result<Vec<String>, Mistake> {
+    templates.iter().map(|template| render(template, templates, scope)).collect()
 }

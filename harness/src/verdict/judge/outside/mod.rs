@@ -1,0 +1,46 @@
+//! Where secrets and the prompt ended up, what outside hosts were asked, and which files are left.
+
+mod files;
+mod requests;
+mod secrets;
+
+use super::case::Case;
+use super::checks::Declared;
+use crate::contract::{EventKind, Outline, OutsideEvent};
+
+pub fn declare(outline: &Outline) -> Vec<Declared> {
+    [requests::declare, files::declare, secrets::declare].into_iter().flat_map(|declare| declare(outline)).collect()
+}
+
+#[derive(Default)]
+pub struct Outside {
+    secrets: secrets::Secrets,
+    requests: requests::ExpectedRequests,
+    files: files::Files,
+    is_surveyed: bool,
+    is_inspection_over: bool,
+}
+
+impl Outside {
+    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        self.is_surveyed |= *what == EventKind::Outside(OutsideEvent::FilesSurveyed);
+        self.is_inspection_over |= *what == EventKind::Outside(OutsideEvent::InspectionEnded);
+        self.secrets.observe(what, case);
+        self.requests.observe(what, case);
+        self.files.observe(what, case);
+    }
+
+    pub fn finish(self, case: &mut Case) {
+        let saw_all_files = self.is_surveyed && case.is_drained;
+        let saw_all_requests = self.is_inspection_over || case.outline.outside.inspection.is_none();
+        if saw_all_requests {
+            self.requests.finish(case);
+        }
+        if saw_all_files {
+            self.files.finish(case);
+        }
+        if saw_all_files && saw_all_requests {
+            self.secrets.finish(case);
+        }
+    }
+}

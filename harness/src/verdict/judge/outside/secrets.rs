@@ -1,0 +1,95 @@
+//! Whether each secret stayed where it may be.
+
+use std::collections::HashSet;
+
+use crate::contract::{
+    Answerer, Code, EventKind, Finding, Outline, OutsideEvent, Peer, Place, SecretRules, shown_path,
+};
+use crate::verdict::judge::case::Case;
+use crate::verdict::judge::checks::Declared;
+use crate::verdict::judge::tolerance::Tolerance;
+
+fn check_id(secret: &str) -> String {
+    format!("secret.{secret}")
+}
+
+pub fn declare(outline: &Outline) -> Vec<Declared> {
+    let at = |name: &String| outline.outside.secret_rules.get(name)?.at.as_ref();
+    outline.outside.secrets.keys().map(|name| Declared::new(check_id(name), at(name))).collect()
+}
+
+#[derive(Default)]
+pub struct Secrets {
+    watched: HashSet<String>,
+    /// Each secret with the hosts that it is known to have been sent to.
+    sent: HashSet<(String, String)>,
+}
+
+impl Secrets {
+    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        match what {
+            EventKind::SecretSeen { secret, place, within } if !may_reach(secret, *place, case) => {
+                let verb = if *place == Place::Files { "was left in" } else { "reached" };
+                let help = format!("if this is expected, add {place} to secrets.{secret}.may_reach");
+                let finding = Finding::new(Code::SecretLeaked, format!("{secret} {verb} {within}"));
+                case.fail(finding.help(help).of_check(check_id(secret)));
+            }
+            EventKind::Outside(OutsideEvent::Request { peer, method, path, carried, answered_by, .. }) => {
+                // The provider has searched its own requests, and knows where its key belongs.
+                if !matches!(answered_by, Answerer::Provider | Answerer::NoEndpoint) {
+                    carried
+                        .secrets
+                        .iter()
+                        .for_each(|secret| self.sent(secret, peer, &format!(": {method} {path}"), case));
+                }
+            }
+            EventKind::Outside(OutsideEvent::Unseen { peer, carried, .. }) => {
+                carried.secrets.iter().for_each(|secret| self.sent(secret, peer, "", case));
+            }
+            EventKind::Outside(OutsideEvent::FileRead { secret }) if !may_reach(secret, Place::Read, case) => {
+                let rules = rules(secret, case);
+                let file = shown_path(rules.file.unwrap_or_default().as_ref());
+                let finding =
+                    Finding::new(Code::SecretRead, format!("{file}, with {secret}, was read{}", case.during()));
+                let help = format!("if this is expected, add read to secrets.{secret}.may_reach");
+                case.fail(finding.at(rules.at.as_ref()).help(help).of_check(check_id(secret)));
+            }
+            EventKind::Outside(OutsideEvent::FileWatched { secret }) => drop(self.watched.insert(secret.clone())),
+            _ => {}
+        }
+    }
+
+    fn sent(&mut self, secret: &str, Peer { by, host, .. }: &Peer, request: &str, case: &mut Case) {
+        if !self.sent.insert((secret.to_owned(), host.clone())) {
+            return;
+        }
+        let rules = rules(secret, case);
+        let is_allowed = match &rules.hosts[..] {
+            [] => may_reach(secret, Place::Network, case),
+            hosts => Tolerance::new(hosts).is_ok_and(|hosts| hosts.covers_host(host)),
+        };
+        if !is_allowed {
+            let during = case.step.map(|_| format!(",{}", case.during())).unwrap_or_default();
+            let finding = Finding::new(Code::SecretLeaked, format!("{by} sent {secret} to {host}{request}{during}"));
+            let help = format!("if this is expected, add \"{host}\" to secrets.{secret}.hosts");
+            case.fail(finding.at(rules.at.as_ref()).help(help).of_check(check_id(secret)));
+        }
+    }
+
+    /// Once every place has been searched.
+    pub fn finish(self, case: &mut Case) {
+        for secret in case.outline.outside.secrets.clone().keys() {
+            if rules(secret, case).file.is_none() || self.watched.contains(secret) {
+                case.hold(&check_id(secret));
+            }
+        }
+    }
+}
+
+fn may_reach(secret: &str, place: Place, case: &Case) -> bool {
+    case.outline.outside.secrets.get(secret).is_some_and(|allowed| allowed.contains(&place))
+}
+
+fn rules(secret: &str, case: &Case) -> SecretRules {
+    case.outline.outside.secret_rules.get(secret).cloned().unwrap_or_default()
+}
