@@ -6,6 +6,7 @@ pub mod cpu;
 pub mod memory;
 pub mod mount;
 pub mod process;
+pub mod status;
 pub mod time;
 pub mod trace;
 

@@ -8,6 +8,7 @@ use nix::errno::Errno;
 use nix::sys::ptrace;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::time::TimeSpec;
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
 use super::cpu;
@@ -34,6 +35,12 @@ pub fn wait_any() -> nix::Result<(Pid, ExitStatus)> {
 /// A stop or an end that has already happened.
 pub fn poll_any() -> nix::Result<Option<(Pid, ExitStatus)>> {
     Ok(Some(wait(libc::WNOHANG)?).filter(|(pid, _)| pid.as_raw() != 0))
+}
+
+/// Whether a thread has a stop or an end that has not been taken yet.
+pub fn has_report(thread: Pid) -> bool {
+    let flags = WaitPidFlag::WEXITED | WaitPidFlag::WSTOPPED | WaitPidFlag::__WALL;
+    waitid(Id::Pid(thread), flags | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT) != Ok(WaitStatus::StillAlive)
 }
 
 fn wait(flags: i32) -> nix::Result<(Pid, ExitStatus)> {

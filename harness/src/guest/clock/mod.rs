@@ -1,44 +1,163 @@
-//! The subject's clock.
+//! The subject's clock. With virtual time it is ahead of the real one by all the waiting that has been skipped.
 
-use std::sync::Arc;
+mod keeper;
+mod quiet;
+mod readings;
+mod requests;
+mod signal_timers;
+pub mod socket_timeouts;
+mod subject_time;
+mod timerfds;
+mod timers;
+mod traffic;
+mod vdso;
+pub mod waits;
+
+pub use keeper::Keeper;
+pub use quiet::Thread;
+pub use requests::Activity;
+pub use timers::Started;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use crate::contract::Scenario;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tokio::runtime::{Handle, RuntimeMetrics};
+use tokio::sync::watch;
+
+use crate::contract::{EventKind, RealTime, Scenario, Time, TimeEvent};
+use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
+use requests::{Demands, Purpose, Requests};
+
+/// How long the script waits for a subject that stays busy to settle or, in an `advance`, to let time be skipped.
+const BUSY_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Clock {
     recorder: Arc<Recorder>,
+    is_virtual: bool,
+    expects_duration: bool,
+    runtime: RuntimeMetrics,
+    activity: watch::Sender<Activity>,
+    requests: Arc<Mutex<Requests>>,
 }
 
-/// No time is skipped while this lives.
-pub struct Hold;
+/// No time is skipped while this lives, except by `advance`.
+pub struct Hold(Arc<Mutex<Requests>>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        lock(&self.0).holds -= 1;
+        wake_keeper();
+    }
+}
 
 impl Clock {
-    pub fn new(recorder: Arc<Recorder>, _: &Scenario) -> Arc<Self> {
-        Arc::new(Self { recorder })
+    pub fn new(recorder: Arc<Recorder>, scenario: &Scenario) -> Arc<Self> {
+        let clock = Arc::new(Self {
+            recorder,
+            is_virtual: scenario.time == Time::Virtual,
+            expects_duration: scenario.duration.is_some(),
+            runtime: Handle::current().metrics(),
+            activity: watch::Sender::default(),
+            requests: Arc::default(),
+        });
+        if let Some(max) = scenario.duration.and_then(|duration| duration.max()) {
+            tokio::spawn(clock.clone().stop_after(max));
+        }
+        clock
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.is_virtual
     }
 
     /// Since the sandbox started.
     pub fn elapsed(&self) -> Duration {
-        self.recorder.started.elapsed()
+        self.recorder.started.elapsed() + self.skipped()
     }
 
     pub fn now(&self) -> SystemTime {
-        SystemTime::now()
+        SystemTime::now() + self.skipped()
     }
 
-    /// Moves every process's clocks, if time is virtual.
-    pub async fn advance(&self, _: Duration) {}
+    fn skipped(&self) -> Duration {
+        lock(&self.requests).time.skipped
+    }
 
-    pub async fn sleep(&self, time: Duration) {
-        tokio::time::sleep(time).await;
+    /// Moves every process's clocks, if time is virtual. Timers fire on the way, in order.
+    pub async fn advance(&self, span: Duration) {
+        if self.is_virtual {
+            self.wait(span, Purpose::Advance).await;
+            self.settled().await;
+        }
+    }
+
+    pub async fn sleep(&self, span: Duration) {
+        self.wait(span, Purpose::Sleep).await;
+    }
+
+    async fn wait(&self, span: Duration, purpose: Purpose) {
+        if !self.is_virtual {
+            return tokio::time::sleep(span).await;
+        }
+        let rung = lock(&self.requests).add_alarm(span, purpose);
+        wake_keeper();
+        let _ = rung.await;
     }
 
     /// For while proof waits for something in real time.
     pub fn hold(&self) -> Hold {
-        Hold
+        lock(&self.requests).holds += 1;
+        Hold(self.requests.clone())
     }
 
-    /// Waits until the subject has done what it can without more time passing.
-    pub async fn settled(&self) {}
+    /// Waits until the subject has done what it can without more time passing. Real time does not know, and goes on.
+    pub async fn settled(&self) {
+        if self.is_virtual {
+            let settled = lock(&self.requests).await_quiet();
+            wake_keeper();
+            let _ = tokio::time::timeout(BUSY_PATIENCE, settled).await;
+        }
+    }
+
+    /// The tracer tells, whenever a process starts or ends.
+    pub fn set_activity(&self, activity: Activity) {
+        self.activity.send_if_modified(|known| std::mem::replace(known, activity) != activity);
+    }
+
+    fn demands(&self) -> Demands {
+        let activity = *self.activity.borrow();
+        lock(&self.requests).demands(activity)
+    }
+
+    /// Waiting for services and for orphans is proof's own time, and stops no scenario.
+    async fn stop_after(self: Arc<Self>, max: Duration) {
+        let mut activity = self.activity.subscribe();
+        let is_playing = |activity: &Activity| *activity == Activity::Playing;
+        drop(activity.wait_for(is_playing).await);
+        self.wait(max + Duration::from_millis(1), Purpose::Limit).await;
+        drop(activity.wait_for(is_playing).await);
+        self.recorder.halt(EventKind::Time(TimeEvent::Overran));
+    }
+
+    /// Once the subject has ended. The kernel stamps files with the real time, which is worth a note if they show it.
+    pub fn note_file_times(&self, folders: &[PathBuf]) {
+        let Some(ahead_since) = lock(&self.requests).ahead_since else { return };
+        // The kernel's stamps are up to a tick behind.
+        let ahead_since = ahead_since - Duration::from_millis(10);
+        let entries = folders.iter().flat_map(walkdir::WalkDir::new).flatten();
+        let mut stamps =
+            entries.filter(|entry| entry.depth() > 0).filter_map(|entry| entry.metadata().ok()?.modified().ok());
+        if stamps.any(|stamp| stamp >= ahead_since) {
+            self.recorder.event(EventKind::Time(TimeEvent::Real { what: RealTime::FileTimes }));
+        }
+    }
+}
+
+/// The tracer's thread waits for this signal, which no other thread takes.
+fn wake_keeper() {
+    let _ = kill(Pid::this(), Signal::SIGCHLD);
 }

@@ -29,19 +29,21 @@ pub struct Launch {
     pub terminal: bool,
 }
 
-/// Reads a `Launch` from a socket, and writes back what went wrong. An exec closes the socket without a word.
+/// Reads a `Launch`, and whether time is virtual, from a socket, and writes back what went wrong. An exec closes the
+/// socket without a word.
 pub fn main(descriptor: &str) -> Result<()> {
     let mut guest = UnixStream::from(process::inherited(descriptor.parse()?)?);
     let mut line = String::new();
     BufReader::new(&guest).read_line(&mut line)?;
-    if let Err(error) = become_program(&serde_json::from_str(&line)?) {
+    let (launch, is_time_virtual) = serde_json::from_str(&line)?;
+    if let Err(error) = become_program(&launch, is_time_virtual) {
         write!(guest, "{error:#}")?;
         std::process::exit(127);
     }
     Ok(())
 }
 
-fn become_program(launch: &Launch) -> Result<()> {
+fn become_program(launch: &Launch, is_time_virtual: bool) -> Result<()> {
     process::close_others_on_exec().context("cannot close descriptors")?;
     process::reset_signals().context("cannot reset signals")?;
     setsid().context("cannot start a session")?;
@@ -54,7 +56,7 @@ fn become_program(launch: &Launch) -> Result<()> {
     setrlimit(Resource::RLIMIT_CORE, 1, 1).or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
     raise(Signal::SIGSTOP)?;
     drop_privileges().context("cannot drop privileges")?;
-    process::install_seccomp_filter(&filter::program()).context("cannot install the seccomp filter")?;
+    process::install_seccomp_filter(&filter::program(is_time_virtual)).context("cannot install the seccomp filter")?;
     let Some((program, arguments)) = launch.command.split_first() else {
         UdpSocket::bind("127.0.0.1:0")?.send_to(&resolver::control_query()?, addresses::RESOLVER)?;
         return Ok(());

@@ -36,11 +36,14 @@ pub struct Running {
 pub struct Launcher {
     socket: UnixStream,
     running: Running,
+    is_time_virtual: bool,
 }
 
 impl Launcher {
     pub async fn start(mut self, launch: &Launch) -> Result<Running> {
-        self.socket.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes()).await?;
+        self.socket
+            .write_all(format!("{}\n", serde_json::to_string(&(launch, self.is_time_virtual))?).as_bytes())
+            .await?;
         let mut problem = String::new();
         self.socket.read_to_string(&mut problem).await?;
         ensure!(problem.is_empty(), problem);
@@ -70,7 +73,7 @@ impl Programs {
         let mut launcher = Command::new(program);
         launcher.args(arguments).arg(role::LAUNCH).arg(theirs.as_raw_fd().to_string()).env_clear();
         let (pid, exit) = self.tracer.spawn(launcher.stdin(input).stdout(output).stderr(errors), owner.clone())?;
-        Ok(Launcher { socket, running: Running { pid, exit } })
+        Ok(Launcher { socket, running: Running { pid, exit }, is_time_virtual: self.tracer.has_virtual_time() })
     }
 
     pub async fn start_piped(&self, owner: &Owner, launch: &Launch) -> Result<Piped> {

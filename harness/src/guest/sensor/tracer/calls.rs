@@ -42,10 +42,9 @@ impl Inspector {
         Self { tracer, host_sockets: HostSockets::new(sandbox), listing_interfaces: HashMap::new() }
     }
 
-    pub fn inspect(&mut self, thread: Pid, by: &Process) -> Result<()> {
-        let call = trace::trapped_call(thread).context("cannot read a system call")?;
+    pub fn inspect(&mut self, thread: Pid, by: &Process, call: &trace::Syscall) -> Result<()> {
         let refusal = self
-            .decide(thread, by, &call)
+            .decide(thread, by, call)
             // Its memory is unreadable too when another thread has ended it.
             .map_err(|error| trace::trapped_call(thread).err().unwrap_or(error))
             .with_context(|| format!("cannot read an address in a call by {by}"))?;

@@ -1,9 +1,12 @@
 //! The seccomp filter. It stops a thread at each call that could leave the sandbox, and lets all others run untouched.
+//! With virtual time it also stops at those that involve the time.
 
 use libc::*;
 
 use crate::contract::layout::DENIED_CALLS;
-use crate::sys::cpu::NATIVE_ARCH;
+use crate::guest::clock::socket_timeouts::TIMEOUT_OPTIONS;
+use crate::guest::clock::waits::{FUTEX_WAITS, TIMED_CALLS, Timeout};
+use crate::sys::cpu::{NATIVE_ARCH, OLDER, WALL_CLOCKS};
 
 /// Calls of the x32 ABI have this bit in their number.
 pub const X32_BIT: i64 = 0x4000_0000;
@@ -12,12 +15,28 @@ pub const SOCKET_TYPE_MASK: i32 = 0xf;
 /// Internet protocols that send only where a traced call tells them to.
 const FOLLOWED_PROTOCOLS: [i32; 6] = [0, IPPROTO_TCP, IPPROTO_UDP, IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_MPTCP];
 
+/// Calls that always involve the time, with the one that carries on with an interrupted wait.
+const TIME_CALLS: [i64; 14] = [
+    SYS_restart_syscall,
+    SYS_gettimeofday,
+    OLDER.time,
+    SYS_times,
+    SYS_sysinfo,
+    OLDER.alarm,
+    SYS_setitimer,
+    SYS_getitimer,
+    SYS_timer_create,
+    SYS_timer_settime,
+    SYS_timer_gettime,
+    SYS_timer_getoverrun,
+    SYS_timer_delete,
+    SYS_timerfd_settime,
+];
+
 type Code = Vec<sock_filter>;
 
-pub fn program() -> Code {
-    let call = |number: i64, then: Code| when(BPF_JEQ, number as u32, then);
+pub fn program(is_time_virtual: bool) -> Code {
     let if_flags = |flags: i32| [argument(0), when(BPF_JSET, flags as u32, trace()), allow()].concat();
-    let unless_zero = |load: Code| [load, unless_any(&[0], trace())].concat();
     let always = [SYS_connect, SYS_sendmsg, SYS_sendmmsg, SYS_seccomp, SYS_io_uring_setup];
     [
         load(4),
@@ -25,7 +44,7 @@ pub fn program() -> Code {
         load(0),
         when(BPF_JGE, X32_BIT as u32, trace()),
         always.iter().flat_map(|number| call(*number, trace())).collect(),
-        call(SYS_sendto, [unless_zero(argument(4)), unless_zero(argument_high(4)), allow()].concat()),
+        call(SYS_sendto, unless_null(4)),
         call(SYS_socket, socket_rule()),
         // Who signals a server decides whether its end is a crash.
         call(SYS_kill, [unless_zero(argument(1)), allow()].concat()),
@@ -37,7 +56,39 @@ pub fn program() -> Code {
         // Its flags are in memory, out of a filter's sight. Every C library falls back to `clone`.
         call(SYS_clone3, fail(ENOSYS)),
         DENIED_CALLS.iter().flat_map(|(_, number)| call(*number, fail(EPERM))).collect(),
+        if is_time_virtual { time_rules() } else { Code::new() },
         allow(),
+    ]
+    .concat()
+}
+
+/// Whether a call that the filter has stopped is one of `time_rules`.
+pub fn is_about_time(number: i64) -> bool {
+    let others = [SYS_clock_gettime, SYS_setsockopt, SYS_io_getevents];
+    TIMED_CALLS.iter().map(|(timed, ..)| timed).chain(&TIME_CALLS).chain(&others).any(|other| *other == number)
+}
+
+/// Stops at a wait only if it has a timeout, and at a clock only if it does not count CPU time.
+fn time_rules() -> Code {
+    let timed = |(number, timeout, _): &(i64, Timeout, _)| {
+        let has_timeout = match *timeout {
+            Timeout::Pointer(index) => unless_null(index as u32),
+            Timeout::Milliseconds(index) => {
+                [argument(index as u32), when(BPF_JSET, 1 << 31, allow()), unless_any(&[0], trace()), allow()].concat()
+            }
+        };
+        let futex_waits =
+            [argument(1), statement(BPF_ALU | BPF_AND, FUTEX_CMD_MASK as u32), unless_any(&FUTEX_WAITS, allow())];
+        call(*number, [if *number == SYS_futex { futex_waits.concat() } else { Code::new() }, has_timeout].concat())
+    };
+    let only_with = |index: u32, values: &[i32]| [argument(index), unless_any(values, allow())].concat();
+    let wall_clocks: Vec<i32> = (0..32).filter(|clock| WALL_CLOCKS >> clock & 1 == 1).collect();
+    [
+        TIMED_CALLS.iter().flat_map(timed).collect(),
+        TIME_CALLS.iter().flat_map(|number| call(*number, trace())).collect(),
+        call(SYS_clock_gettime, [only_with(0, &wall_clocks), trace()].concat()),
+        call(SYS_setsockopt, [only_with(1, &[SOL_SOCKET]), only_with(2, &TIMEOUT_OPTIONS), trace()].concat()),
+        call(SYS_io_getevents, unless_null(4)),
     ]
     .concat()
 }
@@ -57,6 +108,19 @@ fn socket_rule() -> Code {
         allow(),
     ]
     .concat()
+}
+
+fn call(number: i64, then: Code) -> Code {
+    when(BPF_JEQ, number as u32, then)
+}
+
+fn unless_zero(load: Code) -> Code {
+    [load, unless_any(&[0], trace())].concat()
+}
+
+/// Stops unless a pointer among the arguments is null.
+fn unless_null(index: u32) -> Code {
+    [unless_zero(argument(index)), unless_zero(argument_high(index)), allow()].concat()
 }
 
 fn statement(code: u32, k: u32) -> Code {

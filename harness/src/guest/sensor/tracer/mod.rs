@@ -1,11 +1,13 @@
-//! Follows every process of the subject with ptrace. This thread is also the sandbox's only reaper.
+//! Follows every process of the subject with ptrace.
 
 mod address;
 mod adoption;
 mod calls;
 mod commands;
 pub mod filter;
+mod follower;
 mod host_sockets;
+mod ignored_signals;
 mod table;
 
 pub use adoption::Adopted;
@@ -13,24 +15,21 @@ pub use calls::{ConnectHook, local_port};
 pub use commands::CommandWatch;
 pub use table::OWN_PROGRAM;
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
-use anyhow::{Context, Result};
-use nix::errno::Errno;
-use nix::sys::ptrace::{self, Options};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::sync::{oneshot, watch};
 
-use crate::contract::{EventKind, Owner, Process, Sandbox, Sensor, Status};
+use crate::contract::{Owner, Process, Sandbox, Status};
+use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::sensor::controls::Controls;
-use crate::sys::trace;
 use calls::Inspector;
 use commands::CommandWatches;
+use follower::Follower;
 use table::Table;
 
 pub struct Tracer {
@@ -42,17 +41,39 @@ pub struct Tracer {
     process_ended: watch::Sender<()>,
     commands: CommandWatches,
     connect_hook: OnceLock<Arc<dyn ConnectHook>>,
+    clock: OnceLock<Arc<Clock>>,
 }
 
 impl Tracer {
     pub fn start(recorder: Arc<Recorder>, controls: Arc<Controls>, sandbox: &Sandbox, max_threads: u32) -> Arc<Self> {
-        let (table, launched, process_ended, commands, connect_hook) = Default::default();
-        let tracer =
-            Arc::new(Self { recorder, controls, max_threads, table, launched, process_ended, commands, connect_hook });
+        let (table, launched, process_ended, commands, connect_hook, clock) = Default::default();
+        let tracer = Arc::new(Self {
+            recorder,
+            controls,
+            max_threads,
+            table,
+            launched,
+            process_ended,
+            commands,
+            connect_hook,
+            clock,
+        });
         let inspector = Inspector::new(tracer.clone(), sandbox);
         let own = tracer.clone();
-        std::thread::Builder::new().name("tracer".into()).spawn(move || own.follow(inspector)).expect("a thread");
+        std::thread::Builder::new()
+            .name("tracer".into())
+            .spawn(move || Follower::run(own, inspector))
+            .expect("a thread");
         tracer
+    }
+
+    /// Before the first launch.
+    pub fn set_clock(&self, clock: Arc<Clock>) {
+        assert!(self.clock.set(clock).is_ok(), "a sandbox has one clock");
+    }
+
+    pub fn has_virtual_time(&self) -> bool {
+        self.clock.get().is_some_and(|clock| clock.is_virtual())
     }
 
     /// Starts a launcher, which stops itself until this tracer has hold of it.
@@ -61,6 +82,7 @@ impl Tracer {
         let pid = Pid::from_raw(launcher.spawn()?.id() as i32);
         let (sender, exit) = oneshot::channel();
         table.add_launcher(pid, owner, sender);
+        self.processes_changed(&table);
         self.launched.notify_one();
         Ok((pid, exit))
     }
@@ -100,84 +122,16 @@ impl Tracer {
         }
     }
 
-    fn follow(&self, mut inspector: Inspector) {
-        loop {
-            let (thread, status) = match trace::wait_any() {
-                Ok(report) => report,
-                Err(Errno::ECHILD) => {
-                    self.await_launch();
-                    continue;
-                }
-                Err(Errno::EINTR) => continue,
-                Err(error) => return self.recorder.fault(Sensor::Tracer, format!("cannot wait: {error}")),
-            };
-            let handled = self.handle(thread, status, &mut inspector);
-            // SIGKILL, or another thread's exec or exit, can take a thread away in the middle of any request.
-            if let Some(error) = handled.err().filter(|error| error.downcast_ref() != Some(&Errno::ESRCH)) {
-                self.recorder.fault(Sensor::Tracer, error);
-                // What cannot be followed must not run.
-                let _ = kill(thread, Signal::SIGKILL);
-            }
-        }
+    fn processes_changed(&self, table: &Table) {
+        self.clock.get().into_iter().for_each(|clock| clock.set_activity(table.activity()));
+        self.process_ended.send_replace(());
     }
 
-    fn await_launch(&self) {
-        let mut table = lock(&self.table);
-        if table.awaited.is_empty() {
+    /// With no child left there is no thread, whatever reports were lost to SIGKILL.
+    fn forget_all(&self, table: &mut Table) {
+        if table.awaited.is_empty() && table.len() > 0 {
             table.clear();
-            self.process_ended.send_replace(());
-            drop(self.launched.wait_while(table, |table| table.awaited.is_empty()));
+            self.processes_changed(table);
         }
     }
-
-    fn handle(&self, thread: Pid, status: ExitStatus, inspector: &mut Inspector) -> Result<()> {
-        let mut table = lock(&self.table);
-        let Some(signal) = status.stopped_signal() else {
-            if table.ended(thread, status.code().map_or(Status::Signal(status.signal().unwrap_or(0)), Status::Code)) {
-                self.process_ended.send_replace(());
-            }
-            return Ok(());
-        };
-        if table.awaited.remove(&thread) {
-            return seize(thread);
-        }
-        let process = table.process_of(thread);
-        let message = || ptrace::getevent(thread).map(|pid| Pid::from_raw(pid as i32));
-        let is_killed = table.families.get(&Pid::from_raw(process.pid)).is_some_and(|family| family.is_killed());
-        if is_killed || self.recorder.halted.is_cancelled() {
-            return Ok(kill(thread, Signal::SIGKILL)?);
-        }
-        match status.into_raw() >> 16 {
-            0 => return Ok(trace::resume(thread, signal)?),
-            libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => return Ok(trace::listen(thread)?),
-            libc::PTRACE_EVENT_SECCOMP => {
-                drop(table);
-                inspector.inspect(thread, &process)?;
-            }
-            libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK | libc::PTRACE_EVENT_CLONE => {
-                table.forked(&process, message()?);
-                if table.len() > self.max_threads as usize {
-                    self.recorder.limit("limits.processes", self.max_threads);
-                }
-            }
-            libc::PTRACE_EVENT_EXEC => {
-                let by = table.executed(thread, message()?, process.owner.clone());
-                if by.owner == Owner::Agent {
-                    self.commands.started(thread);
-                }
-                let name = std::fs::read(format!("/proc/{thread}/comm")).unwrap_or_default();
-                self.recorder.event(EventKind::Exec { by, name: String::from_utf8_lossy(&name).trim_end().to_owned() });
-            }
-            _ => {}
-        }
-        Ok(trace::resume(thread, 0)?)
-    }
-}
-
-fn seize(launcher: Pid) -> Result<()> {
-    let children = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
-    let options = children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESECCOMP | Options::PTRACE_O_EXITKILL;
-    ptrace::seize(launcher, options)
-        .context("ptrace is refused, by a debugger, a seccomp profile or kernel.yama.ptrace_scope")?;
-    Ok(kill(launcher, Signal::SIGCONT)?)
 }

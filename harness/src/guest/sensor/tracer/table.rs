@@ -10,6 +10,8 @@ use tokio::sync::oneshot;
 
 use super::adoption::Family;
 use crate::contract::{Owner, Process, Status, layout};
+use crate::guest::clock::{Activity, Thread};
+use crate::sys;
 
 /// How events name proof's own binary.
 pub const OWN_PROGRAM: &str = "proof";
@@ -21,6 +23,8 @@ pub struct Table {
     early: HashSet<Pid>,
     /// Launchers that have yet to stop for the tracer.
     pub awaited: HashSet<Pid>,
+    /// The processes that proof itself has started, and for whom.
+    roots: HashMap<Pid, Owner>,
     exits: HashMap<Pid, Vec<oneshot::Sender<Status>>>,
     /// Adopted processes and their descendants.
     pub families: HashMap<Pid, Arc<Family>>,
@@ -30,6 +34,7 @@ pub struct Table {
 
 impl Table {
     pub fn add_launcher(&mut self, pid: Pid, owner: Owner, exit: oneshot::Sender<Status>) {
+        self.roots.insert(pid, owner.clone());
         self.threads.insert(pid, Arc::new(Process { pid: pid.as_raw(), program: OWN_PROGRAM.to_owned(), owner }));
         self.awaited.insert(pid);
         self.exits.insert(pid, vec![exit]);
@@ -57,12 +62,32 @@ impl Table {
         self.threads.iter().filter(|(thread, process)| thread.as_raw() == process.pid).map(|(_, process)| &**process)
     }
 
+    /// In order, with those of a process together.
+    pub fn threads(&self) -> Vec<Thread> {
+        let thread = |(id, process): (&Pid, &Arc<Process>)| Thread { id: *id, process: Pid::from_raw(process.pid) };
+        let mut threads: Vec<_> = self.threads.iter().map(thread).collect();
+        threads.sort_unstable_by_key(|thread| (thread.process, thread.id));
+        threads
+    }
+
+    pub fn activity(&self) -> Activity {
+        let is_running = |owner: Owner| self.roots.values().any(|root| *root == owner);
+        if is_running(Owner::Agent) {
+            Activity::Playing
+        } else if self.processes().any(|process| matches!(process.owner, Owner::Agent | Owner::Server(_))) {
+            Activity::Lingering
+        } else if is_running(Owner::Step) {
+            Activity::Playing
+        } else {
+            Activity::Nobody
+        }
+    }
+
     /// The process of a thread that has stopped.
     pub fn process_of(&mut self, thread: Pid) -> Arc<Process> {
         if !self.holds(thread) {
-            let status = fs::read_to_string(format!("/proc/{thread}/status")).unwrap_or_default();
-            let field =
-                |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).map(Pid::from_raw);
+            let status = sys::status::Status::of(thread);
+            let field = |name| status.number(name).map(Pid::from_raw);
             let parent = ["Tgid:", "PPid:"].into_iter().find_map(|name| self.threads.get(&field(name)?)).cloned();
             // Its parent was killed in the middle of forking.
             let unknown =
@@ -90,7 +115,8 @@ impl Table {
     }
 
     /// Notes a new program. The thread that started it has taken over the process's id.
-    pub fn executed(&mut self, pid: Pid, former_thread: Pid, owner: Owner) -> Process {
+    pub fn executed(&mut self, pid: Pid, former_thread: Pid) -> Process {
+        let owner = self.process_of(pid).owner.clone();
         let executable = fs::read_link(format!("/proc/{pid}/exe")).unwrap_or_default();
         let name = executable.file_name().unwrap_or_default().to_string_lossy();
         let program =
@@ -105,16 +131,17 @@ impl Table {
     pub fn ended(&mut self, thread: Pid, status: Status) -> bool {
         self.awaited.remove(&thread);
         self.families.remove(&thread);
+        self.roots.remove(&thread);
         for exit in self.exits.remove(&thread).into_iter().flatten() {
             let _ = exit.send(status);
         }
         self.threads.remove(&thread).is_some_and(|process| process.pid == thread.as_raw())
     }
 
-    /// With no child left there is no thread, whatever reports were lost to SIGKILL.
     pub fn clear(&mut self) {
         self.threads.clear();
         self.early.clear();
         self.families.clear();
+        self.roots.clear();
     }
 }

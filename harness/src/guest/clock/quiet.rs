@@ -1,0 +1,161 @@
+//! Finds out whether everything in the sandbox sleeps, proof included. Threads can only be looked at one by one, so the
+//! CPU time of all is read before and after: if none has run, none has woken another.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_gettime};
+use nix::unistd::{Pid, gettid};
+use tokio::runtime::RuntimeMetrics;
+
+use crate::sys::trace;
+
+/// Threads whose files stay open, of the guest's limited descriptors.
+const MAX_KEPT_OPEN: usize = 128;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Thread {
+    pub id: Pid,
+    pub process: Pid,
+}
+
+pub struct Sleeper {
+    pub thread: Pid,
+    pub process: Pid,
+    /// The number and first argument of the call that it sleeps in, unless its process hides them.
+    pub call: Option<(i64, u64)>,
+}
+
+/// How much each process of the subject, and each thread of the guest, has run.
+#[derive(Default, PartialEq)]
+pub struct Work {
+    pub subject: Vec<Option<Duration>>,
+    guest: Vec<(Pid, Option<Duration>)>,
+}
+
+struct Files {
+    stat: File,
+    /// Closed to an ordinary user once the process has made itself undumpable.
+    syscall: Option<File>,
+}
+
+pub struct Quiet {
+    runtime: RuntimeMetrics,
+    files: HashMap<Pid, Files>,
+    /// Threads that job control has stopped.
+    pub stopped: HashSet<Pid>,
+    /// It is likely to be busy still, so it is looked at first.
+    last_busy: Option<Thread>,
+}
+
+impl Quiet {
+    pub fn new(runtime: RuntimeMetrics) -> Self {
+        Self { runtime, files: HashMap::new(), stopped: HashSet::new(), last_busy: None }
+    }
+
+    pub fn forget(&mut self, thread: Pid) {
+        self.files.remove(&thread);
+        self.stopped.remove(&thread);
+        self.last_busy.take_if(|busy| busy.id == thread);
+    }
+
+    /// A quick look, which can only say no.
+    pub fn is_possible(&mut self) -> io::Result<bool> {
+        let is_still_busy = match self.last_busy {
+            Some(thread) => self.state(thread)? == Some(b'R'),
+            None => false,
+        };
+        Ok(!is_still_busy && self.is_runtime_parked())
+    }
+
+    /// The guest's main thread also sleeps when it waits for the host to read, but then it has work.
+    fn is_runtime_parked(&self) -> bool {
+        self.runtime.worker_park_unpark_count(0) % 2 == 1
+    }
+
+    pub fn work(&self, threads: &[Thread]) -> io::Result<Work> {
+        // These are the kernel's ids for the scheduler's count of a process, and of a thread.
+        let ran =
+            |id: Pid, kind: i32| clock_gettime(ClockId::from_raw(!id.as_raw() << 3 | kind)).ok().map(Duration::from);
+        let own = fs::read_dir("/proc/self/task")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        let tracer = gettid();
+        Ok(Work {
+            subject: threads
+                .iter()
+                .filter(|thread| thread.id == thread.process)
+                .map(|leader| ran(leader.id, 2))
+                .collect(),
+            guest: own.map(Pid::from_raw).filter(|id| *id != tracer).map(|id| (id, ran(id, 6))).collect(),
+        })
+    }
+
+    /// The subject's sleeping threads, if no thread of the subject or the guest is awake.
+    pub fn sleepers(&mut self, threads: &[Thread], work: &Work) -> io::Result<Option<Vec<Sleeper>>> {
+        let guest = Pid::this();
+        let own = work.guest.iter().map(|(id, _)| Thread { id: *id, process: guest });
+        let mut sleepers = Vec::with_capacity(threads.len());
+        for thread in threads.iter().copied().chain(own) {
+            let has_siblings = || threads.iter().any(|other| other.process == thread.id && other.id != thread.id);
+            let is_idle = match self.state(thread)? {
+                None => true,
+                Some(b'S') => self.sleeper(thread).map(|sleeper| sleepers.push(sleeper)).is_some(),
+                // One that has been continued stops again for the tracer, and looks the same.
+                Some(b't') => self.stopped.contains(&thread.id) && !trace::has_report(thread.id),
+                // Any other zombie has yet to be reported to its parent.
+                Some(b'Z') => has_siblings(),
+                Some(_) => false,
+            };
+            if self.files.len() > MAX_KEPT_OPEN {
+                self.files.remove(&thread.id);
+            }
+            if !is_idle {
+                self.last_busy = Some(thread);
+                return Ok(None);
+            }
+        }
+        sleepers.retain(|sleeper| sleeper.process != guest);
+        // The tracer is not told when one of the guest's own threads ends.
+        let is_alive = |id: &Pid| threads.iter().any(|it| it.id == *id) || work.guest.iter().any(|it| it.0 == *id);
+        if self.files.len() > threads.len() + work.guest.len() {
+            self.files.retain(|id, _| is_alive(id));
+        }
+        Ok(self.is_runtime_parked().then_some(sleepers))
+    }
+
+    /// The letter that `ps` shows. Nothing for a thread that has gone.
+    fn state(&mut self, thread: Thread) -> io::Result<Option<u8>> {
+        // The id, a name of at most 15 bytes in brackets, and the state.
+        let mut start = [0; 32];
+        match self.files(thread).and_then(|files| files.stat.read_at(&mut start, 0)) {
+            Ok(_) => Ok(start.iter().rposition(|byte| *byte == b')').and_then(|end| start.get(end + 2).copied())),
+            Err(error) if error.kind() == ErrorKind::NotFound || error.raw_os_error() == Some(libc::ESRCH) => {
+                self.files.remove(&thread.id);
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A thread is shown as sleeping a moment before it does, and may then find that it need not. The kernel tells its
+    /// system call only once it has left the CPU for good.
+    fn sleeper(&self, Thread { id, process }: Thread) -> Option<Sleeper> {
+        let mut line = [0; 48];
+        let length = self.files[&id].syscall.as_ref().and_then(|file| file.read_at(&mut line, 0).ok()).unwrap_or(0);
+        let mut words = str::from_utf8(&line[..length]).unwrap_or_default().split(' ');
+        let number = words.next().filter(|word| !word.starts_with("running"))?.parse().ok();
+        let first = words.next().and_then(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+        Some(Sleeper { thread: id, process, call: number.zip(first) })
+    }
+
+    fn files(&mut self, Thread { id, process }: Thread) -> io::Result<&Files> {
+        let open = |name: &str| File::open(format!("/proc/{process}/task/{id}/{name}"));
+        Ok(match self.files.entry(id) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Files { stat: open("stat")?, syscall: open("syscall").ok() }),
+        })
+    }
+}
