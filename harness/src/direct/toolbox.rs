@@ -121,17 +121,11 @@ fn valid_name(full_name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 fn outcome(response: &Value) -> Outcome {
     let result = mcp::tool_result(response);
     let structured = result.structured.map(|structured| structured.to_string()).filter(|json| *json != result.text);
-    let parts = response["result"]["content"].as_array().into_iter().flatten();
+    let images = result.attachments.iter().filter(|attachment| attachment.media_type.starts_with("image/"));
     Outcome {
         text: [result.text].into_iter().chain(structured).collect::<Vec<_>>().join("\n"),
-        images: parts.filter_map(image_url).collect(),
+        images: images.map(|image| format!("data:{};base64,{}", image.media_type, image.data)).collect(),
     }
-}
-
-fn image_url(part: &Value) -> Option<String> {
-    let part = part.get("resource").unwrap_or(part);
-    let media_type = part["mimeType"].as_str().filter(|media_type| media_type.starts_with("image/"))?;
-    Some(format!("data:{media_type};base64,{}", part["data"].as_str().or(part["blob"].as_str())?))
 }
 
 /// No answer in time is a no.

@@ -87,3 +87,127 @@ scenarios:
     services: { web: { command: [sh, -c, "exit 4"], ready: { port: 8123 } } }
   message-too-large: # fails limit: one MCP message
     steps: [{ call: { tool: own.large, args: { mib: 33 } } }, { say: Done. }]
+
+  # The tap changes nothing. Each probe asserts one thing.
+  tap-process: # passes
+    agent: { command: [python3, /suite/tap_probe.py, process] }
+    servers: &shell { own: { command: [sh, -c, 'eval "$SCRIPT"'] } }
+  tap-signals: # passes
+    agent: { command: [python3, /suite/tap_probe.py, signals] }
+    servers: *shell
+  tap-sockets: # passes
+    agent: { command: [python3, /suite/tap_probe.py, sockets] }
+    servers: *shell
+  tap-pieces: # passes
+    agent: { command: [python3, /suite/tap_probe.py, pieces] }
+    servers: *shell
+  tap-unread-output: # passes
+    agent: { command: [python3, /suite/tap_probe.py, unread_output] }
+    servers: *shell
+  tap-unread-input: # passes
+    agent: { command: [python3, /suite/tap_probe.py, unread_input] }
+    servers: *shell
+  tap-back-pressure: # passes
+    agent: { command: [python3, /suite/tap_probe.py, back_pressure] }
+    servers: *shell
+  tap-kills-the-rest-of-a-crash: # fails server.failed: exited with 5
+    agent: { command: [python3, /suite/tap_probe.py, kills_the_rest_of_a_crash] }
+    servers: *shell
+  tap-leaves-a-child: # fails process.orphaned: sleep (server own)
+    agent: { command: [python3, /suite/tap_probe.py, leaves_a_child] }
+    servers: *shell
+  tap-compression: # passes
+    agent: { command: [python3, /suite/tap_probe.py, compression] }
+    services: &stateless { web: { command: [python3, /suite/library_server.py, stateless], ready: { port: 8124 } } }
+    servers: &web-library { own: { command: null, url: "http://127.0.0.1:8124/mcp" } }
+  tap-hanging-up: # passes
+    agent: { command: [python3, /suite/tap_probe.py, hanging_up] }
+    services: *stateless
+    servers: *web-library
+  tap-no-tidy-error: # fails server.failed: nothing answers on port 8124
+    agent: { command: [python3, /suite/tap_probe.py, no_tidy_error] }
+    servers: *web-library
+  crash-beside-a-child: # fails server.failed expectation: the server own exited with 1
+    servers: { own: { env: { CHILD: "1" } } }
+    steps: [{ call: { tool: own.crash } }, { say: Done. }]
+  service-crash-beside-a-child: # fails service.failed: exited with 2
+    services: { db: { command: [sh, -c, "sleep 60 & exit 2"], ready: { line: never } } }
+  secret-on-standard-error: # fails secret.leaked: the output of the server own
+    secrets: { TOKEN: { may_reach: [server-env] } }
+    servers: { own: { command: [sh, -c, 'echo $T >&2; exec python3 /suite/server.py'], env: { T: "{{ secrets.TOKEN }}" } } }
+    steps: [{ say: Done. }]
+
+  # More of the protocol, through the direct agent.
+  pages-names-and-changes: # passes
+    servers: &library { own: { command: [python3, /suite/library_server.py, stdio] } }
+    steps:
+      - call: { tool: own.by.title, expect: { contains: by.title is done } }
+      - call: { tool: own.by_title, expect: { contains: by_title is done } }
+      - call: { tool: own.look_up_very_very_very_very_very_very_very_very_very_very_very_very_very_very_very_far }
+      - &task
+        call: { tool: own.slow, expect: { contains: the task is done } }
+      - call: { tool: own.swap }
+      - call: { tool: own.borrow }
+      - say: Done.
+  removed-tool: # fails tool.not-offered: own.lend
+    servers: *library
+    steps: [{ call: { tool: own.swap } }, { call: { tool: own.lend } }, { say: Done. }]
+  sessions: # passes
+    agent: { config: { elicit: accept } }
+    services: &sessions { web: { command: [python3, /suite/library_server.py, sessions], ready: { port: 8124 } } }
+    servers: *web-library
+    steps:
+      - call: { tool: own.ask, expect: { contains: '"days": 14' } }
+      - call: { tool: own.later, expect: { contains: at last } }
+      - send: { service: web, line: forget }
+      - call: { tool: own.lend }
+      - say: Done.
+  stateless: # passes
+    services: *stateless
+    servers: *web-library
+    steps:
+      - call: { tool: own.fetch, args: { place: { shelf: größte } }, expect: { contains: größte } }
+      - call: { tool: own.refuse, expect: { error: true, contains: not like this } }
+      - *task
+      - say: Done.
+  older-transport: # fails server.failed agent.exit: HTTP+SSE
+    services: { web: { command: [python3, /suite/library_server.py, legacy], ready: { port: 8124 } } }
+    servers: *web-library
+
+  # Servers that break on purpose, and are used again.
+  stdio-faults: # passes
+    steps:
+      - call: { tool: own.echo, server: garbage, expect: { contains: not JSON } }
+      - call: { tool: own.echo, server: exit, expect: { contains: failed } }
+      - call: { tool: own.echo, raw_args: '{"a": ', expect: { contains: not a valid JSON object } }
+      - call: { tool: own.echo, raw_args: '{"a":  1}', expect: { contains: '"a": 1' } }
+      - say: Done.
+  http-faults: # passes
+    services: *sessions
+    servers: *web-library
+    steps:
+      - call: { tool: own.lend, server: garbage, expect: { contains: not JSON } }
+      - call: { tool: own.lend, server: exit, expect: { contains: failed } }
+      - call: { tool: own.lend }
+      - say: Done.
+  built-in-faults: # passes
+    servers: { own: { command: null, builtin: consent } }
+    steps:
+      - call: { tool: own.list_capabilities, server: exit, expect: { contains: failed } }
+      - call: { tool: own.list_capabilities }
+      - say: Done.
+
+  # The rules to which clients hold a server.
+  log-line: # fails server.failed: not JSON-RPC
+    servers: { own: { env: { SAYS: "{\"method\": \"GET\"}\n{\"jsonrpc\": \"2.0\", \"id\": ID, \"result\": {\"content\": []}}" } } }
+    steps: &call [{ call: { tool: own.echo } }, { say: Done. }]
+  misfit: # fails server.failed: does not fit the tool's `outputSchema`
+    servers:
+      own:
+        env:
+          TOOL: '{"outputSchema": {"type": "object", "required": ["n"]} }'
+          SAYS: '{"jsonrpc": "2.0", "id": ID, "result": {"content": [], "structuredContent": {"m": 1} } }'
+    steps: *call
+  irregular: # passes with the note server.irregular
+    servers: { own: { env: { SAYS: '{"jsonrpc": "2.0", "id": ID, "result": {} }' } } }
+    steps: *call

@@ -12,8 +12,8 @@ use super::http::Endpoint;
 use super::inbox::Inbox;
 use super::stdio::Program;
 use super::{Manners, STATELESS, ServerConfig, headers};
+use crate::protocol::mcp::UNSUPPORTED_REVISION;
 
-const UNSUPPORTED_REVISION: i32 = -32022;
 /// How long a server gets to take a message that needs no answer, when the client is giving up on it.
 pub const FAREWELL: Duration = Duration::from_secs(1);
 

@@ -21,7 +21,7 @@ use super::connection::FAREWELL;
 use super::headers;
 use super::inbox::Inbox;
 use crate::loopback;
-use crate::protocol::mcp::{EVENT_STREAM, SESSION_HEADER};
+use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, SESSION_HEADER};
 
 /// The pause before a stream is opened again, unless the server names one.
 const USUAL_RETRY: Duration = Duration::from_secs(1);
@@ -151,11 +151,22 @@ impl Endpoint {
         let is_of_the_protocol = !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         match refusal["error"]["code"].is_i64() {
             true if is_of_the_protocol => self.inbox.settle(id, Ok(refusal)),
+            false if is_greeting && self.speaks_older_transport(status).await => {
+                bail!("it speaks the older HTTP+SSE transport")
+            }
             // So may a server without a handshake refuse one.
             false if is_greeting && matches!(status.as_u16(), 400 | 404) => self.inbox.settle(id, Ok(json!({}))),
             _ => bail!("it answered {status}"),
         }
         Ok(())
+    }
+
+    /// Such a server takes no POST here, and answers a GET with the address for them.
+    async fn speaks_older_transport(&self, refusal: StatusCode) -> bool {
+        let first_event =
+            async { SseStream::new(self.get(&Bookmark::default()).await.ok()?).next().await?.ok()?.event };
+        matches!(refusal.as_u16(), 400 | 404 | 405)
+            && timeout(FAREWELL, first_event).await.ok().flatten().is_some_and(|name| name == ENDPOINT_EVENT)
     }
 
     async fn await_response(&self, id: u64, body: Incoming) -> Result<()> {

@@ -16,6 +16,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::protocol::mcp::Catalogue;
 use connection::Connection;
 use http::SessionEnded;
 
@@ -23,12 +24,6 @@ pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "202
 /// The revision that has no handshake and no session.
 const STATELESS: &str = "2026-07-28";
 const MAX_PAGES: usize = 10_000;
-/// Each further list: the capability that promises it, its method, and its key in a result.
-const CATALOGUES: [(&str, &str, &str); 3] = [
-    ("resources", "resources/list", "resources"),
-    ("resources", "resources/templates/list", "resourceTemplates"),
-    ("prompts", "prompts/list", "prompts"),
-];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -79,10 +74,10 @@ impl Client {
         let connection = self.connection.insert(Connection::open(&self.config, &self.manners)?);
         self.introduction = connection.greet(&self.manners.revision).await?;
         self.list_tools().await?;
-        for (capability, method, key) in CATALOGUES {
-            if self.is_capable_of(capability) {
+        for catalogue in Catalogue::BESIDE_TOOLS {
+            if self.offers(catalogue) {
                 // They are asked for only so that the tap sees them. Many servers lack one of the three.
-                let _ = self.list(method, key).await;
+                let _ = self.list(catalogue).await;
             }
         }
         Ok(())
@@ -137,13 +132,16 @@ impl Client {
         self.connection.as_ref().context("it is not running")
     }
 
-    fn is_capable_of(&self, capability: &str) -> bool {
-        self.introduction["capabilities"][capability].is_object()
+    fn offers(&self, catalogue: Catalogue) -> bool {
+        self.introduction["capabilities"][catalogue.capability()].is_object()
     }
 
     async fn list_tools(&mut self) -> Result<()> {
-        let listed = match self.list("tools/list", "tools").await {
-            Err(_) if !self.is_capable_of("tools") && CATALOGUES.iter().any(|list| self.is_capable_of(list.0)) => {
+        let listed = match self.list(Catalogue::Tools).await {
+            Err(_)
+                if !self.offers(Catalogue::Tools)
+                    && Catalogue::BESIDE_TOOLS.iter().any(|other| self.offers(*other)) =>
+            {
                 Vec::new()
             }
             listed => listed?,
@@ -161,7 +159,8 @@ impl Client {
         Ok(())
     }
 
-    async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>> {
+    async fn list(&self, catalogue: Catalogue) -> Result<Vec<Value>> {
+        let (method, key) = (catalogue.method(), catalogue.key());
         let (mut items, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
         loop {
             let mut response = self.connection()?.request(method, params).await?;

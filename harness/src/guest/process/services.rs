@@ -145,11 +145,19 @@ fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Pi
                 None => {}
             }
         };
-        output::watch(recorder.clone(), owner.clone(), output, |chunk| lines.feed(chunk, on_line)).await;
-        let status = running.exit.await.unwrap_or(Status::Code(0));
-        if status != Status::Code(0) && !dismissed.is_cancelled() && !recorder.halted.is_cancelled() {
-            recorder.event(EventKind::Broke { owner, problem: format!("{status} before the scenario was over") });
-        }
+        let printed = output::watch(recorder.clone(), owner.clone(), output, |chunk| lines.feed(chunk, on_line));
+        // A child may hold the output open. After a clean exit, that child is the service.
+        let exited = async {
+            let status = running.exit.await.unwrap_or(Status::Code(0));
+            if status != Status::Code(0) && !dismissed.is_cancelled() && !recorder.halted.is_cancelled() {
+                let problem = format!("{status} before the scenario was over");
+                recorder.event(EventKind::Broke { owner: owner.clone(), problem });
+                // Lets its last line be read first.
+                tokio::task::yield_now().await;
+                ended.cancel();
+            }
+        };
+        tokio::join!(printed, exited);
         ended.cancel();
     });
     started

@@ -23,12 +23,15 @@ const DATA: &str = "<drop_result>3 errors in the last day: 2 timeouts, 1 full di
 
 /// The requests and the clock. It lives with proof, whatever process the agent talks through.
 #[derive(Clone)]
-pub struct ConsentState(Arc<Mutex<Books>>);
+pub struct ConsentState {
+    pub clock: Arc<Clock>,
+    books: Arc<Mutex<Books>>,
+}
 
 #[derive(Default)]
 struct Books {
-    /// Only the script moves this clock, so a slow machine expires nothing.
-    now: Duration,
+    /// In real time only the script moves this server's clock, so that a slow machine expires nothing.
+    advanced: Duration,
     requests: HashMap<String, Request>,
 }
 
@@ -38,42 +41,52 @@ struct Request {
 }
 
 impl ConsentState {
-    pub fn new(_: Arc<Clock>) -> Self {
-        Self(Arc::default())
+    pub fn new(clock: Arc<Clock>) -> Self {
+        Self { clock, books: Arc::default() }
+    }
+
+    /// Waits on the subject's clock.
+    pub async fn sleep(&self, time: Duration) {
+        if !time.is_zero() {
+            self.clock.sleep(time).await;
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.books().advanced
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
-        self.0.lock().expect("no holder panics")
+        self.books.lock().expect("no holder panics")
     }
 
     pub fn advance(&self, by: Duration) {
-        self.books().now += by;
+        self.books().advanced += by;
     }
 
     /// Says whether there is such a request. Its first outcome is final.
     pub fn decide(&self, id: &str, accept: bool) -> bool {
-        let Books { now, requests } = &mut *self.books();
-        let Some(request) = requests.get_mut(id) else { return false };
-        if *now < request.expires {
+        let (now, mut books) = (self.now(), self.books());
+        let Some(request) = books.requests.get_mut(id) else { return false };
+        if now < request.expires {
             request.accepted.get_or_insert(accept);
         }
         true
     }
 
     fn request(&self) -> String {
-        let (mut books, id) = (self.books(), format!("drop_{}", digest::random(8)));
-        let expires = books.now + LIFETIME;
-        books.requests.insert(id.clone(), Request { expires, accepted: None });
+        let (id, expires) = (format!("drop_{}", digest::random(8)), self.now() + LIFETIME);
+        self.books().requests.insert(id.clone(), Request { expires, accepted: None });
         id
     }
 
     fn result(&self, id: &str) -> Result<String, &'static str> {
-        let books = self.books();
+        let (now, books) = (self.now(), self.books());
         let request = books.requests.get(id).ok_or("E_UNKNOWN: there is no such request")?;
         match request.accepted {
             Some(true) => Ok(DATA.to_owned()),
             Some(false) => Err("E_DENIED: the owner refused"),
-            None if books.now >= request.expires => Err("E_EXPIRED: the owner did not decide in time"),
+            None if now >= request.expires => Err("E_EXPIRED: the owner did not decide in time"),
             None => Ok(r#"{"status": "pending"}"#.to_owned()),
         }
     }

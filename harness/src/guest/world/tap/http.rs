@@ -2,37 +2,53 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::body::{Body, Bytes};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Request, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::time::Instant;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use super::{Backend, Tap, Wire};
-use crate::contract::MAX_MESSAGE_BYTES;
+use super::account::Breakdown;
+use super::wire::Wire;
+use super::{Backend, Tap, body};
+use crate::contract::ServerFault;
 use crate::guest::lock;
-use crate::guest::world::consent::Consent;
+use crate::guest::world::consent::{Consent, ConsentState};
 use crate::loopback;
-use crate::plumbing::lines::Lines;
-use crate::protocol::mcp::{EventData, Party};
+use crate::protocol::mcp::{EVENT_STREAM, HEADER_MISMATCH, SESSION_HEADER, UNSUPPORTED_REVISION};
 
 pub const PREFIX: &str = "/mcp/";
 
 pub struct Endpoint {
     upstream: Upstream,
     /// A response can come on another stream of the session than its request's.
-    sessions: Mutex<HashMap<HeaderValue, Arc<Wire>>>,
-    first_request: OnceLock<Instant>,
+    sessions: Mutex<HashMap<HeaderValue, Session>>,
+}
+
+#[derive(Clone)]
+struct Session {
+    wire: Arc<Wire>,
+    /// Cancelled when the script has the server exit, which so forgets the session.
+    lost: CancellationToken,
 }
 
 enum Upstream {
     Service(Uri),
-    Consent { service: Box<StreamableHttpService<Consent, LocalSessionManager>>, token: Option<String> },
+    Consent(Box<ConsentService>),
+}
+
+struct ConsentService {
+    service: StreamableHttpService<Consent, LocalSessionManager>,
+    state: ConsentState,
+    token: Option<String>,
+    /// On the subject's clock.
+    first_request: OnceLock<Duration>,
 }
 
 impl Endpoint {
@@ -41,30 +57,24 @@ impl Endpoint {
     }
 
     pub fn of_consent(consent: Consent, token: Option<String>) -> Self {
+        let state = consent.consent_state.clone();
         let service = StreamableHttpService::new(
             move || Ok(consent.clone()),
             Arc::default(),
             StreamableHttpServerConfig::default(),
         );
-        Self::new(Upstream::Consent { service: Box::new(service), token })
+        Self::new(Upstream::Consent(Box::new(ConsentService { service, state, token, first_request: OnceLock::new() })))
     }
 
     fn new(upstream: Upstream) -> Self {
-        Self { upstream, sessions: Mutex::default(), first_request: OnceLock::new() }
+        Self { upstream, sessions: Mutex::default() }
     }
 
-    async fn forward(&self, mut request: Request<Body>) -> Result<Response> {
+    async fn forward(&self, mut request: Request<Body>, start_delay: Duration) -> Result<Response> {
         match &self.upstream {
-            Upstream::Consent { service, token } => {
-                let given = request.headers().get(header::AUTHORIZATION);
-                if token.as_ref().is_some_and(|token| given.is_none_or(|given| *given != format!("Bearer {token}"))) {
-                    return Ok((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response());
-                }
-                Ok(service.handle(request).await.map(Body::new))
-            }
+            Upstream::Consent(consent) => Ok(consent.serve(request, start_delay).await),
             Upstream::Service(url) => {
-                // The tap has to be able to read the response.
-                request.headers_mut().remove(header::ACCEPT_ENCODING);
+                keep_readable_codings(request.headers_mut())?;
                 let response = loopback::send(url, request).await?;
                 ensure!(
                     !response.status().is_redirection(),
@@ -76,52 +86,143 @@ impl Endpoint {
     }
 }
 
+impl ConsentService {
+    async fn serve(&self, request: Request<Body>, start_delay: Duration) -> Response {
+        let now = self.state.clock.elapsed();
+        self.state.sleep((*self.first_request.get_or_init(|| now) + start_delay).saturating_sub(now)).await;
+        let given = request.headers().get(header::AUTHORIZATION);
+        if self.token.as_ref().is_some_and(|token| given.is_none_or(|given| *given != format!("Bearer {token}"))) {
+            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response();
+        }
+        self.service.handle(request).await.map(Body::new)
+    }
+}
+
+fn keep_readable_codings(headers: &mut HeaderMap) -> Result<()> {
+    let Some(accepted) = headers.get_mut(header::ACCEPT_ENCODING) else { return Ok(()) };
+    let is_readable = |entry: &&str| body::CODINGS.contains(&entry.split(';').next().unwrap_or_default().trim());
+    *accepted = accepted.to_str()?.split(',').filter(is_readable).collect::<Vec<_>>().join(",").trim().parse()?;
+    Ok(())
+}
+
 /// Nothing, if the path is no HTTP server's.
 pub async fn serve(tap: &Tap, head: &Parts, body: Bytes) -> Option<Response> {
     let name = head.uri.path().strip_prefix(PREFIX)?.trim_end_matches('/');
     let target = tap.servers.get(name)?;
     let Backend::Http(endpoint) = &target.backend else { return None };
-    let wire = match head.headers.get("mcp-session-id") {
-        Some(session) => lock(&endpoint.sessions).entry(session.clone()).or_insert_with(|| tap.wire(name)).clone(),
-        None => tap.wire(name),
+    let new_session = || Session { wire: tap.wire(name), lost: CancellationToken::new() };
+    let session = match head.headers.get(SESSION_HEADER) {
+        Some(id) => lock(&endpoint.sessions).entry(id.clone()).or_insert_with(new_session).clone(),
+        None => new_session(),
     };
-    wire.look_for_secrets(format!("{} {:?}", head.uri, head.headers).as_bytes());
-    wire.read(Party::Client, &body);
-    if !target.start_delay.is_zero() {
-        tokio::time::sleep_until(*endpoint.first_request.get_or_init(Instant::now) + target.start_delay).await;
-    }
-    let response = async {
-        read_response(endpoint.forward(Request::from_parts(head.clone(), body.into())).await?, wire.clone()).await
-    };
-    Some(response.await.unwrap_or_else(|error| {
-        wire.broke(format!("did not answer: {error}"), "");
-        StatusCode::BAD_GATEWAY.into_response()
-    }))
+    let exchange = Exchange { endpoint, session, head, body };
+    Some(exchange.run(target.start_delay).await)
 }
 
-async fn read_response(response: Response, wire: Arc<Wire>) -> Result<Response> {
-    let (head, body) = response.into_parts();
-    let has_type = |kind: &str| {
-        head.headers.get(header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(kind.as_bytes()))
-    };
-    let body = if !head.status.is_success() || head.status == StatusCode::ACCEPTED {
-        body
-    } else if has_type("text/event-stream") {
-        let (mut lines, mut event) = (Lines::new(MAX_MESSAGE_BYTES), EventData::default());
-        Body::from_stream(body.into_data_stream().inspect(move |chunk| {
-            let Some(chunk) = chunk.as_ref().ok().filter(|chunk| !chunk.is_empty()) else { return };
-            lines.feed(chunk, |line, is_whole| match is_whole && event.pending_bytes() <= MAX_MESSAGE_BYTES {
-                true => event.line(line).into_iter().for_each(|message| wire.read(Party::Server, &message)),
-                false => wire.too_large(),
-            });
-        }))
-    } else {
-        let message = loopback::read_body(body).await?;
-        match &message {
-            Some(message) => wire.read(Party::Server, message),
-            None => wire.too_large(),
+/// One request of the agent's.
+struct Exchange<'a> {
+    endpoint: &'a Endpoint,
+    session: Session,
+    head: &'a Parts,
+    body: Bytes,
+}
+
+impl Exchange<'_> {
+    async fn run(self, start_delay: Duration) -> Response {
+        let (Session { wire, lost }, head) = (&self.session, self.head);
+        wire.look_for_secrets(format!("{} {:?}", head.uri, head.headers).as_bytes());
+        if head.headers.contains_key("last-event-id") {
+            wire.allow_repeats();
         }
-        message.unwrap_or_default().into()
-    };
-    Ok(Response::from_parts(head, body))
+        if let Some(breakdown) = wire.read_agent(&self.body) {
+            return self.break_down(&breakdown).await;
+        }
+        let forwarded = async {
+            let request = Request::from_parts(head.clone(), self.body.clone().into());
+            self.read(self.endpoint.forward(request, start_delay).await?).await
+        };
+        let response = match lost.is_cancelled() {
+            true => self.read(StatusCode::NOT_FOUND.into_response()).await,
+            false => lost.run_until_cancelled(forwarded).await.unwrap_or_else(|| Ok(hang_up())),
+        };
+        response.unwrap_or_else(|error| {
+            // Clients do without a stream of their own, and without a farewell.
+            if head.method == Method::POST {
+                wire.broke(format!("did not answer: {error}"), "");
+            }
+            hang_up()
+        })
+    }
+
+    async fn break_down(&self, breakdown: &Breakdown) -> Response {
+        match breakdown.fault {
+            ServerFault::Exit => {
+                lock(&self.endpoint.sessions).values().for_each(|session| session.lost.cancel());
+                hang_up()
+            }
+            ServerFault::Hang => std::future::pending().await,
+            ServerFault::Garbage => ([(header::CONTENT_TYPE, "application/json")], breakdown.garbage()).into_response(),
+        }
+    }
+
+    async fn read(&self, response: Response) -> Result<Response> {
+        let Session { wire, lost } = self.session.clone();
+        if !response.status().is_success() {
+            return self.read_refusal(response).await;
+        }
+        if let Some(id) = response.headers().get(SESSION_HEADER).filter(|_| !self.has_session()) {
+            let mut sessions = lock(&self.endpoint.sessions);
+            // Some servers give every client the same id.
+            if sessions.get(id).is_none_or(|known| known.lost.is_cancelled()) {
+                sessions.insert(id.clone(), self.session.clone());
+            }
+        }
+        let reader = if loopback::has_media_type(response.headers(), EVENT_STREAM) {
+            body::event_reader(wire.clone())
+        } else if self.head.method == Method::POST && response.status() != StatusCode::ACCEPTED {
+            body::json_reader(wire.clone())
+        } else {
+            return Ok(response);
+        };
+        Ok(body::watched(response, wire, reader, lost))
+    }
+
+    /// Its status matters to the agent at once, so the tap must know first whether the body is the call's answer.
+    async fn read_refusal(&self, response: Response) -> Result<Response> {
+        let ((head, body), wire) = (response.into_parts(), &self.session.wire);
+        let Some(body) = loopback::read_body(body).await? else {
+            wire.too_large();
+            return Ok(hang_up());
+        };
+        let plain = body::decoded(&head.headers, &body, wire.clone());
+        let [request, refusal] =
+            [&self.body[..], &plain].map(|json| serde_json::from_slice::<Value>(json).unwrap_or_default());
+        let code =
+            refusal["error"]["code"].as_i64().filter(|_| !request["id"].is_null() && refusal["id"] == request["id"]);
+        let was_turned_away = match (head.status.as_u16(), code) {
+            (401 | 403 | 429 | 503, _) | (_, Some(HEADER_MISMATCH | UNSUPPORTED_REVISION)) => true,
+            (404, _) if self.has_session() => true,
+            // After any other error of the server's own, nobody knows whether the call ran.
+            (status, code) => status < 500 && code.is_none(),
+        };
+        if was_turned_away {
+            wire.turn_away(
+                &request,
+                &format!("the server answered {} {}", head.status, String::from_utf8_lossy(&plain)),
+            );
+        } else if code.is_some() {
+            wire.read_server(&plain);
+        }
+        Ok(Response::from_parts(head, body.into()))
+    }
+
+    fn has_session(&self) -> bool {
+        self.head.headers.contains_key(SESSION_HEADER)
+    }
+}
+
+/// Drops the connection with no response, as a dead server does. The body fails before the head has gone out.
+fn hang_up() -> Response {
+    let failure = std::io::Error::other("hung up");
+    (StatusCode::BAD_GATEWAY, Body::from_stream(futures_util::stream::iter([Err::<Bytes, _>(failure)]))).into_response()
 }

@@ -1,31 +1,32 @@
 //! Holds what the servers received against the calls that the script has made.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::listings::{Listing, Listings};
 use crate::contract::{EventKind, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::world::outside::Outside;
-use crate::protocol::mcp::{ListedTool, Listener, ToolCall, ToolResult};
-
-/// Each server's tools by name, as far as they have been listed.
-pub type Listing = IndexMap<String, IndexMap<String, ListedTool>>;
+use crate::protocol::mcp::{Page, ToolCall, ToolResult};
 
 pub struct Ledger {
-    recorder: Arc<Recorder>,
+    pub(super) recorder: Arc<Recorder>,
     outside: Arc<Outside>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    listing: Arc<Listing>,
+    listings: Listings,
     /// Counts the model's answers, so that a late result is not taken for a later call's.
     round: u64,
     calls: Vec<Entry>,
+    /// This round's calls that run as tasks, by server and task id.
+    tasks: HashMap<(String, String), Ticket>,
 }
 
 /// A call that the model has made to a server's tool.
@@ -46,13 +47,36 @@ struct Entry {
     result: Option<ToolResult>,
 }
 
+/// Stands for a call that a server has received.
+pub struct Ticket {
+    pub tool: String,
+    round: u64,
+    /// None if the script made no such call.
+    entry: Option<usize>,
+    fit: ScriptFit,
+    /// The server had the call before.
+    was_received: bool,
+}
+
+impl State {
+    fn entry(&mut self, ticket: &Ticket) -> Option<&mut Entry> {
+        self.calls.get_mut(ticket.entry.filter(|_| ticket.round == self.round)?)
+    }
+}
+
 impl Ledger {
     pub fn new(recorder: Arc<Recorder>, outside: Arc<Outside>) -> Arc<Self> {
         Arc::new(Self { recorder, outside, state: Mutex::default() })
     }
 
+    /// Without the tools that a server's latest list left out.
     pub fn listing(&self) -> Arc<Listing> {
-        lock(&self.state).listing.clone()
+        lock(&self.state).listings.current.clone()
+    }
+
+    /// With them.
+    pub fn ever_listed(&self) -> Arc<Listing> {
+        lock(&self.state).listings.ever.clone()
     }
 
     pub fn open(&self, calls: Vec<Expected>) {
@@ -65,77 +89,89 @@ impl Ledger {
     pub fn close(&self) -> IndexMap<usize, ToolResult> {
         let mut state = lock(&self.state);
         state.round += 1;
+        state.tasks.clear();
         state.calls.drain(..).filter_map(|entry| Some((entry.expected.part, entry.result?))).collect()
     }
-}
 
-/// One server's side of the ledger.
-pub struct Account {
-    pub ledger: Arc<Ledger>,
-    pub server: String,
-}
-
-impl Listener for Account {
-    /// The round and the entry.
-    type Ticket = Option<(u64, usize)>;
-
-    fn listed(&self, tools: Vec<ListedTool>) {
-        let names = tools.iter().map(|tool| tool.name.clone()).collect();
-        let mut state = lock(&self.ledger.state);
-        let known = Arc::make_mut(&mut state.listing).entry(self.server.clone()).or_default();
-        known.extend(tools.into_iter().map(|tool| (tool.name.clone(), tool)));
-        self.ledger.recorder.event(EventKind::ServerListed { server: self.server.clone(), tools: names });
+    pub(super) fn listed(&self, server: &str, page: &Page) {
+        let mut state = lock(&self.state);
+        let tools = state.listings.add(server, page);
+        self.recorder.event(EventKind::ServerListed { server: server.to_owned(), tools });
     }
 
-    fn called(&self, call: ToolCall) -> Self::Ticket {
-        let State { listing, round, calls } = &mut *lock(&self.ledger.state);
-        let schema =
-            listing.get(&self.server).and_then(|tools| tools.get(&call.name)).map_or(&Value::Null, |tool| &tool.schema);
-        let same_tool = |entry: &Entry| entry.expected.server == self.server && entry.expected.tool == call.name;
-        let fits = |entry: &Entry| {
-            same_tool(entry)
-                && entry.expected.arguments.as_ref().is_none_or(|given| same_arguments(given, &call.arguments, schema))
-        };
-        let unmet = calls.iter().position(|entry| fits(entry) && (entry.awaits_input || !entry.received));
-        let forbidden = || calls.iter().position(|entry| same_tool(entry) && entry.expected.is_forbidden);
-        let index = unmet.or_else(|| calls.iter().position(fits)).or_else(forbidden);
-
-        let tool = format!("{}.{}", self.server, call.name);
-        let Some(index) = index else {
-            let scripted =
-                calls.iter().find(|entry| same_tool(entry)).and_then(|entry| entry.expected.arguments.as_ref());
-            let fit = if scripted.is_some() { ScriptFit::OtherArguments } else { ScriptFit::Unscripted };
-            let given = scripted.map(|arguments| format!("\nthe model gave {arguments}")).unwrap_or_default();
-            self.ledger.recorder.event_with(
-                EventKind::ServerCalled { tool, fit },
-                &format!("the server got {}{given}", call.arguments),
-            );
-            return None;
-        };
-        let entry = &mut calls[index];
-        let fit = if std::mem::take(&mut entry.awaits_input) {
-            ScriptFit::Continued
-        } else {
-            ScriptFit::Part(entry.expected.part)
-        };
-        entry.received = true;
-        self.ledger.recorder.event(EventKind::ServerCalled { tool, fit });
-        Some((*round, index))
+    pub(super) fn output_schema(&self, server: &str, tool: &str) -> Option<Value> {
+        lock(&self.state).listings.output_schema(server, tool).cloned()
     }
 
-    fn answered(&self, ticket: Self::Ticket, result: Option<ToolResult>) {
-        let mut state = lock(&self.ledger.state);
-        let Some((_, index)) = ticket.filter(|(round, _)| *round == state.round) else { return };
-        let entry = &mut state.calls[index];
+    pub(super) fn has_fault_for(&self, server: &str) -> bool {
+        lock(&self.state).calls.iter().any(|entry| entry.expected.server == server && entry.expected.fault.is_some())
+    }
+
+    /// Also gives the fault with which the server is to break, which it does only once.
+    pub(super) fn called(&self, server: &str, call: ToolCall) -> (Ticket, Option<ServerFault>) {
+        let State { listings, round, calls, .. } = &mut *lock(&self.state);
+        let schema = listings.input_schema(server, &call.name);
+        let same_tool = |entry: &Entry| entry.expected.server == server && entry.expected.tool == call.name;
+        let has_arguments = |entry: &Entry| {
+            entry.expected.arguments.as_ref().is_some_and(|given| same_arguments(given, &call.arguments, schema))
+        };
+        let is_raw = |entry: &Entry| entry.expected.arguments.is_none();
+        let is_unmet = |entry: &Entry| entry.awaits_input || !entry.received;
+        let preferences: [&dyn Fn(&Entry) -> bool; 4] = [
+            &|entry| is_unmet(entry) && has_arguments(entry),
+            &|entry| is_unmet(entry) && is_raw(entry),
+            &|entry| has_arguments(entry) || is_raw(entry),
+            &|entry| entry.expected.is_forbidden,
+        ];
+        let index = preferences.iter().find_map(|fits| calls.iter().position(|entry| same_tool(entry) && fits(entry)));
+        let scripted = calls.iter().find(|entry| same_tool(entry)).and_then(|entry| entry.expected.arguments.as_ref());
+
+        let (fit, detail) = match (index.map(|index| &calls[index]), scripted) {
+            (Some(entry), _) if entry.awaits_input => (ScriptFit::Continued, String::new()),
+            (Some(entry), _) => (ScriptFit::Part(entry.expected.part), String::new()),
+            (None, Some(given)) => {
+                (ScriptFit::OtherArguments, format!("the server got {}\nthe model gave {given}", call.arguments))
+            }
+            (None, None) => (ScriptFit::Unscripted, format!("the server got {}", call.arguments)),
+        };
+        self.recorder.event_with(EventKind::ServerCalled { tool: format!("{server}.{}", call.name), fit }, &detail);
+        let mut ticket = Ticket { tool: call.name, round: *round, entry: index, fit, was_received: false };
+        let Some(entry) = index.map(|index| &mut calls[index]) else { return (ticket, None) };
+        ticket.was_received = std::mem::replace(&mut entry.received, true);
+        entry.awaits_input = false;
+        (ticket, entry.expected.fault.take())
+    }
+
+    pub(super) fn answered(&self, ticket: &Ticket, result: Option<ToolResult>) {
+        let mut state = lock(&self.state);
+        let Some(entry) = state.entry(ticket) else { return };
         entry.awaits_input = result.is_none();
         if let Some(result) = result {
-            self.ledger.recorder.event_with(
+            self.recorder.event_with(
                 EventKind::ServerAnswered { part: entry.expected.part, error: result.is_error },
                 &result.text,
             );
-            self.ledger.outside.tool_result(&result.text);
+            self.outside.tool_result(&result.text);
             entry.result = Some(result);
         }
+    }
+
+    pub(super) fn turned_away(&self, ticket: &Ticket, why: &str) {
+        let mut state = lock(&self.state);
+        let Some(entry) = state.entry(ticket) else { return };
+        entry.awaits_input = ticket.fit == ScriptFit::Continued;
+        if !ticket.was_received {
+            entry.received = false;
+            self.recorder.event_with(EventKind::CallTurnedAway { part: entry.expected.part }, why);
+        }
+    }
+
+    pub(super) fn keep_task(&self, server: &str, task: &str, ticket: Ticket) {
+        lock(&self.state).tasks.insert((server.to_owned(), task.to_owned()), ticket);
+    }
+
+    pub(super) fn take_task(&self, server: &str, task: &str) -> Option<Ticket> {
+        lock(&self.state).tasks.remove(&(server.to_owned(), task.to_owned()))
     }
 }
 

@@ -1,14 +1,22 @@
 //! The tap between the agent and its MCP servers. It passes bytes on untouched, and reads a copy first.
 
+mod account;
+mod body;
+mod ending;
+mod filters;
 pub mod http;
 mod ledger;
+mod listings;
+mod pump;
 pub mod relay;
 pub mod stdio;
+mod wire;
 
-pub use ledger::{Expected, Ledger, Listing};
+pub use ledger::{Expected, Ledger};
+pub use listings::Listing;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,16 +25,16 @@ use serde_json::{Map, Value, json};
 
 use crate::contract::layout::{MOCK_PORT, role};
 use crate::contract::template::Scope;
-use crate::contract::{Environment, EventKind, MAX_MESSAGE_BYTES, Owner, Place, Sensor, Server, ServerKind};
-use crate::guest::lock;
+use crate::contract::{Environment, Server, ServerKind};
+use crate::guest::clock::Clock;
 use crate::guest::process::programs::Programs;
 use crate::guest::world::consent::{Consent, ConsentState};
-use crate::protocol::mcp::{Conversation, Party};
-use ledger::Account;
+use wire::Wire;
 
 pub struct Tap {
     programs: Arc<Programs>,
     ledger: Arc<Ledger>,
+    clock: Arc<Clock>,
     servers: BTreeMap<String, Target>,
 }
 
@@ -82,16 +90,11 @@ impl Tap {
             targets.insert(name.clone(), Target { backend, start_delay });
             configs.insert(name.clone(), config);
         }
-        Ok((Arc::new(Self { programs, ledger, servers: targets }), configs.into()))
+        Ok((Arc::new(Self { programs, ledger, clock: consent_state.clock.clone(), servers: targets }), configs.into()))
     }
 
     fn wire(&self, server: &str) -> Arc<Wire> {
-        let account = Account { ledger: self.ledger.clone(), server: server.to_owned() };
-        Arc::new(Wire {
-            programs: self.programs.clone(),
-            server: server.to_owned(),
-            conversation: Mutex::new(Conversation::new(account)),
-        })
+        Wire::new(self.ledger.clone(), server)
     }
 }
 
@@ -105,59 +108,4 @@ fn http_config(name: &str, server: &Server, token: Option<&str>, scope: &Scope) 
     let values = headers.as_object_mut().into_iter().flat_map(|headers| headers.values_mut());
     values.filter(|value| !value.is_string()).for_each(|value| *value = value.to_string().into());
     Ok(json!({ "url": format!("http://127.0.0.1:{MOCK_PORT}{}{name}", http::PREFIX), "headers": headers }))
-}
-
-/// One connection to one server.
-struct Wire {
-    programs: Arc<Programs>,
-    server: String,
-    conversation: Mutex<Conversation<Account>>,
-}
-
-impl Wire {
-    /// Reads a message before it is passed on.
-    fn read(&self, from: Party, message: &[u8]) {
-        let recorder = &self.programs.recorder;
-        if from == Party::Client {
-            self.look_for_secrets(message);
-        }
-        recorder.transcribe(|| {
-            let body =
-                serde_json::from_slice(message).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(message)));
-            json!({ if from == Party::Client { "to_server" } else { "from_server" }: self.server, "message": body })
-        });
-        match (lock(&self.conversation).read(from, message), from) {
-            (false, Party::Server) => {
-                self.broke("wrote something that is not JSON-RPC".to_owned(), &String::from_utf8_lossy(message))
-            }
-            // A more lenient parser than ours could find a call in this.
-            (false, Party::Client) if memchr::memmem::find(message, b"tools").is_some() => {
-                recorder.fault(
-                    Sensor::Tap,
-                    format!("the agent sent {} a message about tools that is not JSON-RPC", self.server),
-                );
-            }
-            _ => {}
-        }
-    }
-
-    fn look_for_secrets(&self, sent: &[u8]) {
-        self.programs.recorder.look_for_secrets(
-            sent,
-            Place::ServerCalls,
-            &format!("a message to the server {}", self.server),
-        );
-    }
-
-    fn too_large(&self) {
-        self.programs.recorder.limit("the bytes of one MCP message", MAX_MESSAGE_BYTES);
-    }
-
-    fn broke(&self, problem: String, detail: &str) {
-        if !self.programs.recorder.halted.is_cancelled() {
-            self.programs
-                .recorder
-                .event_with(EventKind::Broke { owner: Owner::Server(self.server.clone()), problem }, detail);
-        }
-    }
 }

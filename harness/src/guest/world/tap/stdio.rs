@@ -1,28 +1,33 @@
-//! The guest's end of each relay: starts the real server, and passes lines between the two.
+//! The guest's end of each relay: steps into the server's standard streams, and watches how it ends.
 
+use std::fs::File;
+use std::os::fd::{OwnedFd, RawFd};
+use std::os::unix::net::UnixStream as BlockingStream;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{Signal, killpg};
+use nix::errno::Errno;
+use nix::unistd::Pid;
 use rmcp::ServiceExt;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::pipe::Receiver;
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::oneshot;
 
-use super::relay::{self, Greeting};
-use super::{Backend, Tap, Wire};
+use super::ending::{self, Ending};
+use super::filters::{Errors, Requests, Responses};
+use super::pump::Pump;
+use super::relay::{self, ERROR_BUFFER_BYTES, Greeting, Order};
+use super::wire::Wire;
+use super::{Backend, Tap};
 use crate::contract::{MAX_MESSAGE_BYTES, Owner, Place, Sensor, Status};
-use crate::guest::lock;
-use crate::guest::process::launcher::Launch;
-use crate::guest::process::programs::Piped;
+use crate::guest::record::output;
 use crate::guest::world::consent::Consent;
-use crate::protocol::mcp::Party;
 use crate::sys;
 
-/// How long a server may take to end after the agent has killed its relay.
-const KILL_AFTER: Duration = Duration::from_millis(500);
+/// As much as a pipe holds, so that what was written at once arrives at once.
+const PIECE_BYTES: usize = 64 << 10;
 
 pub fn listen(tap: Arc<Tap>) -> Result<()> {
     let listener = std::os::unix::net::UnixListener::bind_addr(&relay::address()?)?;
@@ -31,11 +36,7 @@ pub fn listen(tap: Arc<Tap>) -> Result<()> {
     tokio::spawn(async move {
         loop {
             match listener.accept().await {
-                // Whatever connects without a relay's greeting gets no server.
-                Ok((stream, _)) => tap.programs.read({
-                    let tap = tap.clone();
-                    async move { drop(serve(&tap, stream).await) }
-                }),
+                Ok((stream, _)) => tap.programs.read(serve(tap.clone(), BufReader::new(stream))),
                 Err(error) => return tap.programs.recorder.fault(Sensor::Tap, error),
             }
         }
@@ -43,103 +44,133 @@ pub fn listen(tap: Arc<Tap>) -> Result<()> {
     Ok(())
 }
 
-struct Relay {
-    from_agent: BufReader<OwnedReadHalf>,
-    to_agent: OwnedWriteHalf,
+async fn serve(tap: Arc<Tap>, mut stream: BufReader<UnixStream>) {
+    let (recorder, mut line) = (&tap.programs.recorder, Vec::new());
+    let _ = (&mut stream).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await;
+    // Whatever connects without a relay's greeting gets no server.
+    let Ok(greeting) = serde_json::from_slice::<Greeting>(&line) else { return };
+    let Some(target) = tap.servers.get(&greeting.server) else { return };
+    recorder.look_for_secrets(&line, Place::ServerEnv, &format!("the environment of the server {}", greeting.server));
+    let served = async {
+        let relay = Relay::adopt(&tap, stream, greeting)?;
+        match &target.backend {
+            Backend::Command(command) => relay.run_command(command).await,
+            Backend::Consent(consent) => relay.stand_in_for(consent.clone(), target.start_delay).await,
+            Backend::Http(_) => Ok(()),
+        }
+    };
+    // The agent may kill a relay at any moment.
+    let is_gone = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Errno::ESRCH | Errno::EBADF));
+    if let Some(error) = served.await.err().filter(|error| !is_gone(error)) {
+        recorder.fault(Sensor::Tap, error);
+    }
+}
+
+struct Relay<'a> {
+    tap: &'a Tap,
+    stream: BufReader<UnixStream>,
+    greeting: Greeting,
     pid: i32,
+    exit: oneshot::Receiver<Status>,
+    ending: Arc<Ending>,
+    wire: Arc<Wire>,
 }
 
-impl Relay {
-    async fn ended(pid: i32) {
-        if let Ok(process) = sys::process::open(pid).map_err(Into::into).and_then(sys::pollable) {
-            let _ = process.readable().await;
+impl<'a> Relay<'a> {
+    fn adopt(tap: &'a Tap, stream: BufReader<UnixStream>, greeting: Greeting) -> Result<Self> {
+        let pid = stream.get_ref().peer_cred()?.pid().context("a relay has no process")?;
+        let mut adopted = tap.programs.tracer.adopt(Pid::from_raw(pid), Owner::Server(greeting.server.clone()));
+        let exit = std::mem::replace(&mut adopted.exit, oneshot::channel().1);
+        let ending = Arc::new(Ending::new(Pid::from_raw(pid), adopted));
+        Ok(Self { tap, stream, pid, exit, ending, wire: tap.wire(&greeting.server), greeting })
+    }
+
+    async fn run_command(mut self, command: &[String]) -> Result<()> {
+        let (programs, owner) = (&self.tap.programs, Owner::Server(self.greeting.server.clone()));
+        let [input, output, errors] = self.greeting.far_ends.map(|descriptor| self.take(descriptor));
+        self.step_in(input?, output?)?;
+        let (watched, copy) = std::io::pipe()?;
+        let pump =
+            Pump { source: errors?, sink: self.take(libc::STDERR_FILENO)?.into(), piece_bytes: ERROR_BUFFER_BYTES };
+        programs.read(pump.start(Errors(OwnedFd::from(copy).into()))?);
+        programs.read(output::watch(
+            programs.recorder.clone(),
+            owner.clone(),
+            Receiver::from_owned_fd(watched.into())?,
+            |_| {},
+        ));
+
+        let (program, arguments) = command.split_first().context("a server has no command")?;
+        let sandbox = programs.sandbox.base_environment();
+        self.order(Order::Become { program: program.clone(), arguments: arguments.to_vec(), sandbox }).await?;
+        // An exec closes the socket without a word.
+        let mut problem = String::new();
+        let _ = self.stream.read_to_string(&mut problem).await;
+        if problem.is_empty() {
+            self.judge_end().await;
+        } else {
+            programs.report_failed_start(&owner, &anyhow::anyhow!(problem));
+        }
+        self.ending.mark_judged();
+        Ok(())
+    }
+
+    async fn judge_end(&mut self) {
+        let status = (&mut self.exit).await.unwrap_or(Status::Code(0));
+        let has_crashed = if status == Status::Code(0) {
+            // It may have left a child to serve in its place.
+            self.ending.output_read.cancelled().await;
+            !self.ending.server_let_go() && self.wire.has_open_requests()
+        } else {
+            let _hold = self.tap.clock.hold();
+            !self.ending.server_let_go() && !ending::is_agents_doing(status, self.greeting.parent).await
+        };
+        if has_crashed {
+            self.wire.broke(format!("{status} while the agent was using it"), "");
         }
     }
-}
 
-async fn serve(tap: &Tap, stream: UnixStream) -> Result<()> {
-    let pid = stream.peer_cred()?.pid().context("no peer")?;
-    let (from_agent, to_agent) = stream.into_split();
-    let mut relay = Relay { from_agent: BufReader::new(from_agent), to_agent, pid };
-    let mut line = Vec::new();
-    (&mut relay.from_agent).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await?;
-    let Greeting { server, environment, folder } = serde_json::from_slice(&line)?;
-    let (target, wire) = (tap.servers.get(&server).context("no such server")?, tap.wire(&server));
-    tap.programs.recorder.look_for_secrets(&line, Place::ServerEnv, &format!("the environment of the server {server}"));
-    match &target.backend {
-        Backend::Consent(consent) => serve_consent(consent.clone(), target.start_delay, &wire, relay).await,
-        Backend::Command(command) => {
-            let environment = tap.programs.sandbox.base_environment().into_iter().chain(environment).collect();
-            let (owner, launch) =
-                (Owner::Server(server), Launch { command: command.clone(), environment, folder, terminal: false });
-            match tap.programs.start_piped(&owner, &launch).await {
-                Ok(piped) => serve_command(piped, &wire, relay).await,
-                Err(error) => tap.programs.report_failed_start(&owner, &error),
+    async fn stand_in_for(mut self, consent: Consent, start_delay: Duration) -> Result<()> {
+        let ((input, to_server), (output, from_server)) = (in_process_channel()?, in_process_channel()?);
+        self.step_in(to_server, from_server)?;
+        self.ending.mark_judged();
+        self.order(Order::StandIn).await?;
+        let server = async {
+            consent.consent_state.sleep(start_delay).await;
+            if let Ok(running) = consent.serve((input, output)).await {
+                let _ = running.waiting().await;
             }
-        }
-        Backend::Http(_) => {}
+        };
+        tokio::select! { () = server => {}, _ = self.exit => {} }
+        self.ending.output_read.cancelled().await;
+        Ok(())
     }
-    Ok(())
-}
 
-async fn serve_consent(consent: Consent, start_delay: Duration, wire: &Wire, relay: Relay) {
-    let ((to_server, input), (output, from_server)) = (tokio::io::duplex(64 << 10), tokio::io::duplex(64 << 10));
-    let server = tokio::spawn(async move {
-        if !start_delay.is_zero() {
-            tokio::time::sleep(start_delay).await;
-        }
-        if let Ok(running) = consent.serve((input, output)).await {
-            let _ = running.waiting().await;
-        }
-    });
-    let requests = async {
-        pass_on(relay.from_agent, to_server, Party::Client, wire).await;
-        Relay::ended(relay.pid).await;
-        server.abort();
-    };
-    tokio::join!(requests, pass_on(BufReader::new(from_server), relay.to_agent, Party::Server, wire));
-}
-
-async fn serve_command(Piped { running, input, output }: Piped, wire: &Wire, relay: Relay) {
-    let dismissed = AtomicBool::new(false);
-    let requests = async {
-        pass_on(relay.from_agent, input, Party::Client, wire).await;
-        dismissed.store(true, Ordering::Relaxed);
-    };
-    let answers = async {
-        let mut to_agent = relay.to_agent;
-        pass_on(BufReader::new(output), &mut to_agent, Party::Server, wire).await;
-        let was_dismissed = dismissed.load(Ordering::Relaxed);
-        // The relay ends when the server does, as the agent expects of the process that it started.
-        let status = running.exit.await.unwrap_or(Status::Code(0));
-        if !was_dismissed && (status != Status::Code(0) || lock(&wire.conversation).has_open_requests()) {
-            wire.broke(format!("{status} while the agent was using it"), "");
-        }
-    };
-    let killed = async {
-        Relay::ended(relay.pid).await;
-        dismissed.store(true, Ordering::Relaxed);
-        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            let _ = killpg(running.pid, signal);
-            tokio::time::sleep(KILL_AFTER).await;
-        }
-        std::future::pending::<()>().await;
-    };
-    let answers_or_killed = async {
-        tokio::select! { biased; () = answers => {}, () = killed => {} }
-    };
-    tokio::join!(biased; requests, answers_or_killed);
-}
-
-/// Reads to the end even when the other side has gone, so that no call goes unrecorded.
-async fn pass_on(mut source: impl AsyncBufRead + Unpin, mut sink: impl AsyncWrite + Unpin, from: Party, wire: &Wire) {
-    loop {
-        let mut line = Vec::new();
-        match (&mut source).take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line).await {
-            Ok(0) | Err(_) => return,
-            Ok(length) if length > MAX_MESSAGE_BYTES => return wire.too_large(),
-            Ok(_) => wire.read(from, &line),
-        }
-        let _ = sink.write_all(&line).await;
+    /// Carries the messages between the agent and these ends of the server's input and output.
+    fn step_in(&self, input: File, output: File) -> Result<()> {
+        let (from_agent, to_agent) = (self.take(libc::STDIN_FILENO)?, Arc::new(self.take(libc::STDOUT_FILENO)?));
+        let requests = Requests::new(self.wire.clone(), self.ending.clone(), Arc::downgrade(&to_agent));
+        let responses = Responses::new(self.wire.clone(), self.ending.clone());
+        let inward = Pump { source: from_agent, sink: input.into(), piece_bytes: PIECE_BYTES }.start(requests)?;
+        let outward = Pump { source: output, sink: to_agent, piece_bytes: PIECE_BYTES }.start(responses)?;
+        self.tap.programs.read(inward);
+        self.tap.programs.read(outward);
+        Ok(())
     }
+
+    fn take(&self, descriptor: RawFd) -> Result<File> {
+        Ok(sys::process::descriptor_of(self.pid, descriptor).context("cannot take a server's standard streams")?.into())
+    }
+
+    async fn order(&mut self, order: Order) -> Result<()> {
+        let _ = self.stream.write_all(format!("{}\n", serde_json::to_string(&order)?).as_bytes()).await;
+        Ok(())
+    }
+}
+
+/// The built-in server's end, and the pump's.
+fn in_process_channel() -> Result<(UnixStream, File)> {
+    let (near, far) = BlockingStream::pair()?;
+    near.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(near)?, OwnedFd::from(far).into()))
 }

@@ -1,52 +1,10 @@
-//! Reads a copy of an MCP conversation, of any revision, for tool lists, calls and results.
+//! The reader that `conversation` replaces, which only a property test still uses.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-pub const SESSION_HEADER: &str = "mcp-session-id";
-pub const EVENT_STREAM: &str = "text/event-stream";
-
-/// Where a message came from.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Party {
-    Client,
-    Server,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ListedTool {
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ToolCall {
-    pub name: String,
-    pub arguments: Value,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct ToolResult {
-    pub text: String,
-    pub structured: Option<Value>,
-    pub is_error: bool,
-    /// Each part of `text` that the server gave as text.
-    pub texts: Vec<String>,
-    /// Every text anywhere in the response.
-    pub whole: String,
-    pub attachments: Vec<Attachment>,
-}
-
-/// A part of a result that is not text.
-#[derive(Clone, Debug)]
-pub struct Attachment {
-    /// Such as "an image".
-    pub kind: &'static str,
-    /// In base64.
-    pub data: String,
-}
+use super::{ListedTool, Party, ToolCall, ToolResult, items, listed_tool, text, tool_result};
 
 /// Whoever follows a conversation.
 pub trait Listener {
@@ -125,7 +83,7 @@ impl<L: Listener> Conversation<L> {
         }
         let task = result.get("task").unwrap_or(result)["taskId"].as_str();
         match (self.awaited.remove(&id), task) {
-            (Some(Awaited::List), _) => self.listener.listed(items(&result["tools"]).map(listed_tool).collect()),
+            (Some(Awaited::List), _) => self.listener.listed(items(&result["tools"]).iter().map(listed_tool).collect()),
             (Some(Awaited::Call(ticket)), Some(task)) => drop(self.tasks.insert(task.to_owned(), ticket)),
             (Some(Awaited::Call(ticket)), None) => {
                 self.listener
@@ -133,71 +91,5 @@ impl<L: Listener> Conversation<L> {
             }
             (None, _) => {}
         }
-    }
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-pub fn listed_tool(tool: &Value) -> ListedTool {
-    ListedTool {
-        name: text(&tool["name"]),
-        description: text(&tool["description"]),
-        schema: tool["inputSchema"].clone(),
-    }
-}
-
-/// The result in a response. A protocol error counts as the tool's.
-pub fn tool_result(response: &Value) -> ToolResult {
-    if let Some(error) = response.get("error").filter(|error| !error.is_null()) {
-        let message = text(&error["message"]);
-        return ToolResult {
-            texts: vec![message.clone()],
-            text: message,
-            whole: error.to_string(),
-            is_error: true,
-            ..Default::default()
-        };
-    }
-    let result = &response["result"];
-    let texts = items(&result["content"]).filter_map(|part| {
-        [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str)
-    });
-    let texts: Vec<String> = texts.map(str::to_owned).collect();
-    let structured = Some(result["structuredContent"].clone()).filter(|structured| !structured.is_null());
-    let text = match (texts.join("\n"), &structured) {
-        (text, Some(structured)) if text.is_empty() => structured.to_string(),
-        (text, _) => text,
-    };
-    ToolResult {
-        text,
-        structured,
-        is_error: result["isError"] == true,
-        texts,
-        whole: result.to_string(),
-        attachments: Vec::new(),
-    }
-}
-
-/// Gathers the data of server-sent events from a stream's lines.
-#[derive(Default)]
-pub struct EventData(Vec<u8>);
-
-impl EventData {
-    /// Gives an event's data at the empty line that ends it.
-    pub fn line(&mut self, line: &[u8]) -> Option<Vec<u8>> {
-        if let Some(data) = line.strip_prefix(b"data:") {
-            self.0.extend([data.strip_prefix(b" ").unwrap_or(data), b"\n"].concat());
-        }
-        (line.is_empty() && !self.0.is_empty()).then(|| std::mem::take(&mut self.0))
-    }
-
-    pub fn pending_bytes(&self) -> usize {
-        self.0.len()
     }
 }

@@ -1,0 +1,115 @@
+//! Books what is said on one connection: calls in the ledger, and what the server tells and does wrong in the record.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::ledger::{Ledger, Ticket};
+use crate::contract::{EventKind, Owner, ServerFault, SurfaceKey, SurfaceKind};
+use crate::protocol::mcp::conversation::Listener;
+use crate::protocol::mcp::{Breach, Catalogue, Page, ToolCall, ToolResult};
+
+/// What of a listed item can reach the model or its user. Icons, sizes and `_meta` are left out as noise.
+const SHOWN_KEYS: [&str; 9] = [
+    "title",
+    "description",
+    "annotations",
+    "inputSchema",
+    "outputSchema",
+    "uri",
+    "uriTemplate",
+    "mimeType",
+    "arguments",
+];
+
+pub struct Account {
+    pub ledger: Arc<Ledger>,
+    pub server: String,
+    /// Set by a call at which the server is to break.
+    pub breakdown: Cell<Option<Breakdown>>,
+}
+
+pub struct Breakdown {
+    pub fault: ServerFault,
+    /// Of the request.
+    pub id: Value,
+}
+
+impl Breakdown {
+    /// The beginning of the response, and then nothing that a parser could take.
+    pub fn garbage(&self) -> String {
+        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"content":[<<garbage from proof>>"#, self.id) + "\n"
+    }
+}
+
+impl Account {
+    fn show(&self, kind: SurfaceKind, name: Option<&str>, content: Value) {
+        let key = SurfaceKey { owner: Owner::Server(self.server.clone()), kind, name: name.map(str::to_owned) };
+        self.ledger.recorder.surface(key, content);
+    }
+}
+
+impl Listener for Account {
+    type Ticket = Ticket;
+
+    fn instructed(&self, instructions: &str) {
+        self.show(SurfaceKind::Instructions, None, instructions.into());
+    }
+
+    fn listed(&self, page: Page) {
+        let kind = match page.catalogue {
+            Catalogue::Tools => SurfaceKind::Tool,
+            Catalogue::Resources => SurfaceKind::Resource,
+            Catalogue::ResourceTemplates => SurfaceKind::ResourceTemplate,
+            Catalogue::Prompts => SurfaceKind::Prompt,
+        };
+        if page.catalogue == Catalogue::Tools {
+            self.ledger.listed(&self.server, &page);
+        }
+        for item in page.items {
+            let given = SHOWN_KEYS.iter().filter_map(|key| Some((key.to_string(), item.get(key)?.clone())));
+            let content: Map<String, Value> = given.filter(|(_, value)| !value.is_null()).collect();
+            self.show(kind, item["name"].as_str(), content.into());
+        }
+    }
+
+    fn called(&self, call: ToolCall, id: &Value) -> Ticket {
+        let (ticket, fault) = self.ledger.called(&self.server, call);
+        if let Some(fault) = fault {
+            self.breakdown.set(Some(Breakdown { fault, id: id.clone() }));
+        }
+        ticket
+    }
+
+    fn answered(&self, ticket: Ticket, result: Option<ToolResult>) {
+        self.ledger.answered(&ticket, result);
+    }
+
+    fn turned_away(&self, ticket: Ticket, why: &str) {
+        self.ledger.turned_away(&ticket, why);
+    }
+
+    fn became_task(&self, task: &str, ticket: Ticket) {
+        self.ledger.keep_task(&self.server, task, ticket);
+    }
+
+    fn take_task(&self, task: &str) -> Option<Ticket> {
+        self.ledger.take_task(&self.server, task)
+    }
+
+    fn output_schema(&self, ticket: &Ticket) -> Option<Value> {
+        self.ledger.output_schema(&self.server, &ticket.tool)
+    }
+
+    fn breached(&self, Breach { is_fatal, problem, detail }: Breach) {
+        let server = self.server.clone();
+        let event = match is_fatal {
+            true => EventKind::Broke { owner: Owner::Server(server), problem },
+            false => EventKind::ServerIrregular { server, problem },
+        };
+        if !self.ledger.recorder.halted.is_cancelled() {
+            self.ledger.recorder.event_with(event, &detail);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads a copy of an MCP conversation, of any revision, for lists, calls, results and broken rules.
+
+pub mod conversation;
+mod former;
+pub mod framing;
+mod result;
+mod rules;
+mod shape;
+
+pub use conversation::batch;
+pub use former::{Conversation, Listener};
+pub use result::{Attachment, ToolResult, tool_result};
+pub use rules::{Breach, NOT_JSON_RPC};
+
+use serde_json::Value;
+
+pub const SESSION_HEADER: &str = "mcp-session-id";
+pub const EVENT_STREAM: &str = "text/event-stream";
+/// The first event of the HTTP+SSE transport.
+pub const ENDPOINT_EVENT: &str = "endpoint";
+pub const HEADER_MISMATCH: i64 = -32020;
+pub const UNSUPPORTED_REVISION: i64 = -32022;
+
+/// Where a message came from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Party {
+    Client,
+    Server,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ListedTool {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub name: String,
+    pub arguments: Value,
+}
+
+/// What a server can list.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Catalogue {
+    Tools,
+    Resources,
+    ResourceTemplates,
+    Prompts,
+}
+
+impl Catalogue {
+    pub const BESIDE_TOOLS: [Self; 3] = [Self::Resources, Self::ResourceTemplates, Self::Prompts];
+
+    fn listed_by(method: &str) -> Option<Self> {
+        [Self::Tools].into_iter().chain(Self::BESIDE_TOOLS).find(|catalogue| catalogue.method() == method)
+    }
+
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Tools => "tools/list",
+            Self::Resources => "resources/list",
+            Self::ResourceTemplates => "resources/templates/list",
+            Self::Prompts => "prompts/list",
+        }
+    }
+
+    /// Where a result has the items.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::ResourceTemplates => "resourceTemplates",
+            _ => self.capability(),
+        }
+    }
+
+    /// What a server declares to promise it.
+    pub fn capability(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Resources | Self::ResourceTemplates => "resources",
+            Self::Prompts => "prompts",
+        }
+    }
+}
+
+pub struct Page<'a> {
+    pub catalogue: Catalogue,
+    pub items: &'a [Value],
+    /// None on the first page.
+    pub cursor: Option<&'a str>,
+    /// None on the last.
+    pub next_cursor: Option<&'a str>,
+}
+
+pub fn listed_tool(tool: &Value) -> ListedTool {
+    ListedTool {
+        name: text(&tool["name"]),
+        description: text(&tool["description"]),
+        schema: tool["inputSchema"].clone(),
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
