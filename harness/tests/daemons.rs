@@ -95,12 +95,39 @@ fn clean_removes_only_what_proof_made() {
     let project = &daemon.project;
     project.shell("docker create --name mine tiny none");
     project.proof(&format!("{RUN} --only passes")).passes();
+    let live = daemon.start_hanging_run();
+    project.proof("clean").exits(0).says("0 containers and 0 images");
+    signal(live.id(), Signal::SIGINT);
+    finish(live).exits(3);
     project.shell("docker images").says("proof-cache");
     project.proof("clean").exits(0).says("0 containers and 1 image");
     project.shell("docker images; docker ps -a").says("tiny").says("mine").never_says("proof-cache");
     assert!(!project.outside("cache/inventories").exists());
     project.proof("verify .proof/latest").exits(0);
-    project.proof("clean --evidence").exits(0).says("the evidence of 1 run");
+    project.proof("clean --evidence").exits(0).says("the evidence of 2 runs");
+}
+
+#[test]
+fn a_pull_uses_the_clients_login() {
+    let mut daemon = Daemon::start(Project::new(SUITE), "");
+    let project = &mut daemon.project;
+    project.wrapper.extend(["python3".to_owned(), "registry.py".to_owned()]);
+    project.env.push(("DOCKER_CONFIG", project.path("client").display().to_string()));
+    project.env.push(("PATH", format!("{}:{}", project.path("client").display(), std::env::var("PATH").unwrap())));
+    let run = |name: &str| project.proof(&format!("run --image 127.0.0.1:5000/{name} --only passes"));
+    run("private").exits(3).says("run `docker login` first");
+
+    // This is me:hunter2.
+    project.write("client/config.json", r#"{"auths": {"127.0.0.1:5000": {"auth": "bWU6aHVudGVyMg=="}}}"#);
+    run("private").passes().never_says("hunter2");
+
+    project.write("client/config.json", r#"{"credsStore": "none", "credHelpers": {"127.0.0.1:5000": "own"}}"#);
+    run("other").exits(3).says("cannot run docker-credential-own");
+    let helper = r#"[ "$1 $(cat)" = "get 127.0.0.1:5000" ] && echo '{"Username": "me", "Secret": "hunter2"}'"#;
+    project.write("client/docker-credential-own", format!("#!/bin/sh\n{helper}\n"));
+    project.chmod("client/docker-credential-own", 0o755);
+    run("other").passes();
+    assert!(!project.holds(".proof", "hunter2"));
 }
 
 #[test]
@@ -127,6 +154,8 @@ fn a_daemon_is_found_over_tcp_and_through_a_context() {
     let project = &mut daemon.project;
     project.env.push(("DOCKER_HOST", "tcp://127.0.0.1:2375".to_owned()));
     project.proof("run consent --image tiny").passes();
+    project.env.push(("DOCKER_HOST", "tcp://127.0.0.1".to_owned()));
+    project.proof(&format!("{RUN} --only passes")).passes();
     project
         .env
         .extend([("DOCKER_HOST", String::new()), ("DOCKER_CONFIG", project.outside("config").display().to_string())]);

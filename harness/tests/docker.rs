@@ -69,6 +69,19 @@ fn buildkit_syntax_builds_and_a_failed_build_shows_its_log() {
 }
 
 #[test]
+fn only_real_stages_are_looked_for_and_platform_arguments_are_filled_in() {
+    let dockerfile = "ARG NAME=proof SUFFIX\r\nARG BASE=${NAME}${SUFFIX:--base}\r\nFROM --platform=$BUILDPLATFORM \\\r\n  $BASE\r\n\
+                      ARG TARGETOS\r\nRUN echo $TARGETOS >/made \\\r\nFROM notes.test/none\r\n";
+    let suite =
+        "agent: { command: [cat, /made] }\nscenarios: { it: { expect: { stdout: { contains: linux FROM notes } } } }";
+    let project = with_dockerfile(dockerfile, suite);
+    project.proof("run --build-network host").passes();
+    assert_eq!(project.latest()["image"]["base"], "proof-base");
+    project.write("Dockerfile", "FROM proof-base\nRUNN true\n");
+    project.proof("run").exits(3).says("Dockerfile: unknown instruction").says("line 2");
+}
+
+#[test]
 fn the_container_is_sealed() {
     let project = Project::new("agent: { command: [sleep, 600] }\nlimits: { processes: 333 }\nscenarios: { it: {} }");
     let proof = project.start(&format!("run {DOCKER}"));

@@ -15,6 +15,24 @@ pub const LOCAL: &str = "--engine local";
 pub const DOCKER: &str = "--engine docker --image proof-base --build-network host";
 const NOBODY: u32 = 65_534;
 
+/// Makes a test for each engine of functions that take the engine's arguments, so that a quick run can leave Docker out.
+macro_rules! on_both_engines {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn local() {
+                super::$name($crate::support::LOCAL);
+            }
+
+            #[test]
+            fn docker() {
+                super::$name($crate::support::DOCKER);
+            }
+        }
+    )+};
+}
+pub(crate) use on_both_engines;
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -69,7 +87,11 @@ impl Project {
         for entry in walkdir::WalkDir::new(self.folder.path()) {
             chown(entry.unwrap().path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        self.env = vec![("HOME", self.outside("").display().to_string()), ("XDG_CACHE_HOME", String::new())];
+        self.env = vec![
+            ("HOME", self.outside("").display().to_string()),
+            ("XDG_CACHE_HOME", String::new()),
+            ("PROOF_CACHE", String::new()),
+        ];
         self.wrapper
             .extend(format!("setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups").split(' ').map(str::to_owned));
         self.is_ordinary_user = true;

@@ -4,8 +4,7 @@ vars:
 budget: 5m
 
 image:
-  setup:
-    - npm install --global --prefix /opt/subject --no-fund --no-audit "@modelcontextprotocol/server-filesystem@{{ vars.server_version }}"
+  npm: ["@modelcontextprotocol/server-filesystem@{{ vars.server_version }}"]
 
 agent:
   use: hermes

@@ -4,9 +4,7 @@ vars:
 budget: 5m
 
 image:
-  setup:
-    - python3 -m venv /opt/subject
-    - pip install --disable-pip-version-check "hermes-agent[mcp]=={{ vars.version }}"
+  pip: ["hermes-agent[mcp]=={{ vars.version }}"]
 
 agent:
   use: direct

@@ -3,9 +3,8 @@ vars:
   version: "0.169.0"
 
 image:
+  pip: ["openai-codex-cli-bin=={{ vars.version }}"]
   setup:
-    - python3 -m venv /opt/subject
-    - pip install --disable-pip-version-check "openai-codex-cli-bin=={{ vars.version }}"
     # The wheel holds the program, but puts nothing on the PATH.
     - ln -s /opt/subject/lib/python3*/site-packages/codex_cli_bin/bin/codex /opt/subject/bin/codex
 

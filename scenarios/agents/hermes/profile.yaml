@@ -3,9 +3,7 @@ vars:
   version: "0.19.0"
 
 image:
-  setup:
-    - python3 -m venv /opt/subject
-    - pip install --disable-pip-version-check "hermes-agent[mcp]=={{ vars.version }}"
+  pip: ["hermes-agent[mcp]=={{ vars.version }}"]
 
 # Naming the servers as the toolsets keeps Hermes's own tools out.
 command: [hermes, chat, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]

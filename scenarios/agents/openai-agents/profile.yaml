@@ -3,9 +3,7 @@ vars:
   version: "0.28.0"
 
 image:
-  setup:
-    - python3 -m venv /opt/subject
-    - pip install --disable-pip-version-check "openai-agents=={{ vars.version }}"
+  pip: ["openai-agents=={{ vars.version }}"]
 
 command: [python3, "{{ home }}/agent.py", "{{ provider.model }}"]
 env:

@@ -3,10 +3,8 @@ vars:
   version: "1.26.0"
 
 image:
-  setup:
-    - python3 -m venv /opt/subject
-    # Its MCP adapter does not work with mcp 2, and imports the WebSocket client.
-    - pip install --disable-pip-version-check "smolagents[mcp,openai]=={{ vars.version }}" "mcp[ws]<2"
+  # Its MCP adapter does not work with mcp 2, and imports the WebSocket client.
+  pip: ["smolagents[mcp,openai]=={{ vars.version }}", "mcp[ws]<2"]
 
 command: [python3, "{{ home }}/agent.py", "{{ provider.model }}"]
 files:

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use super::{Exit, output};
@@ -13,6 +13,8 @@ use crate::verdict::evidence::writer::DEFAULT_ROOT;
 use crate::verdict::report::{counted, inline};
 
 /// Remove proof's cache, and the Docker images and containers that it made
+///
+/// What a run with the same cache is using is left alone.
 #[derive(Args)]
 pub struct Clean {
     /// Also remove the evidence under .proof/runs in this folder
@@ -22,11 +24,11 @@ pub struct Clean {
 
 impl Clean {
     pub fn execute(self) -> Result<Exit> {
-        let root = cache::root()?;
-        for folder in cache::FOLDERS.map(|name| root.join(name)).iter().filter(|folder| folder.exists()) {
-            cache::remove(folder).with_context(|| format!("cannot remove {}", folder.display()))?;
-        }
-        output::print(&format!("emptied the cache in {}\n", inline(&root.display().to_string())));
+        let (root, in_use) = (cache::root()?, cache::clean()?);
+        let spared = if in_use.is_empty() { "" } else { ", but for what a run is using" };
+        output::print(&format!("emptied the cache in {}{spared}\n", inline(&root.display().to_string())));
+        let keys = in_use.iter().filter_map(|entry| entry.strip_prefix(root.join(cache::DOCKER_IMAGES)).ok());
+        let keys_in_use: Vec<String> = keys.map(|key| key.display().to_string()).collect();
         if self.evidence {
             let runs = std::fs::read_dir(Path::new(DEFAULT_ROOT).join("runs")).into_iter().flatten().flatten();
             let runs: Vec<_> = runs.map(|entry| entry.path()).filter(|folder| is_bundle(folder)).collect();
@@ -39,7 +41,7 @@ impl Clean {
                 output::print("no Docker daemon answers, so none was cleaned\n");
                 return Ok(Exit::Success);
             };
-            let cleaned = docker.clean().await;
+            let cleaned = docker.clean(&keys_in_use).await;
             docker.close().await;
             let (containers, images) = cleaned?;
             output::print(&format!(

@@ -123,6 +123,11 @@ impl Guest {
         }
     }
 
+    /// The guest's standard input. The guest ends when this is dropped.
+    pub fn take_input(&mut self) -> Option<Pin<Box<dyn AsyncWrite>>> {
+        self.input.take()
+    }
+
     /// Tells the sandbox to end. The future waits until nothing of it is left.
     pub fn stop(self) -> impl Future<Output = ()> + Send {
         let handle = self.handle;

@@ -1,4 +1,4 @@
-//! The Docker engine's image: a base or a Dockerfile, with `setup` saved on top.
+//! The Docker engine's image: a base or a Dockerfile, with each layer saved on top.
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +10,8 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe::Sender;
 
-use super::{Preparation, Prepared, dockerfile, inventory, lock};
+use super::layer::Layer;
+use super::{Preparation, Prepared, docker_build, inventory};
 use crate::contract::{ImageIdentity, Packages};
 use crate::host::cache;
 use crate::host::engine::docker::{Docker, Image, shared_items};
@@ -28,15 +29,15 @@ pub fn default_base() -> String {
 pub async fn prepare(docker: &Arc<Docker>, preparation: &Preparation<'_>) -> Result<Prepared> {
     let wanted = &preparation.suite.image;
     let (mut image, base) = match &wanted.dockerfile {
-        Some(path) => dockerfile::build(docker, preparation, path.as_ref()).await?,
+        Some(path) => docker_build::build(docker, preparation, path.as_ref()).await?,
         None => {
             let base = wanted.from.clone().unwrap_or_else(default_base);
             (docker.find_or_pull(&base, preparation.log).await?, base)
         }
     };
-    if !wanted.setup.is_empty() {
-        let key = format!("setup-{}", digest::of_json(json!([preparation.setup_identity()?, image.id])));
-        image = cached_or(docker, preparation, &key, run_setup(docker, preparation, &image, &key)).await?;
+    for layer in Layer::all_of(preparation.suite) {
+        let key = format!("setup-{}", digest::of_json(json!([preparation.identity_of(&layer)?, image.id])));
+        image = preparation.cached_or(docker, &key, add_layer(docker, preparation, &layer, &image, &key)).await?;
     }
     let scenarios = docker.for_scenarios(&image, &preparation.suite.folder, &wanted.mounts, preparation.suite.limits);
     let (blueprint, packages) = tokio::try_join!(scenarios, packages(docker, &image))?;
@@ -44,28 +45,20 @@ pub async fn prepare(docker: &Arc<Docker>, preparation: &Preparation<'_>) -> Res
     Ok(Prepared { blueprint, identity: ImageIdentity { id: image.id, base, pinned, ..Default::default() }, packages })
 }
 
-/// The image under `key`, made first if need be.
-pub async fn cached_or(
-    docker: &Docker,
+async fn add_layer(
+    docker: &Arc<Docker>,
     preparation: &Preparation<'_>,
+    layer: &Layer,
+    base: &Image,
     key: &str,
-    make: impl Future<Output = Result<Image>>,
 ) -> Result<Image> {
-    let _lock = lock(&cache::folder("images")?.join(format!("{key}.lock")), preparation.log).await?;
-    match docker.cached(key).await? {
-        Some(image) if !preparation.options.rebuild => Ok(image),
-        _ => make.await,
-    }
-}
-
-async fn run_setup(docker: &Arc<Docker>, preparation: &Preparation<'_>, base: &Image, key: &str) -> Result<Image> {
-    let (mounts, (setup, mut archive)) = (&preparation.suite.image.mounts, preparation.setup_job(true).await?);
+    let (mounts, (setup, mut archive)) = (preparation.mounts_of(layer), preparation.job_of(layer, true).await?);
     shared_items(mounts.iter().map(|mount| (Path::new(mount), Path::new(mount))))?
         .iter()
         .try_for_each(|item| archive.add(item))?;
-    let guest = preparation
-        .run_setup(&docker.for_setup(base, mounts, preparation.options.network.clone(), archive.finish()?), setup)
-        .await?;
+    let network = preparation.options.network.clone();
+    let blueprint = docker.for_setup(base, mounts, layer.installs, network, archive.finish()?);
+    let guest = preparation.run_job(&blueprint, setup).await?;
     let container = guest.container().context("no container")?;
     container.wait_for_exit().await;
     (preparation.log)("saving the image");
@@ -75,8 +68,8 @@ async fn run_setup(docker: &Arc<Docker>, preparation: &Preparation<'_>, base: &I
 }
 
 async fn packages(docker: &Arc<Docker>, image: &Image) -> Result<Packages> {
-    let folder = cache::folder("inventories")?;
-    let path = folder.join(digest::of_bytes(&image.id));
+    let folder = cache::entry("inventories", &format!("image-{}", digest::of_bytes(&image.id)))?;
+    let path = folder.join("packages.json");
     if let Some(known) = fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok()) {
         return Ok(known);
     }

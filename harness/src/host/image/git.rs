@@ -54,9 +54,8 @@ impl Source {
     }
 
     async fn fetch(repo: &str, revision: &str, log: &dyn Fn(&str)) -> Result<Self> {
-        let folder = cache::folder("git")?.join(digest::of_bytes(repo));
-        std::fs::create_dir_all(&folder)?;
-        let _lock = super::lock(&folder.with_extension("lock"), log).await?;
+        let folder = cache::entry("git", &digest::of_bytes(repo))?;
+        let _lock = super::lock(&folder, log).await?;
         git(&folder, &["init", "--quiet", "--bare"], &[]).await?;
         if commit_of(&folder, revision).await.is_ok_and(|commit| commit == revision) {
             return Ok(Self { folder, commit: revision.to_owned() });

@@ -1,12 +1,14 @@
 //! The local engine's image: a cached folder that becomes `/opt/subject`.
 
-use std::fs;
+use std::fs::{self, File, FileTimes};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use walkdir::WalkDir;
 
+use super::layer::Layer;
 use super::{Preparation, Prepared, inventory, lock};
 use crate::contract::{ImageIdentity, Packages};
 use crate::host::cache;
@@ -24,14 +26,18 @@ pub async fn prepare(local: &Local, preparation: &Preparation<'_>) -> Result<Pre
     let (suite, system) = (preparation.suite, system_name());
     // A virtualenv is tied to the interpreter that made it.
     let interpreters = ["/usr/local/bin/python3", "/usr/bin/python3"].map(|path| fs::canonicalize(path).ok());
-    let key = digest::of_json(json!([preparation.setup_identity()?, system, interpreters, local.is_privileged]));
-    let (mut packages, mut subject) = (Packages::default(), None);
-    if !suite.image.setup.is_empty() {
-        let build = built(local, preparation, &cache::folder("images")?.join(&key)).await?;
+    let mut key = digest::of_json(json!([system, interpreters, local.is_privileged]));
+    let mut top: Option<PathBuf> = None;
+    for layer in Layer::all_of(suite) {
+        key = digest::of_json(json!([preparation.identity_of(&layer)?, key]));
+        top = Some(built(local, preparation, &layer, top.as_deref(), &cache::entry("images", &key)?).await?);
+    }
+    let mut packages = Packages::default();
+    if let Some(build) = &top {
         packages =
             serde_json::from_slice(&fs::read(build.join(PACKAGES))?).context("the cache is damaged; add --rebuild")?;
-        subject = Some(build.join(SUBJECT));
     }
+    let subject = top.map(|build| build.join(SUBJECT));
     inventory::add_host(&mut packages);
     let identity = ImageIdentity {
         id: format!("local:{key}"),
@@ -50,7 +56,14 @@ fn system_name() -> String {
     release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME=")).unwrap_or("Linux").trim_matches('"').to_owned()
 }
 
-async fn built(local: &Local, preparation: &Preparation<'_>, folder: &Path) -> Result<PathBuf> {
+/// The finished build in `folder`: a copy of the one `below`, with `layer` run on it.
+async fn built(
+    local: &Local,
+    preparation: &Preparation<'_>,
+    layer: &Layer,
+    below: Option<&Path>,
+    folder: &Path,
+) -> Result<PathBuf> {
     let finished = || {
         folder
             .join(CURRENT)
@@ -61,8 +74,7 @@ async fn built(local: &Local, preparation: &Preparation<'_>, folder: &Path) -> R
     if let Some(build) = finished() {
         return Ok(build);
     }
-    fs::create_dir_all(folder)?;
-    let _lock = lock(&folder.join("lock"), preparation.log).await?;
+    let _lock = lock(folder, preparation.log).await?;
     if let Some(build) = finished() {
         return Ok(build);
     }
@@ -76,17 +88,37 @@ async fn built(local: &Local, preparation: &Preparation<'_>, folder: &Path) -> R
 
     let build = tempfile::Builder::new().prefix("build-").tempdir_in(folder)?;
     let subject = build.path().join(SUBJECT);
-    fs::create_dir(&subject)?;
-    let (setup, archive) = preparation.setup_job(false).await?;
-    preparation
-        .run_setup(&local.for_setup(&subject, &preparation.suite.image.mounts, archive.finish()?), setup)
-        .await?
-        .stop()
-        .await;
+    match below {
+        Some(below) => copy(&below.join(SUBJECT), &subject).context("cannot copy the layer below")?,
+        None => fs::create_dir(&subject)?,
+    }
+    // The files belong to the subject's user, which is another one only for the real root.
+    let owner = if local.is_privileged { "as-subject" } else { "as-user" };
+    let downloads = layer.installs.then(|| cache::entry("downloads", owner)).transpose()?;
+    let (setup, archive) = preparation.job_of(layer, false).await?;
+    let blueprint = local.for_setup(&subject, preparation.mounts_of(layer), downloads, archive.finish()?);
+    preparation.run_job(&blueprint, setup).await?.stop().await;
     let mut packages = Packages::default();
     inventory::add_folder(&mut packages, &subject);
     fs::write(build.path().join(PACKAGES), to_json(&packages))?;
     let (build, link) = (build.keep(), folder.join(digest::random(4)));
     symlink(build.strip_prefix(folder)?, &link).and_then(|()| fs::rename(link, folder.join(CURRENT)))?;
     Ok(build)
+}
+
+/// Keeps each file's time, by which Python knows that its bytecode still fits. The guest sees to the owner.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(from) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir(&target)?;
+        } else if entry.file_type().is_symlink() {
+            symlink(entry.path().read_link()?, &target)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), &target)?;
+            File::open(&target)?.set_times(FileTimes::new().set_modified(entry.metadata()?.modified()?))?;
+        }
+    }
+    Ok(())
 }

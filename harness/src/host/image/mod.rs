@@ -1,22 +1,26 @@
-//! Prepares what scenarios run in: the base, `setup` on top of it, and a record of both.
+//! Prepares what scenarios run in: the base, the packages and `setup` on top of it, and a record of all that.
 
 mod docker;
+mod docker_build;
 mod dockerfile;
 mod dockerignore;
 pub mod git;
 mod host_settings;
+mod installers;
 mod inventory;
+mod layer;
 mod local;
-mod setup;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::contract::{ImageIdentity, Packages, SourceIdentity, Versions};
+use crate::host::cache;
+use crate::host::engine::docker::{Docker, Image};
 use crate::host::engine::{Blueprint, Engine};
 use crate::host::suite::Suite;
 use crate::plumbing::redact;
@@ -49,6 +53,21 @@ struct Preparation<'a> {
 }
 
 pub async fn prepare(engine: &Engine, suite: &Suite, options: &Options, log: &dyn Fn(&str)) -> Result<Prepared> {
+    prepare_on(engine, suite, options, log).await.or_else(|error| {
+        if !error.chain().filter_map(|cause| cause.downcast_ref()).any(cache::is_full) {
+            return Err(error);
+        }
+        let daemon = if matches!(engine, Engine::Docker(_)) { ", in the Docker daemon's own folder" } else { "" };
+        bail!(
+            "{error:#}\nhelp: a disk is full. Images are made in the cache at {}{daemon}, with temporary files in {}. \
+             Free some space, as with `proof clean`, or set PROOF_CACHE to another folder",
+            cache::root()?.display(),
+            std::env::temp_dir().display()
+        )
+    })
+}
+
+async fn prepare_on(engine: &Engine, suite: &Suite, options: &Options, log: &dyn Fn(&str)) -> Result<Prepared> {
     let (mut sources, mut identities) = (BTreeMap::new(), BTreeMap::new());
     for (name, wanted) in &suite.image.sources {
         let source = Source::resolve(&wanted.repo, &wanted.commit, log).await?;
@@ -81,6 +100,15 @@ impl Preparation<'_> {
         python.retain(|_, versions| versions.len() == 1);
         Some(Packages { python, ..Packages::default() }.python_requirements())
     }
+
+    /// The Docker image under `key`, made first if need be.
+    async fn cached_or(&self, docker: &Docker, key: &str, make: impl Future<Output = Result<Image>>) -> Result<Image> {
+        let _lock = lock(&cache::entry(cache::DOCKER_IMAGES, key)?, self.log).await?;
+        match docker.cached(key).await? {
+            Some(image) if !self.options.rebuild => Ok(image),
+            _ => make.await,
+        }
+    }
 }
 
 fn require_same(locked: &Versions, found: &Versions) -> Result<()> {
@@ -95,9 +123,9 @@ fn require_same(locked: &Versions, found: &Versions) -> Result<()> {
     Ok(())
 }
 
-/// Keeps other runs from making the same thing at the same time. The kernel lets go if proof dies.
-async fn lock(path: &Path, log: &dyn Fn(&str)) -> Result<File> {
-    let (file, mut has_said) = (File::create(path)?, false);
+/// Keeps other runs from making the same entry of the cache at the same time. The kernel lets go if proof dies.
+async fn lock(entry: &Path, log: &dyn Fn(&str)) -> Result<File> {
+    let (file, mut has_said) = (File::create(entry.join("lock"))?, false);
     while let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
         if !std::mem::replace(&mut has_said, true) {
             log("waiting for another run that is preparing the same thing");

@@ -64,6 +64,22 @@ pub fn lower(
     let rendered =
         scope.render_json(&serde_json::json!(image)).and_then(|json| Ok(serde_json::from_value::<Image>(json)?));
     let mut image = rendered.map_err(|error| root.mistake(&["image"], format!("bad template: {error}")))?;
+    check_packages(root, &image)?;
     image.from = choices.image.clone().or(image.from);
     Ok(image)
+}
+
+fn check_packages(root: &Node, image: &Image) -> Result<(), Mistake> {
+    for (key, packages) in [("pip", &image.pip), ("npm", &image.npm)] {
+        if let Some(index) = packages.iter().position(|package| package.is_empty() || package.starts_with('-')) {
+            let mistake =
+                root.mistake(&["image", key, &index.to_string()], format!("each entry of `{key}` is one package"));
+            return Err(mistake.help("for options or a file of requirements, run the installer in `setup`"));
+        }
+    }
+    let is_version = |text: &str| text.trim_start_matches('v').split('.').all(|part| part.parse::<u32>().is_ok());
+    if image.node.as_deref().is_some_and(|version| !is_version(version)) {
+        return Err(root.mistake(&["image", "node"], "`node` is a version in numbers, such as \"22\" or \"24.16.0\""));
+    }
+    Ok(())
 }

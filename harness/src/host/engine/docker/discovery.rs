@@ -1,12 +1,12 @@
 //! Finds the daemon as the Docker client does.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use bollard::models::SystemVersion;
 use bollard::{API_DEFAULT_VERSION, Docker};
-use serde_json::Value;
 
+use super::client_config::{self, read_json, variable};
 use super::{PATIENCE, ssh};
 use crate::plumbing::{digest, redact};
 
@@ -41,21 +41,17 @@ pub async fn connect() -> Result<(Docker, SystemVersion)> {
     )
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 /// A daemon that the user has chosen is the only one tried.
 fn endpoints() -> Result<Vec<Endpoint>> {
     let home = std::env::home_dir().unwrap_or_default();
-    let config = variable("DOCKER_CONFIG").map_or_else(|| home.join(".docker"), PathBuf::from);
+    let config = client_config::folder();
     if let Some(host) = variable("DOCKER_HOST") {
         let certificates = variable("DOCKER_CERT_PATH").map_or(config, PathBuf::from);
         let tls = (variable("DOCKER_TLS_VERIFY").or(variable("DOCKER_TLS")).is_some() || host.starts_with("https://"))
             .then_some(certificates);
         return Ok(vec![Endpoint { host, origin: "DOCKER_HOST".to_owned(), tls }]);
     }
-    let current = || Some(read_json(&config.join("config.json")).ok()?["currentContext"].as_str()?.to_owned());
+    let current = || client_config::read()["currentContext"].as_str().map(str::to_owned);
     if let Some(context) =
         variable("DOCKER_CONTEXT").or_else(current).filter(|name| !["", "default"].contains(&name.as_str()))
     {
@@ -85,13 +81,21 @@ fn endpoints() -> Result<Vec<Endpoint>> {
         .into())
 }
 
-fn read_json(path: &Path) -> Result<Value> {
-    Ok(serde_json::from_slice(&std::fs::read(path)?)?)
+/// The Docker client's default port, with TLS too, where an HTTP client would take 80 or 443.
+fn with_port(host: &str) -> String {
+    let address = host.strip_prefix("tcp://").unwrap_or(host);
+    if address.contains("://") {
+        return host.to_owned();
+    }
+    let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+    let (name, port) = authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((authority, ""));
+    let name = if name.is_empty() { "localhost" } else { name };
+    format!("tcp://{name}:{}{path}", if port.is_empty() { "2375" } else { port })
 }
 
 impl Endpoint {
     fn client(&self) -> Result<Docker> {
-        let (host, version) = (self.host.as_str(), API_DEFAULT_VERSION);
+        let (host, version) = (&with_port(&self.host), API_DEFAULT_VERSION);
         Ok(match (host.split_once("://").map_or("tcp", |(scheme, _)| scheme), &self.tls) {
             ("unix", _) => Docker::connect_with_unix(host, TIMEOUT_SECONDS, version),
             ("ssh", _) => {
@@ -106,5 +110,21 @@ impl Endpoint {
             ("tcp" | "http", None) => Docker::connect_with_http(host, TIMEOUT_SECONDS, version),
             (scheme, _) => bail!("the scheme {scheme} is not one of unix, tcp and ssh"),
         }?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_tcp_address_gets_the_clients_defaults() {
+        let expected = [
+            ("tcp://far.test", "tcp://far.test:2375"),
+            ("far.test:", "tcp://far.test:2375"),
+            ("tcp://[::1]/engine", "tcp://[::1]:2375/engine"),
+            ("tcp://[::1]:7", "tcp://[::1]:7"),
+            ("tcp://:7", "tcp://localhost:7"),
+            ("unix:///run/docker.sock", "unix:///run/docker.sock"),
+        ];
+        expected.iter().for_each(|(given, whole)| assert_eq!(super::with_port(given), *whole));
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, bail, ensure};
+use bollard::auth::DockerCredentials;
 use bollard::errors::Error;
 use bollard::models::{BuildInfo, BuildInfoAux, ImageConfig};
 use bollard::query_parameters::{BuildImageOptions, BuilderVersion, CreateImageOptions};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{CACHE_LABEL, Docker, is_not_found, own_platform};
+use super::{CACHE_LABEL, Docker, credentials, is_not_found, own_platform};
 use crate::contract::Environment;
 use crate::host::engine::Archive;
 use crate::plumbing::digest;
@@ -31,12 +32,23 @@ pub struct Build {
     pub network: Option<String>,
     pub from_scratch: bool,
     pub with_buildkit: bool,
+    /// The images that the builder itself may have to pull.
+    pub to_pull: Vec<String>,
 }
 
-pub(super) fn is_cache_tag(tag: &str) -> bool {
-    tag.trim_start_matches("localhost/")
-        .trim_start_matches("docker.io/library/")
-        .starts_with(&format!("{CACHE_REPOSITORY}:"))
+/// The key under which proof has saved the image with this tag.
+pub(super) fn cache_key(tag: &str) -> Option<&str> {
+    let name = tag.trim_start_matches("localhost/").trim_start_matches("docker.io/library/");
+    name.strip_prefix(CACHE_REPOSITORY)?.strip_prefix(':')
+}
+
+/// A public image needs no login, so one that cannot be read is only remarked on.
+async fn login(image: &str, mut log: impl FnMut(&str)) -> Option<DockerCredentials> {
+    let registry = credentials::registry_of(image);
+    credentials::for_registry(registry).await.unwrap_or_else(|error| {
+        log(&format!("going on without the login for {registry}: {error:#}"));
+        None
+    })
 }
 
 impl Docker {
@@ -62,6 +74,11 @@ impl Docker {
         }))
     }
 
+    /// Of an image for any platform, if the daemon has it.
+    pub async fn id_of(&self, name: &str) -> Option<String> {
+        self.client.inspect_image(name).await.ok()?.id
+    }
+
     /// The image that proof has saved under a key.
     pub async fn cached(&self, key: &str) -> Result<Option<Image>> {
         self.find(&format!("{CACHE_REPOSITORY}:{key}")).await
@@ -75,7 +92,8 @@ impl Docker {
         // Without a tag, the API pulls every one.
         let tag = (!name.rsplit('/').next().unwrap_or(name).contains([':', '@'])).then(|| "latest".to_owned());
         let options = CreateImageOptions { from_image: Some(name.to_owned()), tag, ..Default::default() };
-        let pull = self.client.create_image(Some(options), None, None).try_for_each(|info| {
+        let login = login(name, &mut log).await;
+        let pull = self.client.create_image(Some(options), None, login).try_for_each(|info| {
             if info.progress_detail.is_none_or(|progress| progress.current.is_none()) {
                 log([info.id, info.status].map(Option::unwrap_or_default).join(" ").trim());
             }
@@ -83,7 +101,7 @@ impl Docker {
         });
         if let Err(error) = pull.await {
             bail!(
-                "cannot pull {name}: {error}\nhelp: if it needs a login, `docker pull` it first; or name another base with --image"
+                "cannot pull {name}: {error}\nhelp: if it needs a login, run `docker login` first; or name another base with --image"
             );
         }
         self.find(name).await?.with_context(|| format!("{name} is missing after its pull"))
@@ -108,9 +126,14 @@ impl Docker {
             session: build.with_buildkit.then(|| digest::random(12)),
             ..BuildImageOptions::default()
         };
+        let mut logins = HashMap::new();
+        for image in &build.to_pull {
+            logins
+                .extend(login(image, &mut log).await.map(|login| (credentials::registry_of(image).to_owned(), login)));
+        }
         let mut reports = std::pin::pin!(self.client.build_image(
             options,
-            None,
+            Some(logins),
             Some(bollard::body_try_stream(stream::iter(build.context.chunks())))
         ));
         while let Some(report) = reports.next().await {

@@ -1,6 +1,9 @@
 //! The Docker engine: the one wrapper around bollard.
 
+mod clean;
+mod client_config;
 mod container;
+mod credentials;
 mod discovery;
 mod guest_layer;
 mod images;
@@ -18,7 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use bollard::query_parameters::{ListContainersOptions, ListImagesOptions, RemoveImageOptions};
+use bollard::query_parameters::ListContainersOptions;
 
 use crate::plumbing::digest;
 use janitor::Janitor;
@@ -27,6 +30,8 @@ use janitor::Janitor;
 const RUN_LABEL: &str = "proof.run";
 /// On each image that proof makes.
 const CACHE_LABEL: &str = "proof.cache";
+/// Holds the downloads that images share.
+const DOWNLOADS_VOLUME: &str = "proof-downloads";
 /// How long a daemon may take over a small request before it counts as gone.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -65,38 +70,9 @@ impl Docker {
         // A request that was dropped half-way can still make a container, so then the janitor stays to look again.
         if self.outstanding.load(Ordering::Relaxed) == 0 { self.janitor.dismiss() } else { drop(sweep().await) }
     }
-
-    /// Removes proof's stopped containers and its images, and counts each.
-    pub async fn clean(&self) -> Result<(usize, usize)> {
-        let containers = remove_containers(&self.client, RUN_LABEL.to_owned(), &["created", "exited"]).await?;
-        let list = || {
-            let filters = Some(HashMap::from([("label".to_owned(), vec![CACHE_LABEL.to_owned()])]));
-            self.client.list_images(Some(ListImagesOptions { filters, ..ListImagesOptions::default() }))
-        };
-        let before = list().await?.len();
-        // An image cannot go before those that are built on it, so go round until nothing more does.
-        loop {
-            let mut progressed = false;
-            for image in list().await? {
-                // An image that someone built on one of proof's inherits the label, but has a name of its own.
-                let tags: Vec<String> = image.repo_tags.into_iter().filter(|tag| tag != "<none>:<none>").collect();
-                let names = if tags.is_empty() {
-                    vec![image.id]
-                } else {
-                    tags.into_iter().filter(|tag| images::is_cache_tag(tag)).collect()
-                };
-                for name in names {
-                    progressed |= self.client.remove_image(&name, None::<RemoveImageOptions>, None).await.is_ok();
-                }
-            }
-            if !progressed {
-                return Ok((containers, before.saturating_sub(list().await?.len())));
-            }
-        }
-    }
 }
 
-fn own_platform() -> &'static str {
+pub fn own_platform() -> &'static str {
     if cfg!(target_arch = "aarch64") { "linux/arm64" } else { "linux/amd64" }
 }
 

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use bollard::models::{ContainerCreateBody, ContainerInspectResponse, HealthConfig, HostConfig, HostConfigLogConfig};
 use serde_json::json;
 
-use super::{Docker, Image, guest_layer};
+use super::{DOWNLOADS_VOLUME, Docker, Image, guest_layer};
 use crate::contract::layout::{self, role};
-use crate::contract::{Limits, MIB, Sandbox};
+use crate::contract::{DOWNLOADS, Limits, MIB, Sandbox};
 use crate::host::engine::{Archive, ArchiveBuilder, Blueprint, Isolation, Item, walk};
 
 /// Shared folders are copied into the container's memory, since a remote daemon cannot mount them.
@@ -75,13 +75,18 @@ impl Docker {
         self: &Arc<Self>,
         image: &Image,
         mounts: &[String],
+        with_downloads: bool,
         network: Option<String>,
         archive: Archive,
     ) -> Blueprint {
         let unsaved =
             [layout::SUITE, layout::SANDBOX].into_iter().chain(mounts.iter().map(String::as_str)).map(Path::new);
-        let host_config =
-            HostConfig { network_mode: network, tmpfs: Some(tmpfs(unsaved, "mode=1777")), ..HostConfig::default() };
+        let host_config = HostConfig {
+            network_mode: network,
+            tmpfs: Some(tmpfs(unsaved, "mode=1777")),
+            binds: with_downloads.then(|| vec![format!("{DOWNLOADS_VOLUME}:{DOWNLOADS}")]),
+            ..HostConfig::default()
+        };
         let spec = Spec { body: guest_body(image, host_config), is_setup: true };
         let sandbox = Sandbox { environment: image.environment.clone(), ..Sandbox::default() };
         Blueprint { isolation: Isolation::Docker(self.clone(), Box::new(spec)), sandbox, archive: Some(archive) }

@@ -42,6 +42,8 @@ pub struct Jail {
     executable: PathBuf,
     suite: Option<PathBuf>,
     subject: Option<PathBuf>,
+    /// The writable folder of downloads that images share.
+    downloads: Option<PathBuf>,
     mounts: Vec<PathBuf>,
     limits: Limits,
 }
@@ -82,8 +84,14 @@ impl Local {
         }
     }
 
-    pub fn for_setup(&self, subject: &Path, mounts: &[String], archive: Archive) -> Blueprint {
-        let jail = Jail { subject: Some(subject.to_owned()), ..self.jail(Purpose::Setup, mounts) };
+    pub fn for_setup(
+        &self,
+        subject: &Path,
+        mounts: &[String],
+        downloads: Option<PathBuf>,
+        archive: Archive,
+    ) -> Blueprint {
+        let jail = Jail { subject: Some(subject.to_owned()), downloads, ..self.jail(Purpose::Setup, mounts) };
         Blueprint { isolation: Isolation::Local(jail), sandbox: Sandbox::default(), archive: Some(archive) }
     }
 

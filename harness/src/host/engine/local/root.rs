@@ -14,6 +14,7 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{chdir, pivot_root};
 
 use super::{Jail, Purpose};
+use crate::contract::DOWNLOADS;
 use crate::contract::layout::{self, HOST_NAME, SUBJECT_ID};
 use crate::sys::mount::Tree;
 use crate::sys::process::fork;
@@ -96,6 +97,9 @@ impl Root {
             root.bind(subject, layout::SUBJECT.as_ref(), |tree| {
                 if jail.purpose == Purpose::Setup { Ok(()) } else { tree.make_read_only() }
             })?;
+        }
+        if let Some(downloads) = &jail.downloads {
+            root.bind(downloads, DOWNLOADS.as_ref(), |_| Ok(()))?;
         }
         Ok(root)
     }

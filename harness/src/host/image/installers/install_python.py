@@ -1,0 +1,104 @@
+"""usage: python install_python.py ARGUMENT...
+
+Does what `pip install ARGUMENT...` would in this Python's virtualenv, but with uv, which is many times faster.
+What can be used again is kept in the folder $PROOF_DOWNLOADS. This runs on the image's Python, which may be old.
+"""
+
+from __future__ import annotations
+
+import ast
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import bytecode
+
+UV_RELEASE = "uv==0.13.15"
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+# These do not change which packages are installed. The file that `cert` names is in $SSL_CERT_FILE.
+HARMLESS_SETTINGS = """break-system-packages cache-dir cert compile disable-pip-version-check no-cache-dir no-color
+    no-input no-python-version-warning no-warn-script-location progress-bar quiet require-virtualenv retries
+    root-user-action verbose""".split()
+
+
+class PipNeededError(Exception):
+    """Says why uv cannot stand in for pip here."""
+
+
+def pip_settings() -> dict[str, str]:
+    listing = subprocess.run([*PIP, "config", "list"], check=True, stdout=subprocess.PIPE, text=True).stdout
+    settings = {}
+    for section in ("global.", "install.", ":env:."):
+        for line in listing.splitlines():
+            if line.startswith(section):
+                name, value = line[len(section) :].split("=", 1)
+                settings[name] = ast.literal_eval(value)
+    return {name: value for name, value in settings.items() if value and name not in HARMLESS_SETTINGS}
+
+
+def uv_variables(settings: dict[str, str]) -> dict[str, str]:
+    """uv reads none of pip's settings."""
+    variables = {}
+    for name, value in settings.items():
+        words = " ".join(value.split())
+        if name == "index-url":
+            variables["UV_DEFAULT_INDEX"] = value
+        elif name == "extra-index-url":
+            # pip takes the best version from any index, where uv would stop at the first that has the package.
+            variables.update(UV_EXTRA_INDEX_URL=words, UV_INDEX_STRATEGY="unsafe-best-match")
+        elif name == "trusted-host":
+            variables["UV_INSECURE_HOST"] = words
+        elif name == "constraint":
+            variables["UV_CONSTRAINT"] = words
+        elif name == "proxy":
+            variables.update(HTTP_PROXY=value, HTTPS_PROXY=value)
+        elif name in ("timeout", "default-timeout"):
+            variables["UV_HTTP_TIMEOUT"] = str(max(1, round(float(value))))
+        else:
+            raise PipNeededError(f"pip's setting `{name}` is not passed on to uv")
+    return variables
+
+
+def fetch_uv(downloads: Path) -> Path:
+    folder = downloads / UV_RELEASE
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=downloads) as staging:
+            fetched = Path(staging, "uv")
+            options = ["--quiet", "--no-cache-dir", "--only-binary", ":all:", "--target", str(fetched)]
+            # The subject's pins are not for the installer.
+            unpinned = {name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"}
+            if subprocess.run([*PIP, "install", *options, UV_RELEASE], env=unpinned).returncode:
+                raise PipNeededError(f"{UV_RELEASE} could not be fetched")
+            try:
+                fetched.rename(folder)
+            except OSError:
+                # Another run may have got there first.
+                if not folder.exists():
+                    raise
+    return folder / "bin" / "uv"
+
+
+def install(arguments: list[str], downloads: Path) -> int:
+    try:
+        variables = uv_variables(pip_settings())
+        uv = fetch_uv(downloads)
+    except PipNeededError as reason:
+        print(f"installing with pip, as {reason}", flush=True)
+        return subprocess.run([*PIP, "install", "--cache-dir", str(downloads / "pip"), *arguments]).returncode
+    # A link would let a later `setup` line change the cache, and so other images.
+    options = ["--python", sys.executable, "--no-config", "--link-mode", "copy", "--cache-dir", str(downloads / "uv")]
+    if os.environ.get("PROOF_REFRESH"):
+        options.append("--refresh")
+    status = subprocess.run([str(uv), "pip", "install", *options, *arguments], env={**os.environ, **variables})
+    if status.returncode == 0:
+        bytecode.compile_folder(Path(sysconfig.get_path("purelib")), downloads / "bytecode")
+    return status.returncode
+
+
+if __name__ == "__main__":
+    shared = Path(os.environ["PROOF_DOWNLOADS"])
+    shared.mkdir(parents=True, exist_ok=True)
+    sys.exit(install(sys.argv[1:], shared))
