@@ -3,6 +3,7 @@
 pub mod debug_log;
 pub mod digest;
 pub mod lines;
+pub mod programs;
 pub mod redact;
 
 /// Every role runs on one thread of tokio, made only once the role is known.

@@ -27,6 +27,7 @@ mod yaml;
 
 pub use choices::Choices;
 pub use layers::SUITE_NAMES;
+pub use paths::{can_be_mounted, host_path};
 pub use source::{Mistake, Source};
 
 use std::collections::{BTreeMap, BTreeSet};

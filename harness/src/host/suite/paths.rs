@@ -11,20 +11,27 @@ use crate::contract::layout;
 const SANDBOX_OWN: [&str; 7] =
     [layout::SUITE, layout::SUBJECT, layout::PROOF, layout::SANDBOX, "/proc", "/dev", "/sys"];
 
+pub fn can_be_mounted(folder: &Path) -> bool {
+    let collides = |own: &&str| folder.starts_with(own) || Path::new(own).starts_with(folder);
+    folder != Path::new("/tmp") && !SANDBOX_OWN.iter().any(collides)
+}
+
+/// The absolute path of what a user has named from `folder`, or why there is none. A mount is shown at this path.
+pub fn host_path(path: &str, folder: &Path) -> Result<PathBuf, String> {
+    let in_home = Path::new(path).strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    let path = in_home.unwrap_or_else(|| folder.join(path));
+    let real = Path::new(".").join(&path).canonicalize();
+    let real = real.map_err(|error| format!("cannot find {}: {error}", path.display()))?;
+    let is_tidy = path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
+    Ok(if is_tidy { path.components().collect() } else { real })
+}
+
 pub fn resolve(image: &mut Image, root: &Node) -> Result<(), Mistake> {
     let folder = root.at.source.path.parent().unwrap_or(Path::new(""));
     // A path is relative to the file that holds it, which may be one that the suite extends.
     let existing = |key: &[&str], path: &str| {
         let at = root.find(&[&["image"], key].concat());
-        let in_home =
-            Path::new(path).strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-        let path = in_home.unwrap_or_else(|| at.source.path.with_file_name("").join(path));
-        let real = Path::new(".")
-            .join(&path)
-            .canonicalize()
-            .map_err(|error| at.mistake(format!("cannot find {}: {error}", path.display())))?;
-        let is_tidy = path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
-        Ok::<_, Mistake>(if is_tidy { path.components().collect() } else { real })
+        host_path(path, &at.source.path.with_file_name("")).map_err(|problem| at.mistake(problem))
     };
     let text = |path: PathBuf| path.display().to_string();
 
@@ -38,8 +45,7 @@ pub fn resolve(image: &mut Image, root: &Node) -> Result<(), Mistake> {
     for (index, mount) in image.mounts.iter_mut().enumerate() {
         let index = index.to_string();
         let path = existing(&["mounts", &index], mount)?;
-        let collides = |own: &&str| path.starts_with(own) || Path::new(own).starts_with(&path);
-        if !path.is_dir() || path == Path::new("/tmp") || SANDBOX_OWN.iter().any(collides) {
+        if !path.is_dir() || !can_be_mounted(&path) {
             let mistake = root.mistake(&["image", "mounts", &index], format!("{} cannot be mounted", path.display()));
             return Err(
                 mistake.help(format!("a mount is a folder other than /tmp, and clear of {}", SANDBOX_OWN.join(", ")))

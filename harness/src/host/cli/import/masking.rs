@@ -1,0 +1,91 @@
+//! Puts a planted secret in the place of each value that may be a real one. What comes out is a template.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::contract::template::literal;
+use crate::plumbing::redact;
+
+const SECRET_NAME: &str =
+    r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|session|bearer|dsn|(^|_)pat($|_)|^-+(header|H)$";
+/// A long run of letters and digits, or a word that vendors' keys begin with.
+const SECRET_VALUE: &str = r"[A-Za-z0-9+]*[0-9][A-Za-z0-9+]{15,}|[A-Za-z0-9+]{15,}[0-9]|\b(sk|pk|gh[pousr]|xox[a-z]|glpat|hf)[-_]|(?i:bearer |password=|token=|key=|secret=)";
+/// The only environment values that are kept: a number, a switch, a log level or a path.
+const HARMLESS_VALUE: &str =
+    r"(?i)^(\d{1,5}|true|false|yes|no|on|off|debug|info|warn(ing)?|error|(\.{0,2}|~)/[\w./ -]*)?$";
+
+pub struct Masking {
+    secret_name: Regex,
+    secret_value: Regex,
+    harmless_value: Regex,
+    /// The names that have been given out.
+    pub secrets: BTreeSet<String>,
+}
+
+pub fn as_name(name: &str, filler: char) -> String {
+    name.chars()
+        .map(|character| if character.is_ascii_alphanumeric() || character == '_' { character } else { filler })
+        .collect()
+}
+
+impl Masking {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            secret_name: Regex::new(SECRET_NAME)?,
+            secret_value: Regex::new(SECRET_VALUE)?,
+            harmless_value: Regex::new(HARMLESS_VALUE)?,
+            secrets: BTreeSet::new(),
+        })
+    }
+
+    fn secret(&mut self, name: &str) -> String {
+        let name =
+            as_name(name.trim_start_matches(|character: char| !character.is_ascii_alphabetic()), '_').to_uppercase();
+        // A secret is also a variable of the agent's, so it must not take the place of PATH or the like.
+        let name = if self.secret_name.is_match(&name) { name } else { format!("SECRET_{name}") };
+        self.secrets.insert(name.clone());
+        format!("{{{{ secrets.{name} }}}}")
+    }
+
+    pub fn url(&self, url: &str) -> String {
+        let url = redact::urls(url);
+        let parts = url.split(['?', '#']).next().unwrap_or_default().split('/');
+        let parts: Vec<&str> = parts.map(|part| if self.secret_value.is_match(part) { "..." } else { part }).collect();
+        literal(&parts.join("/"))
+    }
+
+    /// Of a variable or a header.
+    pub fn setting(&mut self, server: &str, key: &str, value: &str) -> String {
+        match value.strip_prefix("Bearer ") {
+            Some(_) => format!("Bearer {}", self.secret(&format!("{server}_TOKEN"))),
+            None if self.secret_name.is_match(key)
+                || self.secret_value.is_match(value)
+                || !self.harmless_value.is_match(value) =>
+            {
+                self.secret(key)
+            }
+            None => literal(value),
+        }
+    }
+
+    /// Of a command, where it follows the word `before`.
+    pub fn argument(&mut self, server: &str, before: &str, word: &str) -> String {
+        let follows_flag = before.starts_with('-')
+            && !before.contains('=')
+            && self.secret_name.is_match(before)
+            && !word.starts_with("--");
+        match word.split_once('=').filter(|(key, _)| self.secret_name.is_match(key) && !key.contains([':', ' '])) {
+            _ if follows_flag => self.secret(&format!("{server}_{}", before.trim_start_matches('-'))),
+            Some((key, _)) => {
+                format!("{}={}", literal(key), self.secret(&format!("{server}_{}", key.trim_start_matches('-'))))
+            }
+            None if word.contains("://") => self.url(word),
+            None if self.secret_value.is_match(word) && !word.starts_with(['/', '.']) => {
+                self.secret(&format!("{server}_ARGUMENT"))
+            }
+            None => literal(word),
+        }
+    }
+}
