@@ -1,0 +1,60 @@
+# For a tag such as v0.2.0: builds the packages, tries each on its own kind of machine, and publishes them.
+name: release
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+      - run: scripts/dist
+      - name: Check that the tag is the version
+        run: test -f "dist/proof-${GITHUB_REF_NAME#v}-x86_64-linux.tar.gz"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: dist
+          path: dist
+
+  try:
+    needs: build
+    strategy:
+      matrix:
+        machine: [ubuntu-22.04, ubuntu-22.04-arm]
+    runs-on: ${{ matrix.machine }}
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          name: dist
+          path: dist
+      - run: |
+          python3 -m venv venv
+          venv/bin/pip install --no-index --find-links dist proof-harness
+          venv/bin/proof run hermes --image python:3.12-slim
+
+  publish:
+    needs: try
+    runs-on: ubuntu-24.04
+    # PyPI must know this workflow and environment as a trusted publisher.
+    environment: pypi
+    permissions:
+      contents: write
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          name: dist
+          path: dist
+      - run: |
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes dist/*
+          mkdir wheels
+          cp dist/*.whl wheels
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          packages-dir: wheels
