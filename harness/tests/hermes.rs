@@ -4,8 +4,11 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn assert_clean_six(result: &Value) {
-    assert_eq!(items(&result["scenarios"]).len(), 6);
+/// Each start of Hermes takes seconds, so a test plays all six scenarios only if it is about them.
+const ONE: &str = "--only agent-loop";
+
+fn assert_clean(result: &Value, scenarios: usize) {
+    assert_eq!(items(&result["scenarios"]).len(), scenarios);
     for scenario in items(&result["scenarios"]) {
         assert!(items(&scenario["network"]["attempts"]).is_empty() && scenario["network"]["dropped"] == 0);
         assert_eq!(items(&scenario["tools_offered"]).len(), 3);
@@ -16,7 +19,7 @@ fn assert_clean_six(result: &Value) {
 fn passes_twice_alike_and_its_report_shows_the_residue() {
     let project = Project::empty();
     project.proof("run hermes --out first").passes();
-    assert_clean_six(&project.json("first/result.json"));
+    assert_clean(&project.json("first/result.json"), 6);
     assert!(project.read("first/python-dependencies.txt").contains("hermes-agent==0.19.0\n"));
     project.proof("run consent --agent hermes --out second").passes();
     // A machine's load is the one thing that may differ.
@@ -33,28 +36,33 @@ fn passes_twice_alike_and_its_report_shows_the_residue() {
 #[test]
 fn passes_for_an_ordinary_user() {
     let project = Project::empty().for_ordinary_user();
-    project.proof("run hermes").passes();
+    project.proof(&format!("run hermes {ONE}")).passes();
 }
 
 #[test]
 fn passes_in_docker() {
     let project = Project::empty();
     project.proof(&format!("run hermes {DOCKER}")).passes();
-    assert_clean_six(&project.latest());
+    assert_clean(&project.latest(), 6);
 }
 
 #[test]
 fn fails_without_the_settings_that_silence_it() {
     let suite = "extends: hermes\nagent:\n  config: { security: null }\n  files: { ~/.hermes/.update_check: null }\n";
     let project = Project::new(suite);
-    project.proof("run").exits(1).ends_with("FAIL").says("tried github.com:443").says("tried pypi.org:443");
+    project
+        .proof(&format!("run {ONE}"))
+        .exits(1)
+        .ends_with("FAIL")
+        .says("tried github.com:443")
+        .says("tried pypi.org:443");
 }
 
 #[test]
 fn bisect_finds_the_release_that_renamed_the_tools() {
     let suite = "extends: hermes\nscenarios: { agent-loop: { expect: { tool_names: [mcp_drop_request_drop] } } }";
     let project = Project::new(suite);
-    let ran = project.proof("bisect . --only agent-loop --var version=0.16.0,0.17.0,0.18.0,0.18.1,0.18.2,0.19.0");
+    let ran = project.proof("bisect . --only agent-loop --var version=0.17.0,0.18.0,0.18.1,0.19.0");
     let ran = ran.exits(0).ends_with("first bad: 0.18.1").says("python hermes-agent: 0.18.0 -> 0.18.1");
     ran.says("+ tool     mcp__drop__request_drop").says("- tool     mcp_drop_request_drop");
 }
@@ -67,9 +75,11 @@ fn the_commit_gate_passes_on_two_commits() {
         repository("harness/tests/fixtures/hermes_repository.py").display()
     ));
     let results = ["0.18.2", "0.19.0"].map(|tag| {
-        project.proof(&format!("run hermes-git {DOCKER} --set repo=repo --set commit={tag} --out {tag}")).passes();
+        project
+            .proof(&format!("run hermes-git {DOCKER} {ONE} --set repo=repo --set commit={tag} --out {tag}"))
+            .passes();
         let result = project.json(&format!("{tag}/result.json"));
-        assert_clean_six(&result);
+        assert_clean(&result, 1);
         assert_eq!(
             result["image"]["sources"]["hermes"]["commit"],
             project.shell(&format!("git -C repo rev-parse {tag}")).stdout.trim()

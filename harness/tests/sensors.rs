@@ -27,13 +27,10 @@ fn a_blind_sensor_keeps_the_subject_from_starting() {
     }
 }
 
-#[test]
-fn what_cannot_be_read_is_no_pass() {
-    for engine in [LOCAL, DOCKER] {
-        for (deed, words) in [("bad_pointer", "cannot read an address"), ("deep_folders", "the files sensor failed")] {
-            let project = Project::with_deed(deed);
-            assert_broken(&project, project.proof(&format!("run {engine}")), words);
-        }
+fn what_cannot_be_read_is_no_pass(engine: &str) {
+    for (deed, words) in [("bad_pointer", "cannot read an address"), ("deep_folders", "the files sensor failed")] {
+        let project = Project::with_deed(deed);
+        assert_broken(&project, project.proof(&format!("run {engine}")), words);
     }
 }
 
@@ -89,16 +86,25 @@ fn a_guest_that_dies_leaves_no_end() {
 
 #[test]
 fn without_namespaces_nothing_runs_unisolated() {
-    let mut project = Project::with_deed("innocent").denying("namespaces");
+    let project = Project::with_deed("innocent").denying("namespaces");
     project.proof("run --engine local").exits(3).says("harness.engine").says("apparmor_restrict_unprivileged_userns");
+}
+
+#[test]
+fn without_namespaces_docker_is_used() {
+    let mut project = Project::with_deed("innocent").denying("namespaces");
     project.env.push(("PROOF_BASE_IMAGE", "proof-base".to_owned()));
     project.proof("run").passes().says("so proof uses Docker");
     project.proof("doctor").exits(0).says("FAILED  local namespaces").says("the Docker engine works");
 }
 
 #[test]
-fn doctor_names_what_is_broken() {
+fn doctor_tries_docker_too() {
     Project::empty().proof("doctor --image proof-base").exits(0).says("both engines work");
+}
+
+#[test]
+fn doctor_names_what_is_broken() {
     let mut project = Project::empty().denying("ptrace");
     project.env.push(("DOCKER_HOST", "unix:///nonexistent.sock".to_owned()));
     project.proof("doctor").exits(3).says("FAILED  local tracing").says("ptrace_scope").says("nonexistent.sock");
@@ -113,3 +119,5 @@ fn packets_are_headers_only_and_open_in_tcpdump() {
     assert!(listing.contains("::1.80: Flags [S]") && listing.contains("127.0.0.1.9: UDP"), "{listing}");
     assert!(!project.holds(".proof", "CONFIDENTIAL"));
 }
+
+on_both_engines!(what_cannot_be_read_is_no_pass);
