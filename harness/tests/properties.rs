@@ -6,7 +6,7 @@ use crate::support::*;
 use proof::contract::{Event, Verdict};
 use proof::host::suite::{Choices, Suite};
 use proof::protocol::mcp::{Conversation, ListedTool, Listener, Party, ToolCall, ToolResult};
-use proof::protocol::model::Api;
+use proof::protocol::model::APIS;
 use proof::verdict::evidence::bundle::{Bundle, read_events};
 use proof::verdict::judge::Judge;
 use proptest::prelude::*;
@@ -126,8 +126,9 @@ proptest! {
         for message in &messages {
             let verdicts = [Party::Client, Party::Server].map(|from| conversation.read(from, message.to_string().as_bytes()));
             prop_assert_eq!(verdicts[0], verdicts[1]);
-            for api in [Api::Chat, Api::Responses, Api::Anthropic] {
-                prop_assert_eq!(api.read(message).form.api, api);
+            for api in APIS {
+                let is_same = api.read("/", message).messages == api.read("/", message).messages;
+                prop_assert!(is_same && api.breaches(message).iter().all(|breach| !breach.path.is_empty()));
             }
         }
         prop_assert!(!conversation.read(Party::Server, &[b"!", &junk[..]].concat()));

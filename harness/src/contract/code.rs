@@ -42,8 +42,8 @@ pub enum Code {
     ModelUnscripted,
     #[serde(rename = "model.invalid-request")]
     ModelInvalidRequest,
-    #[serde(rename = "model.invalid-schema")]
-    ModelInvalidSchema,
+    #[serde(rename = "model.may-refuse")]
+    ModelMayRefuse,
     #[serde(rename = "check.not-evaluated")]
     CheckNotEvaluated,
     #[serde(rename = "expectation")]

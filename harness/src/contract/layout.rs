@@ -21,6 +21,8 @@ pub const HOST_NAME: &str = "proof-sandbox";
 pub const SUBJECT_ID: u32 = 60_000;
 /// Above the kernel's ephemeral range and away from any port that a subject is likely to want.
 pub const MOCK_PORT: u16 = 61_847;
+/// A secret of one of these names is the provider's key.
+pub const KEY_VARIABLES: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
 /// The abstract Unix socket on which the guest takes stdio MCP connections.
 pub const TAP_SOCKET: &str = "proof-tap";
 

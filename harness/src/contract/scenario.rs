@@ -72,7 +72,7 @@ pub struct FinalAnswer {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeferredTools {
-    /// A regex whose first group is a tool's name, wherever it matches a message or the search's result.
+    /// A regex whose first group is one or more names, in a message, a tool's description or the search's result.
     pub names: String,
     /// A call whose result names the hidden tools, if no message does. It is made first.
     #[serde(default)]

@@ -66,6 +66,16 @@ impl Step {
         self.answers_model() || matches!(self, Self::Sees(_) | Self::Delay { .. })
     }
 
+    /// What it expects of each result that it gets.
+    pub fn results(&self) -> impl Iterator<Item = &ResultExpect> {
+        let (calls, own) = match self {
+            Self::Calls { calls, .. } => (&calls[..], None),
+            Self::Send { result, .. } | Self::Run { result, .. } => (&[][..], Some(result)),
+            _ => (&[][..], None),
+        };
+        calls.iter().map(|call| &call.result).chain(own)
+    }
+
     pub fn is_at_terminal(&self) -> bool {
         matches!(self, Self::Type(_) | Self::Press(_) | Self::Screen { .. })
     }
@@ -106,13 +116,6 @@ impl Call {
     /// The server and its name for the tool, unless the tool is the agent's own.
     pub fn server_tool(&self) -> Option<(&str, &str)> {
         if let ToolName::OfServer { server, name } = &self.tool { Some((server, name)) } else { None }
-    }
-
-    pub fn name(&self) -> String {
-        match &self.tool {
-            ToolName::OfServer { server, name } => format!("{server}.{name}"),
-            ToolName::Own(name) => name.clone(),
-        }
     }
 
     /// Whether the call must never run.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -61,6 +61,17 @@ pub fn names(template: &str) -> Result<BTreeSet<String>> {
     Ok(names)
 }
 
+/// The first words of the names that the templates in a value read.
+pub fn roots_in(value: &Value) -> BTreeSet<String> {
+    let root = |name: String| name.split('.').next().unwrap_or_default().to_owned();
+    match value {
+        Value::String(template) => names(template).unwrap_or_default().into_iter().map(root).collect(),
+        Value::Array(items) => items.iter().flat_map(roots_in).collect(),
+        Value::Object(map) => map.values().flat_map(roots_in).collect(),
+        _ => BTreeSet::new(),
+    }
+}
+
 fn explain(error: minijinja::Error) -> anyhow::Error {
     anyhow!("{}{}", error.kind(), error.detail().map(|detail| format!(": {detail}")).unwrap_or_default())
 }
@@ -74,11 +85,29 @@ impl Scope {
         self.0.insert(name.to_owned(), serde_json::json!(value));
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// This scope with more names.
+    pub fn with<const N: usize>(&self, more: [(&str, Value); N]) -> Self {
+        let mut scope = self.clone();
+        more.into_iter().for_each(|(name, value)| scope.set(name, value));
+        scope
+    }
+
     pub fn render(&self, template: &str) -> Result<String> {
         if is_plain(template) {
             return Ok(template.to_owned());
         }
         JINJA.render_str(template, Serde(&self.0)).map_err(explain)
+    }
+
+    /// For a text to look for, which would be found anywhere if it were empty.
+    pub fn render_filled(&self, template: &str) -> Result<String> {
+        let text = self.render(template)?;
+        ensure!(!text.is_empty(), "`{template}` is empty here, so it would check nothing");
+        Ok(text)
     }
 
     /// Like `render`, but a template that is just `{{ name }}` keeps that value's type.

@@ -1,5 +1,6 @@
 //! One scenario from start to end: prove the sensors, run the subject, stop it, and close the record.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -10,13 +11,12 @@ use serde_json::json;
 use tokio::net::UdpSocket;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
 use crate::contract::layout::{HOME, MCP_CONFIG, WORK};
 use crate::contract::template::Scope;
 use crate::contract::{Environment, EventKind, Owner, Plan, Sandbox, Sensor};
 use crate::guest::clock::Clock;
-use crate::guest::process::agent::{self, Stdout};
+use crate::guest::process::agent::{Agent, GRACE};
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Programs;
 use crate::guest::process::resources;
@@ -28,15 +28,13 @@ use crate::guest::script::{Dialogue, Script};
 use crate::guest::sensor::capture::PacketCapture;
 use crate::guest::sensor::controls::{Controls, PATIENCE};
 use crate::guest::sensor::files::{self, Planted};
-use crate::guest::sensor::tracer::{OWN_PROGRAM, Tracer};
+use crate::guest::sensor::tracer::Tracer;
 use crate::guest::sensor::{kernel, resolver};
 use crate::guest::world::consent::ConsentState;
 use crate::guest::world::outside::{Outside, Surroundings};
 use crate::guest::world::provider::Provider;
 use crate::guest::world::tap::{self, Ledger, Tap};
 
-/// How long a process may outlive the agent, and a service its dismissal.
-const GRACE: Duration = Duration::from_secs(2);
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
 pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
@@ -53,6 +51,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
             programs: &programs,
             clock,
             outside: None,
+            agent: None,
             scope,
             prompt: String::new(),
             planted: Planted::default(),
@@ -65,7 +64,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
                 programs.report_failed_start(&Owner::Agent, &error);
             }
         }
-        let Stage { planted, prompt, services, outside, .. } = stage;
+        let Stage { planted, prompt, services, outside, agent, scope, .. } = stage;
         drop(services);
         tracer.kill(|_| true).await;
         if let Some(outside) = outside {
@@ -75,6 +74,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
             Ok(()) => drop(recorder.event(EventKind::Drained)),
             Err(_) => recorder.fault(Sensor::Tap, "something still holds the subject's output open"),
         }
+        agent.iter().for_each(|agent| agent.judge_output(&scope, true));
         resources::check(&programs, &plan.limits);
         if let Err(error) = planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
             recorder.fault(Sensor::Files, error);
@@ -170,6 +170,8 @@ struct Stage<'a> {
     programs: &'a Arc<Programs>,
     clock: Arc<Clock>,
     outside: Option<Arc<Outside>>,
+    /// Here until its output has been judged.
+    agent: Option<Agent>,
     scope: Scope,
     prompt: String,
     planted: Planted,
@@ -184,7 +186,8 @@ impl Stage<'_> {
         self.prompt = self.scope.render(&scenario.prompt).context("`prompt`")?;
         self.scope.set("prompt", &self.prompt);
         recorder.conceal(&self.prompt);
-        let (provider, requests) = Provider::start(recorder.clone(), &self.prompt, &scenario.agent).await?;
+        let (provider, requests) =
+            Provider::start(recorder.clone(), self.clock.clone(), &self.prompt, scenario).await?;
         let surroundings = Surroundings {
             plan: &scenario.outside,
             programs,
@@ -207,40 +210,34 @@ impl Stage<'_> {
         tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
         self.scope.set("servers", servers);
-        let launch = self.prepare_agent(environment)?;
-        let terminal = scenario.agent.terminal.then(Terminal::open).transpose()?;
-        let checks = Stdout::new(&scenario.stdout, &self.scope);
-
-        let agent_ended = CancellationToken::new();
-        let mut script = Script {
+        let hidden = scenario
+            .servers
+            .iter()
+            .map(|(name, server)| Ok((name.clone(), json!(self.scope.render_all(&server.hidden)?))));
+        self.scope.set("hidden_tools", hidden.collect::<Result<serde_json::Map<_, _>>>()?);
+        let launch = self.prepare_agent(environment.clone())?;
+        if launch.terminal && recorder.wants_transcript {
+            recorder.frame(&Terminal::cast_header());
+        }
+        let script = Script {
             scenario,
             programs,
             clock: &self.clock,
+            prompt: &self.prompt,
+            environment,
+            agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, self.plan.echo)),
             scope: &mut self.scope,
             services: &mut self.services,
-            dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, agent_ended.clone()),
+            dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, &scenario.agent)?,
             consent_state,
-            terminal: terminal.as_ref().map(|(terminal, _)| terminal.clone()),
-            done: 0,
-            abandoned: false,
+            lost_captures: BTreeSet::new(),
         };
-        script.play_opening().await;
-        let agent = agent::start(programs, &launch, terminal, checks, self.plan.echo).await?;
-        let await_agent = async {
-            let _ends_script = agent_ended.drop_guard();
-            let status = agent.running.exit.await.ok()?;
-            if recorder.halted.is_cancelled() {
-                return None;
-            }
-            recorder.event(EventKind::AgentExited { status });
-            end_orphans(programs).await;
-            recorder.event(EventKind::OrphansSought);
-            agent.stdout.await.ok()
-        };
-        let (stdout, ()) = tokio::join!(await_agent, script.play());
-        if let Some(Err(error)) = stdout.map(|stdout| stdout.judge(&self.scope, recorder)) {
-            recorder.event_with(EventKind::TemplateFailed, &format!("{error:#}"));
+        script.play().await?;
+        if recorder.halted.is_cancelled() {
+            return Ok(());
         }
+        self.agent.take().inspect(|agent| agent.judge_output(&self.scope, false));
+        let _real_time = self.clock.hold();
         self.services.dismiss();
         let _ = timeout(GRACE, programs.tracer.gone(|owner| matches!(owner, Owner::Service(_)))).await;
         Ok(())
@@ -265,21 +262,5 @@ impl Stage<'_> {
             folder: files::resolve(&scope.render(agent.cwd.as_deref().unwrap_or(WORK)).context("`agent.cwd`")?),
             terminal: agent.terminal,
         })
-    }
-}
-
-async fn end_orphans(programs: &Programs) {
-    let is_agents = |owner: &Owner| matches!(owner, Owner::Agent | Owner::Server(_));
-    if timeout(GRACE, programs.tracer.gone(is_agents)).await.is_err() {
-        let mut orphans = programs.tracer.processes(is_agents);
-        // A relay stays only as long as its server, or whoever holds its input, and that is the one to name.
-        if orphans.iter().any(|process| process.program != OWN_PROGRAM) {
-            orphans.retain(|process| process.program != OWN_PROGRAM);
-        }
-        orphans.sort_by_key(|process| process.pid);
-        for by in orphans {
-            programs.recorder.event(EventKind::Orphan { by });
-        }
-        programs.tracer.kill(is_agents).await;
     }
 }

@@ -2,14 +2,12 @@
 
 use serde_json::json;
 
-use crate::contract::layout::{HOME, MCP_CONFIG, MOCK_PORT, WORK};
+use crate::contract::layout::{HOME, KEY_VARIABLES, MCP_CONFIG, MOCK_PORT, WORK};
 use crate::contract::template::Scope;
 use crate::contract::{Environment, Plan, Sandbox};
 use crate::guest::record::secrets::Secrets;
 use crate::protocol::model::MODEL;
 
-/// A secret of one of these names is the provider's key.
-pub const KEY_VARIABLES: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
 const UNWATCHED_KEY: &str = "sk-proof-scripted-provider";
 
 fn origin() -> String {
@@ -21,6 +19,7 @@ pub fn initial(plan: &Plan, sandbox: &Sandbox, secrets: &Secrets) -> Scope {
     let mut scope = Scope::default();
     scope.set("vars", &plan.vars);
     scope.set("home", HOME);
+    scope.set("time", plan.scenario.time);
     scope.set("work", WORK);
     scope.set("now", jiff::Timestamp::now().as_second());
     scope.set("proof", &sandbox.proof);

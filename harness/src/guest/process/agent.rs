@@ -1,64 +1,137 @@
-//! Starts the agent, and holds its standard output to the scenario's `expect`.
+//! Starts the agent, as often as the script asks, and follows each run to its end.
 
-use std::os::fd::OwnedFd;
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::Result;
-use regex::bytes::Regex;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tokio::io::AsyncRead;
 use tokio::net::unix::pipe::Receiver;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
 
+use super::launcher::Launch;
+use super::output_checks::OutputChecks;
+use super::programs::{Programs, pipe};
+use super::terminal::{self, Terminal};
 use crate::contract::template::Scope;
-use crate::contract::{EventKind, Frame, MAX_MATCHED_OUTPUT_BYTES, Matcher, Owner, Side, TextExpect};
-use crate::guest::process::launcher::Launch;
-use crate::guest::process::programs::{Programs, Running, pipe};
-use crate::guest::process::terminal::Terminal;
-use crate::guest::record::needles::{Needles, Scanner};
+use crate::contract::{EventKind, Frame, Owner, Scenario, Side, Status};
+use crate::guest::clock::Clock;
+use crate::guest::lock;
 use crate::guest::record::output;
 use crate::guest::record::recorder::Recorder;
+use crate::guest::sensor::tracer::OWN_PROGRAM;
 use crate::plumbing::lines::Lines;
 
+/// How long a process may outlive the agent, and a service its dismissal.
+pub const GRACE: Duration = Duration::from_secs(2);
 const MAX_ECHOED_LINE_BYTES: usize = 64 << 10;
 
 pub struct Agent {
-    pub running: Running,
-    /// Arrives once nothing holds the agent's standard output open.
-    pub stdout: oneshot::Receiver<Stdout>,
+    programs: Arc<Programs>,
+    clock: Arc<Clock>,
+    pub launch: Launch,
+    /// Whether to pass its output on as it comes.
+    echo: bool,
+    /// Over all of its runs.
+    stdout: Arc<Mutex<OutputChecks>>,
+    stderr: Arc<Mutex<OutputChecks>>,
 }
 
-pub async fn start(
-    programs: &Programs,
-    launch: &Launch,
-    terminal: Option<(Terminal, OwnedFd)>,
-    mut checks: Stdout,
-    echo: bool,
-) -> Result<Agent> {
-    let recorder = programs.recorder.clone();
-    let (stdio, stream): ([Stdio; 3], Box<dyn AsyncRead + Unpin + Send>) = match terminal {
-        Some((terminal, side)) => {
-            ([side.try_clone()?.into(), side.try_clone()?.into(), side.into()], Box::new(terminal))
-        }
-        None => {
+/// One run of the agent.
+#[derive(Clone)]
+pub struct AgentRun {
+    pid: Pid,
+    pub terminal: Option<Terminal>,
+    /// Set once the agent and all that it started have ended, and their output has been read.
+    status: watch::Receiver<Option<Status>>,
+}
+
+impl AgentRun {
+    pub async fn ended(&self) -> Option<Status> {
+        self.status.clone().wait_for(Option::is_some).await.ok().and_then(|status| *status)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.status.borrow().is_some()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        // It may have ended by itself.
+        let _ = kill(self.pid, signal);
+    }
+}
+
+impl Agent {
+    pub fn new(
+        programs: &Arc<Programs>,
+        clock: &Arc<Clock>,
+        launch: Launch,
+        scenario: &Scenario,
+        scope: &Scope,
+        echo: bool,
+    ) -> Self {
+        let checks = |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope)));
+        let (stdout, stderr) = (checks(Side::Output, &scenario.stdout), checks(Side::Stderr, &scenario.stderr));
+        Self { programs: programs.clone(), clock: clock.clone(), launch, echo, stdout, stderr }
+    }
+
+    pub async fn start(&self) -> Result<AgentRun> {
+        let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if self.launch.terminal {
+            let (terminal, side) = Terminal::open(self.programs.recorder.clone())?;
+            let read = self.read(terminal.clone(), Side::Output);
+            ([side.try_clone()?.into(), side.try_clone()?.into(), side.into()], Some(terminal), vec![read])
+        } else {
             let ((output, stdout), (errors, stderr)) = (pipe()?, pipe()?);
-            let pass_on = echoing(recorder.clone(), echo, true);
-            programs.read(output::watch(recorder.clone(), Owner::Agent, Receiver::from_owned_fd(errors)?, pass_on));
-            ([Stdio::null(), stdout.into(), stderr.into()], Box::new(Receiver::from_owned_fd(output)?))
-        }
-    };
-    let running = programs.spawn(&Owner::Agent, stdio)?.start(launch).await?;
-    let (done, stdout) = oneshot::channel();
-    programs.read(async move {
-        let mut pass_on = echoing(recorder.clone(), echo, false);
-        let sink = |chunk: &[u8]| {
-            checks.feed(chunk, &recorder);
-            pass_on(chunk);
+            let read = [(output, Side::Output), (errors, Side::Stderr)].into_iter();
+            let read =
+                read.map(|(pipe, side)| Ok(self.read(Receiver::from_owned_fd(pipe)?, side))).collect::<Result<_>>()?;
+            ([Stdio::null(), stdout.into(), stderr.into()], None, read)
         };
-        output::watch(recorder.clone(), Owner::Agent, stream, sink).await;
-        let _ = done.send(checks);
-    });
-    Ok(Agent { running, stdout })
+        let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&self.launch).await?;
+        let ((ended, status), programs, clock) = (watch::channel(None), self.programs.clone(), self.clock.clone());
+        self.programs.read(async move {
+            let is_on = || !programs.recorder.halted.is_cancelled();
+            let Some(status) = running.exit.await.ok().filter(|_| is_on()) else { return };
+            let _real_time = clock.hold();
+            programs.recorder.event(EventKind::AgentExited { status });
+            end_orphans(&programs).await;
+            for output in outputs {
+                let _ = output.await;
+            }
+            if is_on() {
+                programs.recorder.event(EventKind::OrphansSought);
+                ended.send_replace(Some(status));
+            }
+        });
+        Ok(AgentRun { pid: running.pid, terminal, status })
+    }
+
+    /// The answer comes once nothing holds the stream open.
+    fn read(&self, stream: impl AsyncRead + Unpin + Send + 'static, side: Side) -> oneshot::Receiver<()> {
+        let checks = if side == Side::Stderr { self.stderr.clone() } else { self.stdout.clone() };
+        let (recorder, (done, is_read)) = (self.programs.recorder.clone(), oneshot::channel());
+        let mut pass_on = echoing(recorder.clone(), self.echo, side == Side::Stderr);
+        let mut line_ends = self.launch.terminal.then(terminal::LineEnds::default);
+        self.programs.read(async move {
+            let sink = |chunk: &[u8]| {
+                let as_on_pipe = line_ends.as_mut().map(|line_ends| line_ends.as_on_pipe(chunk));
+                lock(&checks).feed(as_on_pipe.as_deref().unwrap_or(chunk), &recorder);
+                pass_on(chunk);
+            };
+            output::watch(recorder.clone(), Owner::Agent, stream, sink).await;
+            let _ = done.send(());
+        });
+        is_read
+    }
+
+    pub fn judge_output(&self, scope: &Scope, was_stopped: bool) {
+        for checks in [&self.stdout, &self.stderr] {
+            lock(checks).judge(scope, &self.programs.recorder, was_stopped);
+        }
+    }
 }
 
 fn echoing(recorder: Arc<Recorder>, echo: bool, stderr: bool) -> impl FnMut(&[u8]) + Send {
@@ -73,62 +146,18 @@ fn echoing(recorder: Arc<Recorder>, echo: bool, stderr: bool) -> impl FnMut(&[u8
     }
 }
 
-/// The checks on standard output, made as it streams by.
-pub struct Stdout {
-    expect: TextExpect,
-    /// Over `contains`, then `lacks`.
-    scanner: Scanner,
-    /// All of the output, if a regex or a template needs it.
-    kept: Option<Vec<u8>>,
-}
-
-impl Stdout {
-    /// A template can name a value that is yet to be captured, so only fixed texts are searched for on the way.
-    pub fn new(expect: &TextExpect, scope: &Scope) -> Self {
-        let texts = expect.contains.iter().chain(&expect.lacks).enumerate();
-        let known = texts
-            .filter(|(_, text)| is_fixed(text))
-            .filter_map(|(label, text)| Some((label, scope.render(text).ok()?)));
-        let keeps = expect.matches.is_some() || !expect.contains.iter().chain(&expect.lacks).all(|text| is_fixed(text));
-        Self { expect: expect.clone(), scanner: Needles::new(known, false).scanner(), kept: keeps.then(Vec::new) }
-    }
-
-    fn feed(&mut self, chunk: &[u8], recorder: &Recorder) {
-        self.scanner.feed(chunk);
-        match &mut self.kept {
-            Some(kept) if kept.len() + chunk.len() <= MAX_MATCHED_OUTPUT_BYTES => kept.extend_from_slice(chunk),
-            Some(_) => recorder.limit("the bytes of output under `matches` or a template", MAX_MATCHED_OUTPUT_BYTES),
-            None => {}
+async fn end_orphans(programs: &Programs) {
+    let is_agents = |owner: &Owner| matches!(owner, Owner::Agent | Owner::Server(_));
+    if timeout(GRACE, programs.tracer.gone(is_agents)).await.is_err() {
+        let mut orphans = programs.tracer.processes(is_agents);
+        // A relay stays only as long as its server, or whoever holds its input, and that is the one to name.
+        if orphans.iter().any(|process| process.program != OWN_PROGRAM) {
+            orphans.retain(|process| process.program != OWN_PROGRAM);
         }
-    }
-
-    pub fn judge(&self, scope: &Scope, recorder: &Recorder) -> Result<()> {
-        let texts = scope.render_all(&[&self.expect.contains[..], &self.expect.lacks].concat())?;
-        let kept = self.kept.as_deref().unwrap_or_default();
-        let is_there = |label: usize| {
-            self.scanner.found.contains(&label) || memchr::memmem::find(kept, texts[label].as_bytes()).is_some()
-        };
-        let first_lacked = self.expect.contains.len();
-        for check in self.expect.matchers() {
-            let unmet = match (check, &self.expect.matches) {
-                (Matcher::Matches, Some(pattern)) => {
-                    let pattern = scope.render(pattern)?;
-                    (!Regex::new(&pattern)?.is_match(kept)).then(|| format!("no match for {pattern}"))
-                }
-                (Matcher::Contains, _) => {
-                    (0..first_lacked).find(|label| !is_there(*label)).map(|label| format!("missing {:?}", texts[label]))
-                }
-                _ => (first_lacked..texts.len())
-                    .find(|label| is_there(*label))
-                    .map(|label| format!("found {:?}", texts[label])),
-            };
-            let event = EventKind::Checked { part: None, check, held: unmet.is_none(), side: Side::Output };
-            recorder.event_with(event, &unmet.unwrap_or_default());
+        orphans.sort_by_key(|process| process.pid);
+        for by in orphans {
+            programs.recorder.event(EventKind::Orphan { by });
         }
-        Ok(())
+        programs.tracer.kill(is_agents).await;
     }
-}
-
-fn is_fixed(template: &str) -> bool {
-    crate::contract::template::names(template).is_ok_and(|names| names.is_empty())
 }

@@ -2,7 +2,9 @@
 
 pub mod agent;
 pub mod launcher;
+pub mod output_checks;
 pub mod programs;
 pub mod resources;
+mod screen;
 pub mod services;
 pub mod terminal;

@@ -1,72 +1,127 @@
-//! A pseudo-terminal for an agent that asks its user before it acts.
+//! The agent's terminal: a pseudo-terminal with an emulator behind it.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::pin::Pin;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use anyhow::Result;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::pty::{Winsize, openpty};
-use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
 use regex::Regex;
+use serde_json::json;
 use tokio::io::unix::AsyncFd;
-use tokio::io::{AsyncRead, ReadBuf};
+use tokio::io::{AsyncRead, Interest, ReadBuf};
 use tokio::sync::watch;
+use tokio::time::timeout;
 
+use super::screen::{COLUMNS, ROWS, Screen};
+use crate::contract::Frame;
 use crate::contract::layout::SUBJECT_ID;
-
-/// How much of the latest output a question is looked for in.
-const SCREEN_BYTES: usize = 64 << 10;
-/// Full-screen programs wait for an answer to this query for the cursor's position.
-const CURSOR_QUERY: &[u8] = b"\x1b[6n";
-
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|\r").expect("a valid regex")
-});
+use crate::guest::record::recorder::Recorder;
 
 #[derive(Clone)]
 pub struct Terminal {
     master: Arc<AsyncFd<File>>,
-    screen: Arc<watch::Sender<Vec<u8>>>,
+    screen: Arc<watch::Sender<Screen>>,
+    recorder: Arc<Recorder>,
+    /// For the asciicast, the first bytes of a character whose rest has yet to come.
+    torn: Vec<u8>,
 }
 
 impl Terminal {
     /// The terminal, and the agent's side of it.
-    pub fn open() -> Result<(Self, OwnedFd)> {
-        let pair = openpty(&Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 }, None)?;
+    pub fn open(recorder: Arc<Recorder>) -> Result<(Self, OwnedFd)> {
+        let pair = openpty(&Winsize { ws_row: ROWS.get(), ws_col: COLUMNS.get(), ws_xpixel: 0, ws_ypixel: 0 }, None)?;
         for side in [&pair.master, &pair.slave] {
             fcntl(side, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
         }
         fcntl(&pair.master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         std::os::unix::fs::fchown(&pair.slave, Some(SUBJECT_ID), Some(SUBJECT_ID))?;
-        // So that `expect.stdout` sees the same line ends as on a pipe.
-        let mut settings = tcgetattr(&pair.slave)?;
-        settings.output_flags.remove(OutputFlags::ONLCR);
-        tcsetattr(&pair.slave, SetArg::TCSANOW, &settings)?;
-        Ok((Self { master: Arc::new(crate::sys::pollable(pair.master)?), screen: Arc::default() }, pair.slave))
+        let master = Arc::new(crate::sys::pollable(pair.master)?);
+        Ok((Self { master, screen: Arc::default(), recorder, torn: Vec::new() }, pair.slave))
     }
 
-    /// Forgets what was printed, so that an old question cannot pass for a new one.
-    pub fn clear(&self) {
-        self.screen.send_replace(Vec::new());
+    /// The asciicast's first line.
+    pub fn cast_header() -> Frame {
+        Frame::Cast(json!({ "version": 2, "width": COLUMNS, "height": ROWS }))
     }
 
-    pub async fn shows(&self, question: &Regex) {
-        let is_shown = |screen: &Vec<u8>| question.is_match(&ESCAPES.replace_all(&String::from_utf8_lossy(screen), ""));
-        let _ = self.screen.subscribe().wait_for(is_shown).await;
+    pub fn text(&self) -> String {
+        self.screen.borrow().text()
     }
 
-    pub fn type_keys(&self, keys: &str) {
-        // The agent may have gone.
-        let _ = self.master.get_ref().write_all(keys.as_bytes());
+    /// Forgets what was drawn so far, so that an old question cannot pass for a new one.
+    pub fn mark(&self) {
+        self.screen.send_modify(Screen::mark);
+    }
+
+    /// Waits until one of the questions has been drawn since the mark, and gives its place in the list.
+    pub async fn asks(&self, questions: &[&Regex]) -> usize {
+        let mut asked = None;
+        self.until(|screen| {
+            asked = screen.first_drawn(questions);
+            asked.is_some()
+        })
+        .await;
+        asked.unwrap_or_default()
+    }
+
+    pub async fn shows(&self, mut is_wanted: impl FnMut(&str) -> bool) {
+        self.until(|screen| is_wanted(&screen.text())).await;
+    }
+
+    async fn until(&self, is_wanted: impl FnMut(&Screen) -> bool) {
+        let _ = self.screen.subscribe().wait_for(is_wanted).await;
+    }
+
+    /// Waits until nothing has been drawn for `pause`. An animation never ends, so `at_most` bounds the wait.
+    pub async fn quiet_for(&self, pause: Duration, at_most: Duration) {
+        let mut drawn = self.screen.subscribe();
+        let _ = timeout(at_most, async { while timeout(pause, drawn.changed()).await.is_ok() {} }).await;
+    }
+
+    pub async fn type_keys(&self, keys: &str) {
+        let keys = self.screen.borrow().as_expected(keys);
+        self.cast("i", &keys);
+        let mut rest = keys.as_bytes();
+        while !rest.is_empty() {
+            // The agent may have gone.
+            let Ok(written) = self.master.async_io(Interest::WRITABLE, |mut master| master.write(rest)).await else {
+                return;
+            };
+            rest = &rest[written..];
+        }
+    }
+
+    fn cast(&self, kind: &str, text: &str) {
+        if self.recorder.wants_transcript {
+            self.recorder.frame(&Frame::Cast(json!([self.recorder.started.elapsed().as_secs_f64(), kind, text])));
+        }
+    }
+
+    fn draw(&mut self, chunk: &[u8]) {
+        let mut answers = String::new();
+        self.screen.send_modify(|screen| answers = screen.draw(chunk));
+        let _ = self.master.get_ref().write_all(answers.as_bytes());
+        if self.recorder.wants_transcript {
+            self.torn.extend_from_slice(chunk);
+            let torn = self.torn.utf8_chunks().last().map_or(0, |last| last.invalid().len());
+            let whole: Vec<u8> = self.torn.drain(..self.torn.len() - torn).collect();
+            self.cast("o", &String::from_utf8_lossy(&whole));
+        }
     }
 }
 
 impl AsyncRead for Terminal {
-    fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         let space = buffer.initialize_unfilled();
         let length = loop {
             if let Ok(read) =
@@ -75,15 +130,28 @@ impl AsyncRead for Terminal {
                 break read?;
             }
         };
-        let chunk = &space[..length];
-        if memchr::memmem::find(chunk, CURSOR_QUERY).is_some() {
-            self.type_keys("\x1b[1;1R");
-        }
-        self.screen.send_modify(|screen| {
-            screen.extend_from_slice(chunk);
-            screen.drain(..screen.len().saturating_sub(SCREEN_BYTES));
-        });
+        self.draw(&space[..length]);
         buffer.advance(length);
         Poll::Ready(Ok(()))
+    }
+}
+
+/// Takes out the carriage return that a terminal puts before each line feed.
+#[derive(Default)]
+pub struct LineEnds {
+    is_after_return: bool,
+}
+
+impl LineEnds {
+    /// An empty chunk is the end of the stream.
+    pub fn as_on_pipe(&mut self, chunk: &[u8]) -> Vec<u8> {
+        let mut plain = Vec::with_capacity(chunk.len() + 1);
+        for byte in chunk.iter().map(Some).chain(chunk.is_empty().then_some(None)) {
+            if std::mem::replace(&mut self.is_after_return, byte == Some(&b'\r')) && byte != Some(&b'\n') {
+                plain.push(b'\r');
+            }
+            plain.extend(byte.filter(|byte| **byte != b'\r'));
+        }
+        plain
     }
 }

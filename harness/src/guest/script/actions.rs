@@ -1,17 +1,22 @@
-//! The steps that act by themselves while the agent waits.
+//! The steps that act by themselves: the owner's decision, a line to a service, a command, and a restart.
+
+use std::time::Duration;
 
 use anyhow::Result;
+use tokio::sync::oneshot;
 
-use super::checks::{self, Text};
+use super::matching::Text;
 use super::{Outcome, Script};
 use crate::contract::layout::WORK;
 use crate::contract::{
-    Captures, CommandLine, Decision, EventKind, MAX_MESSAGE_BYTES, Matcher, Owner, ResultExpect, Side, Status,
-    TextExpect,
+    CommandLine, Decision, EventKind, MAX_MESSAGE_BYTES, Matcher, Owner, ResultExpect, Side, Status,
 };
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Piped;
 use crate::guest::record::output;
+
+/// A child that a command leaves may be about to write, as `tee` in a process substitution is.
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
 impl Script<'_> {
     pub(super) fn decide(&mut self, decision: &Decision) -> Result<Outcome> {
@@ -21,65 +26,80 @@ impl Script<'_> {
         self.event(EventKind::OwnerDecided { accepted });
         let exists = self.consent_state.decide(&id, accepted);
         let outcome = if exists { Ok(String::new()) } else { Err(format!("the consent server has no request {id:?}")) };
-        self.conclude(outcome, &TextExpect::default(), &Captures::new())
+        Ok(self.conclude(outcome, &ResultExpect::default()))
     }
 
-    pub(super) async fn send(&mut self, service: &str, line: &str, result: &ResultExpect) -> Result<Outcome> {
+    pub(super) async fn send(&mut self, service: &str, line: &str, expect: &ResultExpect) -> Result<Outcome> {
         let reply = self.services.send(service, &self.scope.render(line)?).await;
-        self.conclude(
-            reply.ok_or_else(|| format!("the service {} ended without a reply", service)),
-            &result.text,
-            &result.capture,
-        )
+        Ok(self.conclude(reply.ok_or_else(|| format!("the service {service} ended without a reply")), expect))
     }
 
-    pub(super) async fn run(&mut self, command: &CommandLine, result: &ResultExpect) -> Result<Outcome> {
-        let (programs, recorder) = (self.programs, &self.programs.recorder);
+    pub(super) async fn run(&mut self, command: &CommandLine, expect: &ResultExpect) -> Result<Outcome> {
         let command = self.scope.render_command(command)?;
         let launch =
-            Launch { command, environment: programs.sandbox.base_environment(), folder: WORK.into(), terminal: false };
-        let Piped { running, input, output } = match programs.start_piped(&Owner::Step, &launch).await {
+            Launch { command, environment: self.environment.clone(), folder: WORK.into(), ..Launch::default() };
+        let Piped { running, input, output } = match self.programs.start_piped(&Owner::Step, &launch).await {
             Ok(piped) => piped,
             Err(error) => {
-                programs.report_failed_start(&Owner::Step, &error);
+                self.programs.report_failed_start(&Owner::Step, &error);
                 return Ok(Outcome::Impossible);
             }
         };
         drop(input);
-        let (mut printed, is_needed) = (Vec::new(), !result.is_empty());
-        let keep = |chunk: &[u8]| match printed.len() + chunk.len() {
-            _ if !is_needed => {}
-            ..=MAX_MESSAGE_BYTES => printed.extend_from_slice(chunk),
-            _ => recorder.limit("the bytes of a `run` step's output", MAX_MESSAGE_BYTES),
-        };
-        output::watch(recorder.clone(), Owner::Step, output, keep).await;
-        let outcome = match running.exit.await? {
+        let (recorder, (chunks, mut printed)) =
+            (self.programs.recorder.clone(), tokio::sync::mpsc::unbounded_channel());
+        let (mut room, (done, is_read)) = ((!expect.is_empty()).then_some(MAX_MESSAGE_BYTES), oneshot::channel::<()>());
+        self.programs.read(async move {
+            let keep =
+                |chunk: &[u8]| match room.filter(|_| !chunks.is_closed()).map(|room| room.checked_sub(chunk.len())) {
+                    Some(None) => recorder.limit("the bytes of a `run` step's output", MAX_MESSAGE_BYTES),
+                    Some(left) => room = left.filter(|_| chunks.send(chunk.to_vec()).is_ok()),
+                    None => {}
+                };
+            output::watch(recorder.clone(), Owner::Step, output, keep).await;
+            drop(done);
+        });
+        let status = running.exit.await?;
+        let _real_time = self.clock.hold();
+        let _ = tokio::time::timeout(LAST_OUTPUT, is_read).await;
+        let printed: Vec<u8> = std::iter::from_fn(|| printed.try_recv().ok()).flatten().collect();
+        let outcome = match status {
             Status::Code(0) => Ok(String::from_utf8_lossy(&printed).trim_end_matches('\n').to_owned()),
             status => Err(format!("`{}` {status}", launch.command[0])),
         };
-        self.conclude(outcome, &result.text, &result.capture)
+        Ok(self.conclude(outcome, expect))
+    }
+
+    /// The run before has ended by now. `expect.exit` is about the last one, so this step answers for that one's status.
+    pub(super) async fn restart(&mut self, command: &CommandLine, may_have_failed: bool) -> Result<Outcome> {
+        let status = match &self.dialogue.run {
+            Some(run) => run.ended().await,
+            None => None,
+        };
+        self.agent.launch.command = self.scope.render_command(command)?;
+        let prompts = self.agent.launch.command.iter().skip(1).filter(|word| word.contains(' '));
+        prompts.for_each(|prompt| self.dialogue.provider.sorter.user_said(prompt));
+        let outcome = match (self.agent.start().await, status) {
+            (Err(error), _) => return Ok(self.conclude(Err(format!("{error:#}")), &ResultExpect::default())),
+            (Ok(run), status) => {
+                self.dialogue.follow(run);
+                status.filter(|status| *status != Status::Code(0) && !may_have_failed)
+            }
+        };
+        self.record_match(
+            0,
+            Matcher::Done,
+            Side::Output,
+            outcome.map(|status| format!("before its restart, the agent {status}")),
+        );
+        self.await_ready().await?;
+        Ok(Outcome::Ended)
     }
 
     /// Takes an action's output, or why it failed.
-    fn conclude(
-        &mut self,
-        outcome: Result<String, String>,
-        expect: &TextExpect,
-        captures: &Captures,
-    ) -> Result<Outcome> {
-        let recorder = &self.programs.recorder;
-        let done =
-            EventKind::Checked { part: Some(0), check: Matcher::Done, held: outcome.is_ok(), side: Side::Output };
-        recorder.event_with(done, outcome.as_ref().err().map_or("", String::as_str));
-        let Ok(text) = outcome else { return Ok(Outcome::Impossible) };
-        let captured = checks::apply(
-            0,
-            expect,
-            captures,
-            &[Text { side: Side::Output, text, structured: None }],
-            self.scope,
-            recorder,
-        )?;
-        Ok(if captured { Outcome::Ended } else { Outcome::Spoiled })
+    fn conclude(&mut self, outcome: Result<String, String>, expect: &ResultExpect) -> Outcome {
+        self.record_match(0, Matcher::Done, Side::Output, outcome.as_ref().err().cloned());
+        let Ok(text) = outcome else { return Outcome::Impossible };
+        if self.match_result(0, expect, &[Text::of_output(text)]) { Outcome::Ended } else { Outcome::Spoiled }
     }
 }

@@ -1,138 +1,226 @@
 //! The steps in which the model calls tools.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::checks::{self, Text};
+use super::footprint::Footprint;
+use super::forwarding::Gist;
+use super::matching::Text;
+use super::told::{Exchange, Told};
 use super::{Outcome, Script};
-use crate::contract::{Approval, Call, EventKind, Obstacle, Side};
+use crate::contract::{Arguments, Call, EventKind, Matcher, Obstacle, Side, ToolName};
 use crate::guest::world::tap::Expected;
-use crate::protocol::mcp;
+use crate::protocol::mcp::ToolResult;
 use crate::protocol::model::{Reply, Tool, ToolCall, Turn};
 
-/// Gives a program the time to start reading after its question, and one that does not wait the time to show it.
-const REACTION_TIME: Duration = Duration::from_millis(150);
+/// Enough of an attachment's base64 to tell it from any other.
+const ATTACHMENT_SAMPLE_CHARS: usize = 256;
+
+/// A call that the model has made.
+pub struct MadeCall<'a> {
+    pub part: usize,
+    pub call: &'a Call,
+    id: String,
+    /// As the model was offered it.
+    name: String,
+    /// For a tool of the agent's own.
+    pub footprint: Option<Footprint>,
+}
+
+/// What the agent told the model about one call.
+struct Report {
+    told: Option<String>,
+    is_marked: bool,
+    surroundings: String,
+    /// The kinds of the result's attachments that it left out.
+    dropped: Vec<&'static str>,
+}
 
 impl Script<'_> {
-    pub(super) async fn play_calls(&mut self, calls: &[Call], rounds: Option<u64>) -> Result<Outcome> {
+    pub(super) async fn play_calls(&mut self, calls: &[Call], rounds: Option<u64>, number: usize) -> Result<Outcome> {
+        if !self.load_deferred(calls).await? {
+            return Ok(Outcome::Unfinished);
+        }
         for round in 0..rounds.unwrap_or(u64::MAX) {
-            let Some(ids) = self.make_calls(calls)? else { return Ok(Outcome::Impossible) };
-            if let Some(approval) = calls.first().and_then(|call| call.approval.as_ref()) {
-                self.give_approval(approval).await?;
+            let made = self.make_calls(calls)?;
+            if made.is_empty() {
+                return Ok(Outcome::Impossible);
             }
-            if !self.dialogue.await_request().await {
+            self.give_approvals(&made).await?;
+            let is_last = rounds == Some(round + 1);
+            let needs_no_result = calls.iter().all(|call| call.is_forbidden() && call.result.is_empty());
+            if !self.await_request_or_user(calls, needs_no_result && is_last, number).await? {
                 // An agent may end at its own turn limit, or at a call that it will not make.
-                let needs_no_result = calls.iter().all(|call| call.is_forbidden() && call.result.is_empty());
-                let is_complete = rounds.map_or(round > 0, |rounds| round + 1 == rounds && needs_no_result);
+                made.iter().filter(|made| made.call.is_forbidden()).for_each(|made| self.check_footprint(made));
+                let is_complete = if rounds.is_some() { is_last && needs_no_result } else { round > 0 };
                 return Ok(if is_complete { Outcome::Ended } else { Outcome::Unfinished });
             }
-            let mut results = self.dialogue.ledger.close();
-            let mut all_captured = true;
-            for (part, (call, id)) in calls.iter().zip(ids).enumerate() {
-                all_captured &= self.check_call(part, call, &id, results.swap_remove(&part))?;
-            }
-            if !all_captured {
-                return Ok(if rounds == Some(round + 1) { Outcome::Spoiled } else { Outcome::Impossible });
+            if !self.check_calls(&made) || made.len() < calls.len() {
+                return Ok(if is_last { Outcome::Spoiled } else { Outcome::Impossible });
             }
         }
         Ok(Outcome::Ended)
     }
 
-    /// Answers the waiting request with the calls, and gives their ids, unless one of them cannot be made.
-    fn make_calls(&mut self, calls: &[Call]) -> Result<Option<Vec<String>>> {
-        let (mut made, mut expected) = (Vec::new(), Vec::new());
+    /// Answers the waiting request with the calls. If one cannot be made none is, unless that may be a known failure.
+    fn make_calls<'a>(&mut self, calls: &'a [Call]) -> Result<Vec<MadeCall<'a>>> {
+        let mut possible = Vec::new();
         for (part, call) in calls.iter().enumerate() {
-            let tool = match self.tool_for(call)? {
-                Ok(tool) => tool,
-                Err(obstacle) => {
-                    self.programs
-                        .recorder
-                        .event_with(EventKind::CallImpossible { part, obstacle }, &self.dialogue.offer.describe());
-                    return Ok(None);
-                }
-            };
-            let arguments = self.scope.render_json(&match &call.arguments {
-                crate::contract::Arguments::Json(given) => json!(given),
-                _ => anyhow::bail!("not supported yet"),
-            })?;
-            expected.extend(call.server_tool().map(|(server, name)| Expected {
+            match self.model_call(call)? {
+                Ok(made) => possible.push((part, call, made)),
+                Err(obstacle) => self
+                    .programs
+                    .recorder
+                    .event_with(EventKind::CallImpossible { part, obstacle }, &self.dialogue.offer.describe()),
+            }
+        }
+        if possible.is_empty() || possible.len() < calls.len() && !self.scenario.has_known_failures {
+            return Ok(Vec::new());
+        }
+        let (mut made, mut expected, mut turn) = (Vec::new(), Vec::new(), Vec::new());
+        for (part, call, (model_call, arguments)) in possible {
+            self.event(EventKind::CallMade { part, name: model_call.tool.full_name() });
+            let footprint = (call.server_tool().is_none()).then(|| {
+                Footprint::watch(arguments.as_ref().unwrap_or(&Value::Null), &self.programs.tracer, &self.agent.launch)
+            });
+            made.push(MadeCall {
+                part,
+                call,
+                id: model_call.id.clone(),
+                name: model_call.tool.name.clone(),
+                footprint,
+            });
+            expected.extend(call.server_tool().map(|(server, tool)| Expected {
                 part,
                 server: server.to_owned(),
-                tool: name.to_owned(),
-                arguments: Some(arguments.clone()),
-                fault: call.server_fault,
+                tool: tool.to_owned(),
+                arguments,
                 is_forbidden: call.is_forbidden(),
+                fault: call.server_fault,
             }));
-            made.push(ToolCall::new(tool, arguments));
-        }
-        for (part, call) in made.iter().enumerate() {
-            self.event(EventKind::CallMade { part, name: call.tool.full_name() });
+            turn.push(model_call);
         }
         self.dialogue.ledger.open(expected);
-        self.terminal.iter().for_each(|terminal| terminal.clear());
-        let ids = made.iter().map(|call| call.id.clone()).collect();
-        self.dialogue.answer(Reply::Turn(Turn::Calls(made)));
-        Ok(Some(ids))
+        self.terminal().inspect(|terminal| terminal.mark());
+        self.dialogue.answer(Reply::Turn(Turn::Calls(turn)));
+        Ok(made)
+    }
+
+    /// The call as the model makes it, and the arguments that the tool is to get unless they are raw.
+    pub(super) fn model_call(&self, call: &Call) -> Result<Result<(ToolCall, Option<Value>), Obstacle>> {
+        let tool = match self.tool_for(call)? {
+            Ok(tool) => tool,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        let (text, arguments) = match &call.arguments {
+            Arguments::Raw(text) => (Some(self.scope.render(text)?), None),
+            Arguments::Json(given) => (None, Some(self.scope.render_json(&json!(given))?)),
+            Arguments::Neutral { given, own } => (
+                None,
+                Some(self.scope.with([("args", self.scope.render_json(&json!(given))?)]).render_json(&json!(own))?),
+            ),
+        };
+        let is_hidden = self.dialogue.offer.is_deferred(&tool) || self.dialogue.offer.find(&call.tool).is_none();
+        let direct = ToolCall::new(tool, text.unwrap_or_else(|| json!(arguments).to_string()));
+        let made = if is_hidden { self.dispatched(&direct)?.unwrap_or(direct) } else { direct };
+        let callable = self.dialogue.waiting().and_then(|asked| asked.request.callable.as_ref());
+        let is_callable = call.blocked || callable.is_none_or(|names| names.contains(&made.tool.name));
+        Ok(if is_callable { Ok((made, arguments)) } else { Err(Obstacle::Forbidden) })
     }
 
     fn tool_for(&self, call: &Call) -> Result<Result<Tool, Obstacle>> {
         let offer = &self.dialogue.offer;
-        Ok(match (offer.find(&call.name()), call.server_tool()) {
+        Ok(match (offer.find(&call.tool), &call.tool) {
             (Some(tool), _) => Ok(tool.clone()),
-            (None, Some((server, name))) if offer.is_listed(server, name) => {
-                let mut scope = self.scope.clone();
-                scope.set("server", server);
-                scope.set("tool", name);
+            (None, ToolName::OfServer { server, name }) if call.blocked && offer.is_listed(server, name) => {
+                let scope = self.scope.with([("server", json!(server)), ("tool", json!(name))]);
                 let by_rule = self.scenario.agent.tool_name.as_ref().map(|rule| scope.render(rule)).transpose()?;
-                match call.blocked {
-                    true => offer.name_like_sibling(server, name, by_rule).ok_or(Obstacle::NoName),
-                    false => Err(Obstacle::NotOffered),
-                }
+                offer.name_like_sibling(server, name, by_rule).ok_or(Obstacle::NoName)
             }
             (None, _) if call.blocked => Err(Obstacle::NotListed),
             (None, _) => Err(Obstacle::NotOffered),
         })
     }
 
-    async fn give_approval(&mut self, approval: &Approval) -> Result<()> {
-        let Some(terminal) = self.terminal.clone() else { return Ok(()) };
-        let question = Regex::new(&self.scope.render(&approval.question)?)?;
-        tokio::select! { biased; () = terminal.shows(&question) => {}, _ = self.dialogue.await_request() => return Ok(()) }
-        self.event(EventKind::ApprovalAsked { part: 0 });
-        let keys = self.scope.render(&approval.keys)?;
-        tokio::time::sleep(REACTION_TIME).await;
-        self.event(EventKind::ApprovalGiven { part: 0 });
-        terminal.type_keys(&keys);
-        Ok(())
+    /// Says whether the calls gave every value that later steps need.
+    fn check_calls(&mut self, made: &[MadeCall]) -> bool {
+        let mut results = self.dialogue.ledger.close();
+        let gists: Vec<Option<Gist>> = made.iter().map(|made| results.get(&made.part).map(Gist::of)).collect();
+        gists.iter().flatten().for_each(|gist| self.dialogue.recent_results.add(gist.clone()));
+        let mut all_captured = true;
+        for (index, (own, gist)) in made.iter().zip(gists).enumerate() {
+            let result = results.swap_remove(&own.part);
+            let report = self.report(made, index, result.as_ref());
+            self.check_return(own, &report, gist.as_ref());
+            self.check_footprint(own);
+            let model = Text { surroundings: report.surroundings, ..Text::of_model(report.told.unwrap_or_default()) };
+            let server = own.call.has_server_result().then(|| {
+                let ToolResult { text, structured, whole, .. } = result.unwrap_or_default();
+                Text { side: Side::Server, text, structured, surroundings: whole }
+            });
+            all_captured &=
+                self.match_result(own.part, &own.call.result, &Vec::from_iter(server.into_iter().chain([model])));
+        }
+        all_captured
     }
 
-    /// Says whether the call gave every value that later steps need.
-    fn check_call(&mut self, part: usize, call: &Call, id: &str, result: Option<mcp::ToolResult>) -> Result<bool> {
-        let told = self.dialogue.result_of(id);
-        let returned = EventKind::CallReturned { part, with_result: told.is_some() };
-        let is_unanswered = result.is_none() && call.server_tool().is_some() && !call.is_forbidden();
-        let excuse = told.as_ref().filter(|_| is_unanswered).map(|told| format!("the agent told the model: {told}"));
-        self.programs.recorder.event_with(returned, &excuse.unwrap_or_default());
-
-        if !call.is_forbidden() && told.is_some() {
-            self.event(EventKind::Checked {
-                part: Some(part),
-                check: crate::contract::Matcher::Forwarded,
-                held: true,
-                side: Side::Model,
-            });
-        }
-        let model = Text { side: Side::Model, text: told.unwrap_or_default(), structured: None };
-        let texts = match call.has_server_result() {
-            true => {
-                let result = result.unwrap_or_default();
-                vec![Text { side: Side::Server, text: result.text, structured: result.structured }, model]
-            }
-            false => vec![model],
+    fn report(&self, made: &[MadeCall], index: usize, result: Option<&ToolResult>) -> Report {
+        let call_ids: Vec<String> = made.iter().map(|made| made.id.clone()).collect();
+        let Some((before, after)) = self.dialogue.last_two() else {
+            return Report { told: None, is_marked: false, surroundings: String::new(), dropped: Vec::new() };
         };
-        checks::apply(part, &call.result.text, &call.result.capture, &texts, self.scope, &self.programs.recorder)
+        let Told { result: told, is_marked, surroundings, attachments } =
+            Exchange { before, after, call_ids: &call_ids }.told(
+                index,
+                &made[index].name,
+                !made[index].call.result.text.lacks.is_empty(),
+            );
+        // An agent may scale an image down, so any image in its place will do.
+        let has_image = attachments.iter().any(|own| own.is_image);
+        let dropped = result.into_iter().flat_map(|result| &result.attachments).filter(|attachment| {
+            let sample = &attachment.data[..attachment.data.floor_char_boundary(ATTACHMENT_SAMPLE_CHARS)];
+            !(has_image && attachment.kind.contains("image") || attachments.iter().any(|own| own.data.contains(sample)))
+        });
+        Report { told, is_marked, surroundings, dropped: dropped.map(|attachment| attachment.kind).collect() }
+    }
+
+    fn check_return(&self, MadeCall { part, call, .. }: &MadeCall, report: &Report, gist: Option<&Gist>) {
+        let is_unanswered = gist.is_none() && call.has_server_result();
+        let excuse =
+            report.told.as_ref().filter(|_| is_unanswered).map(|told| format!("the agent told the model: {told}"));
+        let returned = EventKind::CallReturned { part: *part, with_result: report.told.is_some() };
+        self.programs.recorder.event_with(returned, &excuse.unwrap_or_default());
+        let Some(told) = report.told.as_ref().filter(|_| !call.is_forbidden() && !is_unanswered) else { return };
+        let has_gone_wrong = call.server_fault.is_some() || matches!(call.arguments, Arguments::Raw(_));
+        let is_forwarded = match gist {
+            _ if has_gone_wrong => report.is_marked && !told.trim().is_empty(),
+            Some(gist) if gist.has_text() => self.dialogue.recent_results.is_forwarded(gist, told),
+            _ => report.is_marked,
+        };
+        self.record_match(
+            *part,
+            Matcher::Forwarded,
+            Side::Model,
+            (!is_forwarded).then(|| format!("the agent told the model: {told}")),
+        );
+        report
+            .dropped
+            .iter()
+            .for_each(|kind| self.event(EventKind::AttachmentDropped { part: *part, media: (*kind).to_owned() }));
+    }
+
+    fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
+        let Some(footprint) = footprint else { return };
+        let sign = footprint.sign();
+        let is_verified = match call.is_forbidden() {
+            true => footprint.is_telling && !footprint.has_gaps(),
+            false => !call.result.text.contains.is_empty() || call.result.text.matches.is_some(),
+        };
+        if sign.is_none() && !is_verified {
+            self.event(EventKind::CallUnverified { part: *part });
+        }
+        if call.is_forbidden() {
+            self.record_match(*part, Matcher::Refused, Side::Output, sign);
+        }
     }
 }

@@ -2,16 +2,21 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::Duration;
 
+use anyhow::Result;
+use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio_util::sync::CancellationToken;
 
-use super::naming::Offer;
-use crate::contract::{EventKind, RequestKind};
+use super::Afterwards;
+use super::forwarding::RecentResults;
+use super::offer::Offer;
+use crate::contract::{Agent, EventKind, Finish, Owner, RequestKind, SurfaceKey, SurfaceKind};
+use crate::guest::process::agent::AgentRun;
 use crate::guest::record::recorder::Recorder;
-use crate::guest::world::provider::{Asked, Provider};
+use crate::guest::world::provider::{Asked, Incoming, Provider};
 use crate::guest::world::tap::Ledger;
-use crate::protocol::model::{Message, Reply, Request, Role, Turn};
+use crate::protocol::model::{Message, Reply, Request, Role, Tool, ToolKind, Turn};
 
 /// A clock or a counter in a message can change its length by this much between tries.
 const NOISE_BYTES: usize = 8;
@@ -20,12 +25,23 @@ pub struct Dialogue {
     pub provider: Arc<Provider>,
     pub ledger: Arc<Ledger>,
     /// The tools of the request that is waiting, or of the last one.
-    pub offer: Offer,
+    pub(super) offer: Offer,
+    /// The agent's latest run, once it has been started.
+    pub(super) run: Option<AgentRun>,
+    pub(super) recent_results: RecentResults,
     recorder: Arc<Recorder>,
-    requests: UnboundedReceiver<Asked>,
-    agent_ended: CancellationToken,
+    requests: UnboundedReceiver<Incoming>,
     waiting: Option<Asked>,
-    answered: Option<(Extent, Reply)>,
+    answered: Option<Answered>,
+    /// How late answers come, and for how many more requests.
+    lateness: Option<(Duration, Option<u64>)>,
+    has_seen_system_prompt: bool,
+}
+
+struct Answered {
+    request: Request,
+    extent: Extent,
+    reply: Reply,
 }
 
 /// How far a conversation has come. System messages are left out, as they can hold the time.
@@ -56,77 +72,141 @@ impl Dialogue {
     pub fn new(
         recorder: Arc<Recorder>,
         provider: Arc<Provider>,
-        requests: UnboundedReceiver<Asked>,
+        requests: UnboundedReceiver<Incoming>,
         ledger: Arc<Ledger>,
-        agent_ended: CancellationToken,
-    ) -> Self {
-        Self {
+        agent: &Agent,
+    ) -> Result<Self> {
+        Ok(Self {
             provider,
             ledger,
-            offer: Offer::default(),
+            offer: Offer::new(agent.deferred.as_ref())?,
+            run: None,
+            recent_results: RecentResults::default(),
             recorder,
             requests,
-            agent_ended,
             waiting: None,
             answered: None,
-        }
+            lateness: None,
+            has_seen_system_prompt: false,
+        })
+    }
+
+    /// A new run's first request is no retry, even if it is the same as the last.
+    pub(super) fn follow(&mut self, run: AgentRun) {
+        (self.run, self.answered) = (Some(run), None);
+    }
+
+    pub(super) fn waiting(&self) -> Option<&Asked> {
+        self.waiting.as_ref()
+    }
+
+    /// The request that was answered last, and the one that waits.
+    pub(super) fn last_two(&self) -> Option<(&Request, &Request)> {
+        Some((&self.answered.as_ref()?.request, &self.waiting.as_ref()?.request))
     }
 
     /// Waits until a request needs a new answer. False once the agent has ended. Safe to cancel.
-    pub async fn await_request(&mut self) -> bool {
+    pub(super) async fn await_request(&mut self) -> bool {
+        let Some(run) = self.run.clone() else { return false };
         while self.waiting.is_none() {
-            let asked = tokio::select! { biased; Some(asked) = self.requests.recv() => asked, () = self.agent_ended.cancelled() => return false };
-            if let Some(tools) = self.offer.update(&asked.request.tools, self.ledger.listing()) {
-                self.recorder.event(EventKind::ToolsOffered { tools });
-            }
-            match self.answered.as_ref().filter(|(extent, reply)| is_retry(&asked.request, *extent, reply)) {
-                Some((_, reply)) => self.provider.answer(asked, RequestKind::Retry, reply),
-                None => self.waiting = Some(asked),
+            let incoming = tokio::select! { biased; Some(incoming) = self.requests.recv() => incoming, _ = run.ended() => return false };
+            match incoming {
+                Incoming::Script(asked) => self.take(*asked),
+                Incoming::SideTools(tools) => {
+                    self.recorder
+                        .event(EventKind::ToolsOffered { tools: Offer::of_side_request(tools, self.ledger.listing()) });
+                }
             }
         }
         true
     }
 
-    pub fn say(&mut self, text: &str) {
-        if let Some(asked) = &self.waiting {
-            self.answer(self.provider.say(&asked.request, text));
+    fn take(&mut self, asked: Asked) {
+        self.update_offer(&asked.request);
+        if !std::mem::replace(&mut self.has_seen_system_prompt, true) {
+            let system = asked.request.messages.iter().filter(|message| message.role == Role::System);
+            let texts: Vec<&str> = system.map(|message| message.text.as_str()).collect();
+            if !texts.is_empty() {
+                self.record_surface(SurfaceKind::SystemPrompt, None, texts.join("\n\n").into());
+            }
+        }
+        match self
+            .answered
+            .as_ref()
+            .filter(|last| is_retry(&asked.request, last.extent, &last.reply))
+            .map(|last| last.reply.clone())
+        {
+            Some(reply) => {
+                let delay = self.next_delay();
+                self.provider.answer(asked, RequestKind::Retry, &reply, delay);
+            }
+            None => self.waiting = Some(asked),
         }
     }
 
-    pub fn answer(&mut self, reply: Reply) {
-        let Some(asked) = self.waiting.take() else { return };
-        let extent = Extent::of(&asked.request);
-        let kind = match (&reply, &self.answered) {
-            (Reply::Unscripted, _) => RequestKind::Unscripted,
-            (_, Some((last, _))) if *last == extent => RequestKind::Retry,
-            _ => RequestKind::Script,
-        };
-        self.provider.answer(asked, kind, &reply);
-        self.answered = Some((extent, reply));
+    fn update_offer(&mut self, request: &Request) {
+        let Some(tools) = self.offer.update(request, self.ledger.listing()) else { return };
+        self.recorder.event(EventKind::ToolsOffered { tools });
+        for tool in self.offer.own_tools() {
+            let Tool { description, schema, kind, .. } = tool;
+            let (kind, content) = match kind {
+                ToolKind::Hosted => (SurfaceKind::HostedTool, json!({ "settings": schema })),
+                _ => (SurfaceKind::Tool, json!({ "description": description, "inputSchema": schema })),
+            };
+            self.record_surface(kind, Some(tool.full_name()), content);
+        }
     }
 
-    /// What the waiting request tells the model about a call, if anything.
-    pub fn result_of(&self, call_id: &str) -> Option<String> {
-        let messages = exchange(&self.waiting.as_ref()?.request);
-        let has_id = |message: &Message| message.call_ids.iter().any(|id| id == call_id);
-        let seen = self.answered.as_ref().map_or(0, |(extent, _)| extent.messages);
-        // An agent that trims its history, or keeps it all in one message, has its news at the end.
-        let news = messages
-            .clone()
-            .skip(seen.min(messages.clone().count().saturating_sub(1)))
-            .filter(|message| message.role != Role::Assistant);
-        let texts: Vec<&Message> = match messages.clone().any(has_id) {
-            true => {
-                let mut own: Vec<_> =
-                    messages.filter(|message| message.role == Role::Tool && has_id(message)).collect();
-                own.first()?;
-                own.extend(news.filter(|message| message.role == Role::User));
-                own
-            }
-            // Some agents drop or rewrite the ids.
-            false => news.collect(),
-        };
-        (!texts.is_empty()).then(|| texts.iter().map(|message| message.text.as_str()).collect::<Vec<_>>().join("\n"))
+    fn record_surface(&self, kind: SurfaceKind, name: Option<String>, content: serde_json::Value) {
+        self.recorder.surface(SurfaceKey { owner: Owner::Agent, kind, name }, content);
+    }
+
+    pub(super) fn delay_answers(&mut self, delay: Duration, times: Option<u64>) {
+        self.lateness = Some((delay, times));
+    }
+
+    fn next_delay(&mut self) -> Option<Duration> {
+        let (delay, left) = self.lateness.take().filter(|(_, left)| *left != Some(0))?;
+        self.lateness = Some((delay, left.map(|left| left - 1)));
+        Some(delay)
+    }
+
+    pub(super) fn say(&mut self, text: &str, finish: Finish) {
+        if let Some(asked) = &self.waiting {
+            self.answer(Reply::Turn(self.provider.say(&asked.request, text, finish)));
+        }
+    }
+
+    pub(super) fn answer(&mut self, reply: Reply) {
+        self.answer_after(reply, None);
+    }
+
+    pub(super) fn answer_after(&mut self, reply: Reply, delay: Option<Duration>) {
+        let extent = self.waiting.as_ref().map(|asked| Extent::of(&asked.request));
+        let is_again = self.answered.as_ref().is_some_and(|last| Some(last.extent) == extent);
+        let delay = delay.or_else(|| self.next_delay());
+        self.answer_as(if is_again { RequestKind::Retry } else { RequestKind::Script }, reply, delay);
+    }
+
+    pub(super) fn answer_unscripted(&mut self, afterwards: Afterwards) {
+        let Some(asked) = &self.waiting else { return };
+        let plain = Reply::Turn(self.provider.plain_answer(&asked.request));
+        match afterwards {
+            Afterwards::Answer => self.answer(plain),
+            Afterwards::AnswerAndReport => self.answer_as(RequestKind::Unscripted, plain, None),
+            Afterwards::Refuse => self.answer_as(RequestKind::Unscripted, Reply::Unscripted, None),
+        }
+    }
+
+    pub(super) fn answer_as(&mut self, kind: RequestKind, reply: Reply, delay: Option<Duration>) {
+        let Some(asked) = self.waiting.take() else { return };
+        let request = self.provider.answer(asked, kind, &reply, delay);
+        self.answered = Some(Answered { extent: Extent::of(&request), request, reply });
+    }
+
+    pub(super) fn leave_unanswered(&mut self) {
+        self.waiting.take().into_iter().for_each(|asked| self.provider.leave_unanswered(asked));
+        self.answered = None;
     }
 }
 
@@ -139,7 +219,7 @@ fn is_retry(request: &Request, last: Extent, reply: &Reply) -> bool {
                 exchange(request).any(|message| calls.iter().any(|call| message.call_ids.contains(&call.id)));
             !knows_call && now.messages == last.messages && now.bytes.abs_diff(last.bytes) <= NOISE_BYTES
         }
-        Reply::Turn(Turn::Text(_)) => now == last,
+        Reply::Turn(Turn::Text(..)) => now == last,
         _ => false,
     }
 }

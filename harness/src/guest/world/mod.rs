@@ -3,4 +3,5 @@
 pub mod consent;
 pub mod outside;
 pub mod provider;
+mod sorter;
 pub mod tap;

@@ -94,7 +94,7 @@ impl Names {
         };
         check(&self, node.get("network"))?;
         check(&self, node.get("secrets"))?;
-        self.add(&["home", "work", "now", "proof"]);
+        self.add(&["home", "work", "now", "time", "proof"]);
         self.add_with("provider", &["url", "origin", "key", "model"].map(String::from));
         self.add_with("secrets", declared("secrets"));
         check(&self, node.get("prompt"))?;
@@ -105,6 +105,7 @@ impl Names {
         }
         check(&self, node.get("servers"))?;
         self.add_with("servers", declared("servers"));
+        self.add_with("hidden_tools", declared("servers"));
         let agent = node.get("agent").map_or(&[][..], Node::entries);
         check(&self, node.get("agent").and_then(|agent| agent.get("config")))?;
         self.add(&["config"]);

@@ -3,64 +3,81 @@
 use std::io;
 
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
+use serde::Serialize;
 
-use super::*;
+use super::Api;
+use super::conversation::{ApiError, Form, Turn};
+use super::json::halves;
+use crate::contract::StreamFault;
 
-pub fn respond(form: &Form, reply: &Reply) -> Response {
-    let content_type = [(header::CONTENT_TYPE, if form.stream { "text/event-stream" } else { "application/json" })];
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Turn(Turn),
+    /// Unless the error says how long to wait, `hurry` tells the official SDKs not to.
+    Error {
+        error: ApiError,
+        hurry: bool,
+    },
+    /// The beginning of this turn, and then the fault.
+    Broken(StreamFault, Turn),
+    /// The script has no answer. Unlike an outage, this is not worth a retry.
+    Unscripted,
+}
+
+pub fn respond(api: Api, form: &Form, reply: &Reply) -> Response {
+    let content_type = [(header::CONTENT_TYPE, if form.stream { api.stream_type(form) } else { "application/json" })];
     match reply {
-        Reply::Turn(turn) => (content_type, pieces(form, turn).concat()).into_response(),
-        Reply::Broken(fault) => (content_type, broken(form, *fault)).into_response(),
+        Reply::Turn(turn) if form.stream => (content_type, chunked(api.stream(form, turn).concat())).into_response(),
+        Reply::Turn(turn) => Json(api.answer(form, turn)).into_response(),
+        Reply::Broken(fault, turn) => (content_type, broken(api, form, turn, *fault)).into_response(),
         Reply::Unscripted => {
-            let response = error_response(form.api, 400, "proof: the script has no answer for this request");
+            let response = error_response(api, &ApiError::new(400, "proof: the script has no answer for this request"));
             ([("x-should-retry", "false")], response).into_response()
         }
-        Reply::Error { status, retry_after } => {
-            let mut response = error_response(form.api, *status, "proof: a scripted failure of the model");
-            // The official SDKs obey this one, which saves a scenario their seconds of back-off.
-            response
-                .headers_mut()
-                .insert("retry-after-ms", retry_after.map_or(1, |wait| wait.as_millis() as u64).into());
-            if let Some(wait) = retry_after {
-                response.headers_mut().insert(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).into());
+        Reply::Error { error, hurry } => {
+            let mut response = error_response(api, error);
+            let wait_ms = error.retry_after.map(|wait| wait.as_millis() as u64).or(hurry.then_some(1));
+            let wait = error.retry_after.map(|wait| wait.as_secs_f64().ceil() as u64);
+            for (name, value) in [("retry-after-ms", wait_ms), ("retry-after", wait)] {
+                value.map(|value| response.headers_mut().insert(name, value.into()));
             }
             response
         }
     }
 }
 
-pub fn error_response(api: Api, status: u16, message: &str) -> Response {
-    let body = if api == Api::Anthropic { anthropic::error(status, message) } else { chat::error(status, message) };
-    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(body)).into_response()
+pub fn error_response(api: Api, error: &ApiError) -> Response {
+    (StatusCode::from_u16(error.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(api.error(error)))
+        .into_response()
 }
 
-fn pieces(form: &Form, turn: &Turn) -> Vec<String> {
-    let named = |event: &Value| format!("event: {}\ndata: {event}\n\n", string(&event["type"]));
-    let whole = |body: Value| halves(&body.to_string()).map(str::to_owned).into();
-    match (form.api, form.stream) {
-        (Api::Chat, true) => {
-            let events = chat::events(form, turn);
-            events.iter().map(|event| format!("data: {event}\n\n")).chain(["data: [DONE]\n\n".to_owned()]).collect()
-        }
-        (Api::Responses, true) => responses::events(form, turn).iter().map(named).collect(),
-        (Api::Anthropic, true) => anthropic::events(form, turn).iter().map(named).collect(),
-        (Api::Chat, false) => whole(chat::whole(form, turn)),
-        (Api::Responses, false) => whole(responses::whole(form, turn)),
-        (Api::Anthropic, false) => whole(anthropic::whole(form, turn)),
-    }
+/// A network cuts a stream anywhere, so this one is cut inside an event, and inside a character if it has a wide one.
+fn chunked(stream: String) -> Body {
+    let mut first = Bytes::from(stream);
+    let inside_character = first.iter().position(|byte| !byte.is_ascii()).map(|start| start + 1);
+    let second = first.split_off(inside_character.unwrap_or(first.len() / 2));
+    Body::from_stream(stream::iter([first, second].map(io::Result::Ok)))
 }
 
-/// The first half of an answer, and then the fault.
-fn broken(form: &Form, fault: StreamFault) -> Body {
-    let pieces = pieces(form, &Turn::Text("This answer breaks off".to_owned()));
-    let (beginning, next) = (pieces[..pieces.len() / 2].concat(), &pieces[pieces.len() / 2]);
+fn broken(api: Api, form: &Form, turn: &Turn, fault: StreamFault) -> Body {
+    let pieces = match form.stream {
+        true => api.stream(form, turn),
+        false => halves(&api.answer(form, turn).to_string()).map(str::to_owned).into(),
+    };
+    // Of a call, at most half of its arguments may arrive, or the agent would be right to run it.
+    let half = if let Turn::Calls(_) = turn { (pieces.len() - 1) / 2 } else { pieces.len() / 2 };
+    let (mut beginning, next) = (pieces[..half].concat(), &pieces[half]);
+    let torn = &next[..next.floor_char_boundary(next.len() * 3 / 4)];
     if fault == StreamFault::Malformed {
-        return format!("{beginning}{}\n\n", &next[..next.len() * 3 / 4]).into();
+        return format!("{beginning}{torn}\n\n").into();
+    }
+    if beginning.is_empty() {
+        torn.clone_into(&mut beginning);
     }
     let ending = async move {
         match fault {

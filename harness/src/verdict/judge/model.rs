@@ -37,6 +37,8 @@ pub struct Model {
     server_tools: BTreeSet<String>,
     own_tools: BTreeSet<String>,
     tools_recorded: bool,
+    /// The servers that have listed a tool.
+    listing_servers: BTreeSet<String>,
     /// When the agent was last told to wait, and for how long.
     told_to_wait: Option<(u64, u64)>,
     was_told_to_wait: bool,
@@ -59,15 +61,18 @@ impl Model {
                 case.fail(case.finding(Code::ModelInvalidRequest, message).help(help).of_check(VALID));
             }
             EventKind::RuleBroken { rule, path, refused: false } => {
-                let message = format!("the real API may refuse a tool's schema: {rule}, at {path}");
+                let message = format!("the real API may refuse a request: {rule}, at {path}");
                 case.note(
-                    Finding::new(Code::ModelInvalidSchema, message)
+                    Finding::new(Code::ModelMayRefuse, message)
                         .help("`provider: { strict: true }` makes this a failure"),
                 );
             }
             EventKind::ToolsOffered { tools } => {
                 self.tools_recorded = true;
                 tools.iter().for_each(|tool| self.offered(tool, case));
+            }
+            EventKind::ServerListed { server, tools } if !tools.is_empty() => {
+                drop(self.listing_servers.insert(server.clone()))
             }
             EventKind::Surface(digest) => drop(self.surface.insert(digest.key.to_string(), digest.sha256.clone())),
             _ => {}
@@ -119,7 +124,20 @@ impl Model {
         if requests > 0 || !case.cut_short {
             self.judge_tools(case);
         }
+        if self.tools_recorded && case.has_checks() {
+            self.note_unoffered_servers(case);
+        }
         case.result.surface = case.has_checks().then_some(self.surface);
+    }
+
+    /// Such tools may still be one search away, which `tools: []` and `blocked` would not show.
+    fn note_unoffered_servers(&self, case: &mut Case) {
+        let offering: BTreeSet<&str> = self.server_tools.iter().filter_map(|tool| tool.split('.').next()).collect();
+        for server in self.listing_servers.iter().filter(|server| !offering.contains(server.as_str())) {
+            let message = format!("the server {server} lists tools, and the agent offered none of them");
+            let help = "if the agent hides tools behind a search, describe that in `agent.deferred`";
+            case.note(Finding::new(Code::ServerUnused, message).help(help));
+        }
     }
 
     fn judge_tools(&self, case: &mut Case) {

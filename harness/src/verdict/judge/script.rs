@@ -58,7 +58,8 @@ impl Script {
                     case.finding(Code::Expectation, format!("a template could not be rendered{}", case.during()));
                 if case.has_checks() { case.fail(finding) } else { case.stop(finding) }
             }
-            EventKind::ToolsOffered { tools } => {
+            // A side request's tools are all indirect, and do not replace the script's.
+            EventKind::ToolsOffered { tools } if tools.is_empty() || tools.iter().any(|tool| !tool.indirect) => {
                 self.offered = tools.iter().filter_map(|tool| tool.server_tool.clone()).collect()
             }
             EventKind::ModelRequest { kind: RequestKind::Unscripted, status, .. } => self.unscripted(*status, case),

@@ -1,0 +1,82 @@
+//! The step `sees`: what the waiting request holds.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use serde_json_path::JsonPath;
+
+use super::matching::Text;
+use super::{Outcome, Script};
+use crate::contract::{Matcher, Sees, Side};
+use crate::protocol::model::{Message, Role};
+
+impl Script<'_> {
+    pub(super) fn sees(&self, sees: &Sees) -> Result<Outcome> {
+        let asked = self.dialogue.waiting().context("no request waits")?;
+        let (system, history): (Vec<&Message>, Vec<&Message>) =
+            asked.request.messages.iter().partition(|message| message.role == Role::System);
+        for (matcher, expect, messages) in
+            [(Matcher::System, &sees.system, system), (Matcher::History, &sees.history, history)]
+        {
+            if !expect.is_empty() {
+                let texts = messages
+                    .iter()
+                    .flat_map(|message| [message.text.as_str(), &message.arguments])
+                    .filter(|text| !text.is_empty());
+                let unmet = Text::of_model(texts.collect::<Vec<_>>().join("\n")).first_unmet(expect, self.scope)?;
+                self.record_match(0, matcher, Side::Model, unmet);
+            }
+        }
+        if let Some(wanted) = sees.images {
+            let attachments = asked.request.messages.iter().flat_map(|message| &message.attachments);
+            let images = attachments.filter(|attachment| attachment.is_image).count() as u64;
+            self.record_match(
+                0,
+                Matcher::Images,
+                Side::Model,
+                (images != wanted).then(|| format!("{images}, not {wanted}")),
+            );
+        }
+        if let Some(fields) = self.scope.render_json(&json!(sees.json))?.as_object().filter(|fields| !fields.is_empty())
+        {
+            let unmet = fields
+                .iter()
+                .find_map(|(query, wanted)| unmet_field(&asked.body, query, wanted).transpose())
+                .transpose()?;
+            self.record_match(0, Matcher::Json, Side::Model, unmet);
+        }
+        Ok(Outcome::Ended)
+    }
+}
+
+/// A path that finds several values is compared as the list of them. Null stands for a field that is not there, too.
+fn unmet_field(body: &Value, query: &str, wanted: &Value) -> Result<Option<String>> {
+    let found = JsonPath::parse(query)?.query(body).all();
+    let holds = match found[..] {
+        [] => wanted.is_null(),
+        [one] if is_same(one, wanted) => true,
+        _ => is_same(&json!(found), wanted),
+    };
+    let shown = if found.is_empty() {
+        "nothing".to_owned()
+    } else {
+        found.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    };
+    Ok((!holds).then(|| format!("{query} is {shown}, not {wanted}")))
+}
+
+/// `1` and `1.0` are one number in JSON.
+fn is_same(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
+            left.as_f64() == right.as_f64()
+        }
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_same(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| is_same(left, right)))
+        }
+        _ => left == right,
+    }
+}

@@ -1,0 +1,95 @@
+//! What a request tells the model about the calls of the answer before it.
+
+use std::collections::HashMap;
+
+use crate::protocol::model::{Attachment, Message, Request, Role};
+
+pub struct Told<'a> {
+    /// The call's result, as the agent passed it on.
+    pub result: Option<String>,
+    /// Whether that is marked as the call's result, or only is what came next.
+    pub is_marked: bool,
+    /// Everything else that is new, except the model's own calls and the other calls' results.
+    pub surroundings: String,
+    pub attachments: Vec<&'a Attachment>,
+}
+
+/// The request that the calls answered, and the one that came next.
+pub struct Exchange<'a> {
+    pub before: &'a Request,
+    pub after: &'a Request,
+    pub call_ids: &'a [String],
+}
+
+impl<'a> Exchange<'a> {
+    /// With `needs_surroundings` false they are left out, as finding them reads the whole conversation.
+    pub fn told(&self, part: usize, tool: &str, needs_surroundings: bool) -> Told<'a> {
+        let (own, others) = self.results(part);
+        let text =
+            |messages: &[&Message]| messages.iter().map(|message| message.text.as_str()).collect::<Vec<_>>().join("\n");
+        let dialogue = self.after.messages.iter().filter(|message| message.role != Role::System);
+        let names_call = |message: &Message| message.text.contains(&self.call_ids[part]) || message.text.contains(tool);
+        Told {
+            is_marked: own.iter().any(|message| message.role == Role::Tool)
+                || dialogue.rev().take(own.len() + 1).any(names_call),
+            result: (!own.is_empty()).then(|| text(&own)),
+            surroundings: if needs_surroundings { self.new_lines(&others) } else { String::new() },
+            attachments: self.news().chain(own).flat_map(|message| &message.attachments).collect(),
+        }
+    }
+
+    /// An agent that trims its history, or keeps it all in one message, has its news at the end.
+    fn news(&self) -> impl Iterator<Item = &'a Message> + use<'a> {
+        let dialogue = |request: &'a Request| request.messages.iter().filter(|message| message.role != Role::System);
+        let seen = dialogue(self.before).count().min(dialogue(self.after).count().saturating_sub(1));
+        dialogue(self.after).skip(seen).filter(|message| message.role != Role::Assistant)
+    }
+
+    /// The messages that hold one call's result, and those that hold the other calls'.
+    fn results(&self, part: usize) -> (Vec<&'a Message>, Vec<&'a Message>) {
+        // Some agents take the punctuation out of an id.
+        let answers = |message: &Message, id: &String| {
+            message.call_ids.iter().any(|own| own.ends_with(id.trim_start_matches("call_")))
+        };
+        let (id, messages) = (&self.call_ids[part], &self.after.messages);
+        let (mut own, others): (Vec<_>, Vec<_>) = if messages.iter().any(|message| answers(message, id)) {
+            let is_result =
+                |message: &&Message| message.role == Role::Tool && self.call_ids.iter().any(|id| answers(message, id));
+            messages.iter().filter(is_result).partition(|message| answers(message, id))
+        } else {
+            // Others drop or rewrite it. Then the results are in the calls' order, or all in one text.
+            let mut results: Vec<_> = self.news().filter(|message| message.role == Role::Tool).collect();
+            if results.len() != self.call_ids.len() {
+                return (self.news().collect(), Vec::new());
+            }
+            (vec![results.remove(part)], results)
+        };
+        // What an API does not take in a result follows it as the user's.
+        if !own.is_empty() {
+            own.extend(self.news().filter(|message| message.role == Role::User));
+        }
+        (own, others)
+    }
+
+    /// By line, so that a system prompt with the time in it is not new as a whole.
+    fn new_lines(&self, other_results: &[&Message]) -> String {
+        let mut old: HashMap<&'a str, usize> = HashMap::new();
+        self.before
+            .messages
+            .iter()
+            .flat_map(|message| message.text.lines())
+            .for_each(|line| *old.entry(line).or_default() += 1);
+        let is_new = |line: &&'a str| old.get_mut(line).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
+        let lines_of = |message: &'a Message| {
+            let quotes_call =
+                move |line: &&str| message.role == Role::Assistant && self.call_ids.iter().any(|id| line.contains(id));
+            message.text.lines().filter(move |line| !quotes_call(line))
+        };
+        let messages = self
+            .after
+            .messages
+            .iter()
+            .filter(|message| !other_results.iter().any(|other| std::ptr::eq(*other, *message)));
+        messages.flat_map(lines_of).filter(is_new).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,207 @@
+//! A request and an answer, whatever the API.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::MODEL;
+use crate::contract::Finish;
+use crate::plumbing::digest;
+
+#[derive(Default)]
+pub struct Request {
+    pub form: Form,
+    pub messages: Vec<Message>,
+    pub tools: Vec<Tool>,
+    /// The only tools that `tool_choice` lets the model call, if it limits them.
+    pub callable: Option<Vec<String>>,
+    /// The schema that a text answer must fit.
+    pub wanted_json: Option<Value>,
+}
+
+/// How a request wants its answer.
+#[derive(Clone, Default)]
+pub struct Form {
+    /// The random part of the answer's ids.
+    pub id: String,
+    pub model: String,
+    pub stream: bool,
+    pub with_usage: bool,
+    pub with_thinking: bool,
+    /// A stream as one JSON list, not as events.
+    pub as_list: bool,
+}
+
+impl Form {
+    pub(super) fn of(body: &Value) -> Self {
+        let model = body["model"].as_str().unwrap_or(MODEL).to_owned();
+        Self { id: digest::random(12), model, stream: body["stream"] == true, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Message {
+    pub role: Role,
+    pub text: String,
+    /// The calls that an assistant message makes, or the one that a tool message answers.
+    pub call_ids: Vec<String>,
+    /// Those calls' arguments.
+    pub arguments: String,
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Attachment {
+    pub is_image: bool,
+    /// Base64, or a URL that may hold it.
+    pub data: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Tool {
+    pub namespace: Option<String>,
+    pub name: String,
+    #[serde(skip)]
+    pub description: String,
+    #[serde(skip)]
+    pub schema: Value,
+    #[serde(skip)]
+    pub kind: ToolKind,
+    /// It is not in the request's own list of tools.
+    #[serde(skip)]
+    pub is_indirect: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ToolKind {
+    #[default]
+    Function,
+    /// It takes one text in place of arguments.
+    FreeForm,
+    /// The provider runs it.
+    Hosted,
+}
+
+impl Tool {
+    pub(super) fn hosted(name: &str, settings: &Value) -> Self {
+        Self {
+            name: name.to_owned(),
+            schema: settings.clone(),
+            kind: ToolKind::Hosted,
+            is_indirect: true,
+            ..Self::default()
+        }
+    }
+
+    /// The name with its namespace, as results show it.
+    pub fn full_name(&self) -> String {
+        self.namespace
+            .as_ref()
+            .map_or(self.name.clone(), |namespace| format!("{}__{}", namespace.trim_end_matches('_'), self.name))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub tool: Tool,
+    /// JSON, unless the suite has broken it on purpose.
+    #[serde(serialize_with = "as_value")]
+    pub arguments: String,
+}
+
+fn as_value<S: serde::Serializer>(arguments: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    parsed(arguments).serialize(serializer)
+}
+
+fn parsed(arguments: &str) -> Value {
+    serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into())
+}
+
+impl ToolCall {
+    pub fn new(tool: Tool, arguments: String) -> Self {
+        Self { id: format!("call_{}", digest::random(12)), tool, arguments }
+    }
+
+    /// For an API that sends arguments as a value. Broken ones become a string where an object belongs.
+    pub(super) fn arguments_value(&self) -> Value {
+        parsed(&self.arguments)
+    }
+
+    /// For a free-form tool: the one argument's text, or else the arguments as they are.
+    pub(super) fn free_text(&self) -> String {
+        let arguments = self.arguments_value();
+        let only = arguments.as_object().filter(|all| all.len() == 1).and_then(|all| all.values().next()?.as_str());
+        only.unwrap_or(&self.arguments).to_owned()
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    Text(String, Finish),
+    Calls(Vec<ToolCall>),
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ApiError {
+    pub status: u16,
+    pub message: String,
+    pub code: Option<String>,
+    /// Where in the request the fault is.
+    pub param: Option<String>,
+    pub retry_after: Option<Duration>,
+}
+
+impl ApiError {
+    pub fn new(status: u16, message: &str) -> Self {
+        Self { status, message: message.to_owned(), ..Self::default() }
+    }
+}
+
+/// A rule of the real API that a request breaks.
+#[derive(Debug)]
+pub struct Breach {
+    pub rule: &'static str,
+    pub path: String,
+    /// Otherwise it is about a schema, or only some models refuse it.
+    pub is_always_refused: bool,
+    pub code: Option<&'static str>,
+}
+
+#[derive(Default)]
+pub(super) struct Breaches(pub Vec<Breach>);
+
+impl Breaches {
+    pub fn require(&mut self, holds: bool, rule: &'static str, path: std::fmt::Arguments) {
+        self.require_coded(holds, rule, None, path);
+    }
+
+    pub fn require_coded(
+        &mut self,
+        holds: bool,
+        rule: &'static str,
+        code: Option<&'static str>,
+        path: std::fmt::Arguments,
+    ) {
+        if !holds {
+            self.0.push(Breach { rule, path: path.to_string(), is_always_refused: true, code });
+        }
+    }
+
+    /// For a rule that only a strict provider enforces.
+    pub fn advise(&mut self, holds: bool, rule: &'static str, path: std::fmt::Arguments) {
+        if !holds {
+            self.0.push(Breach { rule, path: path.to_string(), is_always_refused: false, code: None });
+        }
+    }
+}
