@@ -67,13 +67,18 @@ fn unpacked() -> io::Result<PathBuf> {
     let parent = cache::folder("builtin")?;
     let folder = parent.join(&digest::of_bytes(content.join(&0))[..16]);
     if !folder.exists() {
-        let staging = tempfile::tempdir_in(&parent)?;
-        for (name, embedded) in [("scenarios", &SCENARIOS), ("images", &IMAGES)] {
-            std::fs::create_dir(staging.path().join(name))?;
-            embedded.extract(staging.path().join(name))?;
-        }
-        // Another run may have got there first, with the same content.
-        std::fs::rename(&staging, &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        unpack(&parent, &folder).map_err(|error| cache::cannot_write(&parent, error))?;
     }
+    cache::keep_in_use(&folder)?;
     Ok(folder)
+}
+
+fn unpack(parent: &Path, folder: &Path) -> io::Result<()> {
+    let staging = tempfile::tempdir_in(parent)?;
+    for (name, embedded) in [("scenarios", &SCENARIOS), ("images", &IMAGES)] {
+        std::fs::create_dir(staging.path().join(name))?;
+        embedded.extract(staging.path().join(name))?;
+    }
+    // Another run may have got there first, with the same content.
+    std::fs::rename(&staging, folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
 }
