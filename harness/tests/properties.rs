@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use crate::support::*;
 use proof::contract::{Event, Verdict};
 use proof::host::suite::{Choices, Suite};
-use proof::protocol::mcp::{Conversation, ListedTool, Listener, Party, ToolCall, ToolResult};
 use proof::protocol::model::APIS;
 use proof::verdict::evidence::bundle::{Bundle, read_events};
 use proof::verdict::judge::Judge;
@@ -66,17 +65,7 @@ fn garble(text: &str, edits: &Edits) -> String {
     damage(text.split_inclusive([' ', '\n', ':', ',', '"', '{', '[']).collect(), edits).concat()
 }
 
-struct Nobody;
-
-impl Listener for Nobody {
-    type Ticket = ();
-
-    fn listed(&self, _: Vec<ListedTool>) {}
-    fn called(&self, _: ToolCall) {}
-    fn answered(&self, (): (), _: Option<ToolResult>) {}
-}
-
-fn any_json() -> impl Strategy<Value = serde_json::Value> {
+pub fn any_json() -> impl Strategy<Value = serde_json::Value> {
     let words = "id|method|params|result|error|content|tools|name|task|taskId|tools/call|tools/list|tasks/get|messages|input|role|type|text|call_id";
     let leaf = prop_oneof![
         words.prop_map(serde_json::Value::from),
@@ -121,16 +110,11 @@ proptest! {
     }
 
     #[test]
-    fn the_mcp_and_model_readers_never_panic(messages in prop::collection::vec(any_json(), 1..6), junk in any::<Vec<u8>>()) {
-        let mut conversation = Conversation::new(Nobody);
-        for message in &messages {
-            let verdicts = [Party::Client, Party::Server].map(|from| conversation.read(from, message.to_string().as_bytes()));
-            prop_assert_eq!(verdicts[0], verdicts[1]);
-            for api in APIS {
-                let is_same = api.read("/", message).messages == api.read("/", message).messages;
-                prop_assert!(is_same && api.breaches(message).iter().all(|breach| !breach.path.is_empty()));
-            }
+    fn the_model_readers_never_panic(body in any_json()) {
+        for api in APIS {
+            let request = api.read("/v1/models/m:generateContent", &body);
+            prop_assert!(request.tools.len() <= body.to_string().len());
+            prop_assert!(api.breaches(&body).iter().all(|breach| !breach.path.is_empty()));
         }
-        prop_assert!(!conversation.read(Party::Server, &[b"!", &junk[..]].concat()));
     }
 }

@@ -98,6 +98,7 @@ pub struct ToolTemplate {
 pub struct Service {
     pub command: CommandLine,
     pub env: EnvChanges,
+    pub files: BTreeMap<String, String>,
     pub ready: Ready,
 }
 

@@ -1,6 +1,6 @@
 //! One scenario from start to end: prove the sensors, run the subject, stop it, and close the record.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -200,6 +200,7 @@ impl Stage<'_> {
         let outside = self.outside.insert(Outside::start(surroundings).await?).clone();
         let environment: Environment =
             programs.sandbox.base_environment().into_iter().chain(outside.environment()).collect();
+        scenario.services.values().try_for_each(|service| self.write_files(&service.files))?;
         if !self.services.start(programs, &scenario.services, &environment, &mut self.scope).await {
             return Ok(());
         }
@@ -243,15 +244,21 @@ impl Stage<'_> {
         Ok(())
     }
 
+    fn write_files(&mut self, files: &BTreeMap<String, String>) -> Result<()> {
+        for (path, text) in files {
+            let rendered =
+                self.scope.render(path).and_then(|path| Ok((files::resolve(&path), self.scope.render(text)?)));
+            let (path, text) = rendered.with_context(|| format!("`files.{path}`"))?;
+            self.planted.write(path, text)?;
+        }
+        Ok(())
+    }
+
     fn prepare_agent(&mut self, base: Environment) -> Result<Launch> {
         let (agent, programs) = (&self.plan.scenario.agent, self.programs);
         self.scope.set("config", self.scope.render_json(&json!(agent.config)).context("`agent.config`")?);
+        self.write_files(&agent.files)?;
         let scope = &self.scope;
-        for (path, text) in &agent.files {
-            let rendered = scope.render(path).and_then(|path| Ok((files::resolve(&path), scope.render(text)?)));
-            let (path, text) = rendered.with_context(|| format!("`agent.files.{path}`"))?;
-            self.planted.write(path, text)?;
-        }
         let mut environment = scope::agent_environment(base, &programs.recorder.secrets, &self.prompt);
         if agent.terminal {
             environment.insert("TERM".into(), "xterm".into());

@@ -113,8 +113,9 @@ impl Dialogue {
             match incoming {
                 Incoming::Script(asked) => self.take(*asked),
                 Incoming::SideTools(tools) => {
-                    self.recorder
-                        .event(EventKind::ToolsOffered { tools: Offer::of_side_request(tools, self.ledger.listing()) });
+                    self.recorder.event(EventKind::ToolsOffered {
+                        tools: Offer::of_side_request(tools, self.ledger.ever_listed()),
+                    });
                 }
             }
         }
@@ -145,7 +146,7 @@ impl Dialogue {
     }
 
     fn update_offer(&mut self, request: &Request) {
-        let Some(tools) = self.offer.update(request, self.ledger.listing()) else { return };
+        let Some(tools) = self.offer.update(request, self.ledger.ever_listed()) else { return };
         self.recorder.event(EventKind::ToolsOffered { tools });
         for tool in self.offer.own_tools() {
             let Tool { description, schema, kind, .. } = tool;

@@ -25,6 +25,12 @@ pub struct Agent {
     files: BTreeMap<String, String>,
     /// Free-form settings, which templates see as `config`.
     config: FreeForm,
+    /// The `env`, `files` and `config` that keep the agent from calling home. The keys beside this one override them.
+    #[expect(dead_code, reason = "the loader merges it before a scenario is typed")]
+    silence: FreeForm,
+    /// `true` leaves `silence` out. It may be a template over `vars`.
+    #[expect(dead_code, reason = "the loader reads it before a scenario is typed")]
+    on_defaults: Option<String>,
     /// Where the agent starts, instead of the working folder.
     cwd: Option<String>,
     /// Run the agent on a terminal, as `approval`, `type`, `press` and `screen` need.
@@ -50,7 +56,7 @@ pub struct Agent {
 #[derive(JsonSchema)]
 #[schemars(untagged)]
 #[expect(dead_code, reason = "the loader turns a copy into a template; this type only describes both to editors")]
-enum FileSpelling {
+pub enum FileSpelling {
     Template(String),
     Copy { copy: String },
 }

@@ -7,7 +7,7 @@ use super::builtin::Shelf;
 use super::node::{Entry, Kind, Node};
 use super::source::{Mistake, Position, Source};
 use super::yaml;
-use crate::contract::template;
+use crate::contract::template::{self, Scope};
 
 pub const SUITE_NAMES: [&str; 3] = ["proof.yaml", "proof.yml", "proof.json"];
 const MAX_EXTENDS: usize = 8;
@@ -106,6 +106,7 @@ impl Layers {
         let base = self.open(name, folder_of(&at)).map_err(|mistake| mistake.or_at(&at))?;
         let mut base = self.extend(base, depth + 1)?;
         drop_installs(&mut base, &mut suite);
+        keep_real_time(&mut base, &suite);
         base.merge(suite);
         Ok(base)
     }
@@ -159,9 +160,49 @@ fn drop_installs(base: &mut Node, suite: &mut Node) {
     }
 }
 
-/// Turns each `{copy: PATH}` under `agent.files` into that file's text.
+/// With real time, profiles cut an agent's retries short. A bound on the requests of a built-in scenario was written for
+/// that, unless `time` stands beside it.
+fn keep_real_time(base: &mut Node, suite: &Node) {
+    let scenarios = suite.get("scenarios").filter(|_| suite.entry("time").is_none()).map_or(&[][..], Node::entries);
+    for own in scenarios
+        .iter()
+        .filter(|own| own.value.get("expect").is_some_and(|expect| expect.get("model_requests").is_some()))
+    {
+        let inherited = base.get_mut("scenarios").and_then(|all| all.get_mut(&own.key));
+        let has_no_bound =
+            |scenario: &&mut Node| scenario.get("expect").is_none_or(|expect| expect.get("model_requests").is_none());
+        let is_built_in = |scenario: &&mut Node| {
+            scenario.entry("time").is_some_and(|time| time.at.source.name.starts_with("builtin:consent/"))
+        };
+        inherited.filter(has_no_bound).filter(is_built_in).map(|scenario| scenario.take("time"));
+    }
+}
+
+/// Lays the agent's other keys over its `silence`, or with `on_defaults` leaves that out.
+pub fn apply_silence(scenario: &mut Node, vars: &Scope) -> Result<(), Mistake> {
+    let Some(agent) = scenario.get_mut("agent") else { return Ok(()) };
+    let on_defaults = match agent.get("on_defaults") {
+        Some(switch) => (vars.render(switch.text().unwrap_or_default()).ok())
+            .and_then(|text| text.to_lowercase().parse().ok())
+            .ok_or_else(|| switch.at.mistake("`on_defaults` must come out as true or false"))?,
+        None => false,
+    };
+    if let Some(Entry { value: mut silenced, .. }) = agent.take("silence").filter(|_| !on_defaults) {
+        silenced.merge(agent.clone());
+        *agent = silenced;
+    }
+    Ok(())
+}
+
+/// Turns each `{copy: PATH}` among the files of the agent and the services into that file's text.
 pub fn inline_copies(holder: &mut Node) -> Result<(), Mistake> {
-    let Some(files) = holder.get_mut("agent").and_then(|agent| agent.get_mut("files")) else { return Ok(()) };
+    holder.get_mut("agent").map_or(Ok(()), inline_copies_of)?;
+    let services = holder.get_mut("services").map_or(&mut [][..], Node::entries_mut);
+    services.iter_mut().try_for_each(|service| inline_copies_of(&mut service.value))
+}
+
+fn inline_copies_of(program: &mut Node) -> Result<(), Mistake> {
+    let Some(files) = program.get_mut("files") else { return Ok(()) };
     for file in files.entries_mut() {
         if let [copy] = file.value.entries()
             && let ("copy", Some(name)) = (copy.key.as_str(), copy.value.text())

@@ -182,12 +182,14 @@ impl Scenarios {
                 root.mistake(&["scenarios"], format!("more than {MAX_SCENARIOS} scenarios, the limit for a suite"))
             );
         }
-        scenarios.warn_of_idle_nulls(root);
+        // A null among the shared keys is judged in each scenario, where it may delete some of the profile's `silence`.
+        let unshared = root.entries().iter().filter(|entry| !SHARED_KEYS.contains(&entry.key.as_str())).cloned();
+        scenarios.warn_of_idle_nulls(&Node { kind: Kind::Map(unshared.collect()), at: root.at.clone() });
         root.get("scenarios")
             .into_iter()
             .for_each(|all| scenarios.warn_of(all.entries().iter().filter(|own| own.is_idle_null())));
         for own in entries.iter().filter(|entry| !matches!(entry.value.kind, Kind::Null)) {
-            let node = with_shared_keys(root, own)?;
+            let node = with_shared_keys(root, own, scope)?;
             scenarios.warn_of_idle_nulls(&node);
             let scenario: scenario::Scenario = typed(&node)?;
             match scenario.unmet_requirement() {
@@ -228,7 +230,7 @@ impl Scenarios {
 }
 
 /// A scenario, laid over the keys that the suite has for all.
-fn with_shared_keys(root: &Node, own: &Entry) -> Result<Node, Mistake> {
+fn with_shared_keys(root: &Node, own: &Entry, vars: &Scope) -> Result<Node, Mistake> {
     if !is_scenario_name(&own.key) {
         return Err(own.at.mistake("a scenario's name can have only letters, digits, `-`, `_` and `.`, up to 200"));
     }
@@ -239,6 +241,7 @@ fn with_shared_keys(root: &Node, own: &Entry) -> Result<Node, Mistake> {
     let shared = SHARED_KEYS.iter().filter_map(|key| root.entry(key).cloned()).collect();
     let mut node = Node { kind: Kind::Map(shared), at: own.at.clone() };
     node.merge(own.value.clone());
+    layers::apply_silence(&mut node, vars)?;
     layers::inline_copies(&mut node)?;
     known_failure::spread(&mut node);
     Ok(node)

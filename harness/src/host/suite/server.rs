@@ -17,6 +17,9 @@ use crate::contract::{self, CommandLine, ConsentServer, EnvChanges, ServerKind, 
 pub struct Service {
     command: Located<CommandLine>,
     env: Located<EnvChanges>,
+    /// Files to write before any service starts, as under `agent.files`.
+    #[schemars(with = "BTreeMap<String, super::agent::FileSpelling>")]
+    files: BTreeMap<String, String>,
     ready: Ready,
 }
 
@@ -78,6 +81,7 @@ impl Service {
         Ok(contract::Service {
             command: values::command(&self.command)?,
             env: values::environment(&self.env)?,
+            files: self.files.clone(),
             ready: contract::Ready {
                 line: line.as_ref().map(values::regex).transpose()?,
                 capture: values::captures(capture)?,
