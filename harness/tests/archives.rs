@@ -34,7 +34,8 @@ fn forge(project: &Project, from: &str, edit: impl FnOnce(&mut RunResult)) {
     project.write("forged/result.json", to_json(&result));
     project
         .write("forged/statement.json", to_json(&statement::of_result(&result, &digest::of_bytes(to_json(&result)))));
-    project.write("forged/manifest.json", to_json(&Manifest::of_folder(&project.path("forged")).unwrap()));
+    project
+        .write("forged/manifest.json", to_json(&Manifest::of_folder(&project.path("forged"), result.format).unwrap()));
 }
 
 #[test]
@@ -77,13 +78,15 @@ fn verify_notices_a_fail_edited_to_pass() {
     });
     project.proof("verify forged").exits(1).says("the events of bad give FAIL");
     project.proof("report forged").exits(1);
+    forge(&project, "e", |result| drop(result.scenarios[0].checks.pop()));
+    project.proof("verify forged").exits(1).says("in `checks`");
     project.shell("rm -r e/scenarios/bad");
     forge(&project, "e", |result| {
         (result.status, _, _) = (Verdict::Pass, result.scenarios.pop(), result.suite.scenarios.pop())
     });
     project.proof("verify forged").exits(1).says("a suite of another size");
-    project.shell(r#"sed -i 's/"format": 1/"format": 2/' e/result.json e/manifest.json"#);
-    project.proof("verify e").exits(2).says("newer format 2");
+    project.shell(r#"sed -i 's/"format": 2/"format": 3/' e/result.json e/manifest.json"#);
+    project.proof("verify e").exits(2).says("newer format 3");
 }
 
 #[test]
@@ -148,7 +151,16 @@ fn the_frozen_format_1_still_opens() {
     project.proof("verify evidence --key signer.pub").exits(0).says("the verdict is FAIL");
     project.proof("report evidence --format html").exits(0).says("cloud.test");
     project.proof("run suite --out again").exits(1);
-    project.proof("compare evidence again --fail-on default,verdict").exits(0);
+    project.proof("compare evidence again --fail-on default,verdict,check,surface").exits(0).says("format 1 holds no");
+    project.proof("merge evidence again --out mixed").exits(2).says("different formats");
+    project
+        .proof("merge cases/shard-1 cases/shard-2 --out both")
+        .exits(3)
+        .says("12 of 31")
+        .never_says("harness.shards");
+    for format in ["html", "markdown", "junit"] {
+        project.proof(&format!("report both --format {format}")).exits(0).says("hogs-memory");
+    }
 }
 
 #[test]
@@ -173,7 +185,14 @@ fn compare_tells_change_from_noise() {
         .exits(1)
         .says("regression  worse than the baseline: host added new.test");
     project.proof("verify .proof/latest").exits(0);
-    project.proof(&format!("run {DOCKER} --baseline a")).passes().says("the engines differ: local and docker");
+}
+
+#[test]
+fn a_baseline_from_the_local_engine_serves_for_docker() {
+    let project = Project::empty();
+    project.proof("run consent --only accept --out a").passes();
+    let ran = project.proof(&format!("run consent --only accept {DOCKER} --baseline a"));
+    ran.passes().says("the engines differ: local and docker");
 }
 
 #[test]

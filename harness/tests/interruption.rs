@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
 use crate::support::*;
 
@@ -25,24 +26,54 @@ fn signals_leave_a_whole_fail_and_no_process() {
     }
 }
 
+/// A timed kill would hardly ever hit the moments that matter, so this looks at what a kill would leave at each one.
 #[test]
 fn a_kill_at_any_moment_leaves_only_a_pass_that_verifies() {
-    let project = Project::empty();
-    let began = Instant::now();
-    project.proof("run consent --out earlier").passes();
-    let whole_run = began.elapsed();
-    for moment in 0..25 {
-        let proof = project.start(&format!("run consent --out {moment}"));
-        std::thread::sleep(whole_run * moment / 20);
-        signal(proof.id(), Signal::SIGKILL);
-        finish(proof);
-        if project.path(moment.to_string()).exists()
-            && project.json(&format!("{moment}/result.json"))["status"] != "FAIL"
-        {
-            project.proof(&format!("verify {moment}")).exits(0).says("6 of 6");
+    let project = Project::new("agent: { command: ['true'] }\nscenarios: { it: {} }");
+    let run = "run --sign ../key --out ../e --overwrite";
+    project.shell(&format!("ssh-keygen -q -t ed25519 -N '' -f ../key; proof {run}"));
+    project.shell(&format!("python3 each_moment.py ../e ../moments '{PROOF}' {run}"));
+    let moments = std::fs::read_dir(project.outside("moments")).unwrap().count();
+    assert!(moments > 10, "only {moments} moments");
+    for moment in (0..moments).map(|number| format!("../moments/{number}")) {
+        if project.json(&format!("{moment}/result.json"))["status"] != "FAIL" {
+            project.proof(&format!("verify {moment} --key ../key.pub")).exits(0).says("the verdict is PASS");
         }
     }
-    project.proof("verify earlier").exits(0).says("the verdict is PASS");
+}
+
+#[test]
+fn an_ignored_hangup_and_a_suspension_do_not_end_a_run() {
+    let mut project = Project::new("budget: 3\nagent: { command: [sleep, 0.5] }\nscenarios: { first: {}, second: {} }");
+    project.wrapper = vec!["nohup".to_owned()];
+    let proof = project.start("run --jobs 1");
+    await_some("the subject", || {
+        descendants(proof.id()).into_iter().find(|pid| command_line(*pid).starts_with("sleep"))
+    });
+    let to_group = |signal| killpg(Pid::from_raw(proof.id() as i32), signal).unwrap();
+    to_group(Signal::SIGHUP);
+    to_group(Signal::SIGTSTP);
+    std::thread::sleep(Duration::from_secs(4));
+    to_group(Signal::SIGCONT);
+    finish(proof).passes();
+}
+
+#[test]
+fn exec_obeys_signals_and_the_budget_while_nobody_reads() {
+    let project = Project::empty();
+    for (budget, stop, code) in [("2s", None, 1), ("10m", Some(Signal::SIGTERM), 3)] {
+        let mut proof = project.start(&format!("exec --budget {budget} -- yes"));
+        let is_stuck = |task: std::fs::DirEntry| {
+            std::fs::read_to_string(task.path().join("wchan")).is_ok_and(|place| place.contains("pipe_write"))
+        };
+        let tasks = format!("/proc/{}/task", proof.id());
+        if let Some(stop) = stop {
+            await_some("a full pipe", || std::fs::read_dir(&tasks).ok()?.flatten().any(is_stuck).then_some(()));
+            signal(proof.id(), stop);
+        }
+        assert_eq!(await_some("proof to end", || proof.try_wait().unwrap()).code(), Some(code));
+        project.proof("verify .proof/latest").exits(0).says("the verdict is FAIL");
+    }
 }
 
 #[test]

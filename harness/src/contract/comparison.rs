@@ -5,9 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{Code, Finding};
 
+const MAX_NAMED_REGRESSIONS: usize = 10;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
     pub regression: bool,
+    /// A digest of what the baseline is a run of: its suite, vars, engine, image and packages. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
+    /// The topics that counted. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fail_on: Option<String>,
     /// Why the two sides are not like for like, if they are not.
     pub caveats: Vec<String>,
     pub changes: Vec<Change>,
@@ -30,10 +38,14 @@ pub struct Change {
 pub enum Topic {
     Verdict,
     Failure,
+    Check,
     Scenario,
     Host,
+    Carried,
+    Request,
     Tool,
     Schema,
+    Surface,
     Endpoint,
     Program,
     File,
@@ -53,14 +65,17 @@ pub enum Direction {
 
 impl Comparison {
     /// Adds a change, or only its scenarios if it is there already.
-    pub fn add(&mut self, change: Change) {
+    fn add(&mut self, change: Change) {
         let is_same = |other: &&mut Change| {
             (other.topic, &other.what, &other.old, &other.new, other.direction)
                 == (change.topic, &change.what, &change.old, &change.new, change.direction)
         };
         self.regression |= change.regression;
         match self.changes.iter_mut().find(is_same) {
-            Some(known) => known.scenarios.extend(change.scenarios),
+            Some(known) => {
+                known.regression |= change.regression;
+                known.scenarios.extend(change.scenarios);
+            }
             None => self.changes.push(change),
         }
     }
@@ -75,7 +90,9 @@ impl Comparison {
     /// The failure that a regression gives the run.
     pub fn failure(&self) -> Option<Finding> {
         let worse: Vec<String> = self.changes.iter().filter(|change| change.regression).map(Change::summary).collect();
-        let message = format!("worse than the baseline: {}", worse.join("; "));
+        let (named, others) = worse.split_at(worse.len().min(MAX_NAMED_REGRESSIONS));
+        let more = if others.is_empty() { String::new() } else { format!("; and {} more", others.len()) };
+        let message = format!("worse than the baseline: {}{more}", named.join("; "));
         (!worse.is_empty()).then(|| Finding::new(Code::Regression, message))
     }
 }

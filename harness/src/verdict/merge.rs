@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::contract::{Code, Comparison, Finding, ImageIdentity, RunResult};
 use crate::verdict::evidence::bundle::Bundle;
@@ -11,6 +11,10 @@ use crate::verdict::evidence::writer::BundleWriter;
 /// What the merged run is, before any scenario is added.
 pub fn identity(shards: &[Bundle]) -> Result<RunResult> {
     let first = &shards.first().context("there is nothing to merge")?.result;
+    ensure!(
+        shards.iter().all(|shard| shard.result.format == first.format),
+        "the inputs are of different formats, which were judged by different rules; run them all with one proof"
+    );
     let longest = |time: fn(&RunResult) -> u64| shards.iter().map(|shard| time(&shard.result)).max().unwrap_or(0);
     let ids: BTreeSet<&str> = shards.iter().map(|shard| shard.result.image.id.as_str()).collect();
     Ok(RunResult {
@@ -27,7 +31,7 @@ pub fn identity(shards: &[Bundle]) -> Result<RunResult> {
 
 /// Copies the scenarios into `writer`, and completes `merged`.
 pub fn merge(shards: &[Bundle], merged: &mut RunResult, writer: &BundleWriter) -> Result<Option<Comparison>> {
-    let (mut problems, mut comparison, mut seen) = (numbering_problems(shards), None::<Comparison>, BTreeSet::new());
+    let (mut problems, mut comparisons, mut seen) = (numbering_problems(shards), Vec::new(), BTreeSet::new());
     for (shard, number) in shards.iter().zip(1..) {
         merged
             .failures
@@ -44,10 +48,15 @@ pub fn merge(shards: &[Bundle], merged: &mut RunResult, writer: &BundleWriter) -
                 problems.push(format!("{} was run more than once", scenario.name));
             }
         }
-        if let Some(own) = shard.comparison()? {
-            comparison.get_or_insert_default().absorb(own);
+        if !shard.result.scenarios.is_empty() {
+            comparisons.push(shard.comparison()?);
         }
     }
+    problems.extend(unlike_comparisons(&comparisons).map(str::to_owned));
+    let comparison = comparisons.into_iter().flatten().reduce(|mut all, own| {
+        all.absorb(own);
+        all
+    });
     let order = &merged.suite.scenarios;
     let missing: Vec<&str> = order.iter().filter(|name| !seen.contains(name)).map(String::as_str).collect();
     merged.complete = missing.is_empty();
@@ -57,6 +66,21 @@ pub fn merge(shards: &[Bundle], merged: &mut RunResult, writer: &BundleWriter) -
     merged.failures.extend(comparison.as_ref().and_then(Comparison::failure));
     merged.status = merged.earned();
     Ok(comparison)
+}
+
+/// The merged run passes the gate only if every shard passed the same one.
+fn unlike_comparisons(all: &[Option<Comparison>]) -> Option<&'static str> {
+    let made: Vec<&Comparison> = all.iter().flatten().collect();
+    let first = made.first()?;
+    if made.len() < all.len() {
+        Some("only some of the inputs were compared with a baseline")
+    } else if made.iter().any(|other| other.baseline != first.baseline) {
+        Some("the inputs were compared with different baselines")
+    } else if made.iter().any(|other| other.fail_on != first.fail_on) {
+        Some("the inputs were compared with different --fail-on")
+    } else {
+        None
+    }
 }
 
 fn numbering_problems(shards: &[Bundle]) -> Vec<String> {
@@ -74,7 +98,7 @@ fn numbering_problems(shards: &[Bundle]) -> Vec<String> {
 fn mismatch(first: &RunResult, other: &RunResult) -> Option<&'static str> {
     let without_id = |result: &RunResult| ImageIdentity { id: String::new(), ..result.image.clone() };
     let aspects = [
-        ("suite", first.suite == other.suite),
+        ("suite", first.suite == other.suite && first.not_applicable == other.not_applicable),
         ("vars", first.vars == other.vars),
         ("engine", first.engine == other.engine),
         ("version of proof", first.proof_version == other.proof_version),

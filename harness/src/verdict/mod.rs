@@ -2,8 +2,13 @@
 
 pub mod compare;
 pub mod evidence;
+pub mod fold;
 pub mod judge;
 pub mod merge;
 pub mod noise;
 pub mod report;
+pub mod snapshot;
 pub mod verify;
+
+#[cfg(test)]
+mod tests;

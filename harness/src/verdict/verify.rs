@@ -16,9 +16,6 @@ use crate::verdict::evidence::manifest::Manifest;
 use crate::verdict::evidence::*;
 use crate::verdict::judge::Judge;
 
-/// A later version may put a finding in other words.
-const WORDING: [&str; 2] = ["message", "help"];
-
 pub struct Verified {
     pub bundle: Bundle,
     pub files: usize,
@@ -34,7 +31,7 @@ pub fn verify(folder: &Path, trusted: Option<&PublicKey>) -> Result<Verified> {
     let bundle = Bundle::open(folder)?;
     ensure!(!is_unfinished(&bundle), "the run did not finish, so its evidence has no manifest");
     let (manifest, manifest_bytes) = (read_json::<Manifest>(folder, MANIFEST_FILE)?, read_file(folder, MANIFEST_FILE)?);
-    let differences = manifest.differences(&Manifest::of_folder(folder)?);
+    let differences = manifest.differences(&Manifest::of_folder(folder, manifest.format)?);
     ensure!(differences.is_empty(), "{}", differences.join("\n"));
     // No hash covers the manifest itself, so it has to be exactly as proof writes it.
     let is_canonical = manifest.format == bundle.result.format && to_json(&manifest) == manifest_bytes;
@@ -45,9 +42,8 @@ pub fn verify(folder: &Path, trusted: Option<&PublicKey>) -> Result<Verified> {
     };
 
     let mut verified = Verified { bundle, files: manifest.files.len(), events: 0, content_checks: 0, signer };
-    let stored: Value = read_json(folder, RESULT_FILE)?;
     for index in 0..verified.bundle.result.scenarios.len() {
-        verified.judge_again(index, &stored["scenarios"][index])?;
+        verified.judge_again(index)?;
     }
     check_whole(&verified.bundle, &manifest)?;
     ensure!(is_canonical, "{MANIFEST_FILE} was changed");
@@ -60,15 +56,17 @@ pub fn open(folder: &Path) -> Result<Bundle> {
     if is_unfinished(&bundle) { Ok(bundle) } else { verify(folder, None).map(|verified| verified.bundle) }
 }
 
-fn is_unfinished(bundle: &Bundle) -> bool {
-    let is_placeholder = bundle.result.scenarios.is_empty() && bundle.result.status == Verdict::Fail;
-    is_placeholder && !bundle.folder.join(MANIFEST_FILE).exists()
+/// Only the result that a run begins with may stand without a manifest.
+fn is_unfinished(Bundle { result, folder }: &Bundle) -> bool {
+    let is_interrupted = matches!(result.failures[..], [Finding { code: Code::HarnessInterrupted, .. }]);
+    let is_placeholder = is_interrupted && result.scenarios.is_empty() && result.status == Verdict::Fail;
+    is_placeholder && !folder.join(MANIFEST_FILE).exists()
 }
 
 impl Verified {
-    fn judge_again(&mut self, index: usize, stored: &Value) -> Result<()> {
+    fn judge_again(&mut self, index: usize) -> Result<()> {
         let (result, folder) = (&self.bundle.result, &self.bundle.folder);
-        let name = &result.scenarios[index].name;
+        let (stored, name) = (&result.scenarios[index], &result.scenarios[index].name);
         let (mut judge, mut is_whole) = (Judge::new(name, result.format), true);
         for event in self.bundle.events(name)? {
             let event = event?;
@@ -85,12 +83,8 @@ impl Verified {
             "{name} is from a suite of another size than result.json says"
         );
         let judged = judge.finish();
-        if let Some(field) = first_difference(stored, &json!(judged)) {
-            bail!(
-                "the events of {name} give {}, and differ from result.json in `{}`",
-                judged.status,
-                field.trim_start_matches('.')
-            );
+        if let Some(field) = first_difference(stored, &judged) {
+            bail!("the events of {name} give {}, and differ from result.json in `{field}`", judged.status);
         }
         let packets = count_packets(&folder.join(SCENARIOS_FOLDER).join(name).join(PACKETS_FILE))
             .with_context(|| format!("the packets of {name} are damaged"))?;
@@ -103,19 +97,17 @@ impl Verified {
     }
 }
 
-/// Fields that were added after `stored` was written are no difference.
-fn first_difference(stored: &Value, judged: &Value) -> Option<String> {
-    match (stored, judged) {
-        (Value::Object(fields), Value::Object(_)) => {
-            (fields.iter().filter(|(key, _)| !WORDING.contains(&key.as_str())))
-                .find_map(|(key, value)| first_difference(value, &judged[key]).map(|rest| format!(".{key}{rest}")))
-                .or_else(|| (fields.is_empty() && stored != judged).then(String::new))
+/// The first field in which two results differ, but for their wording, which a later version may improve.
+fn first_difference(stored: &ScenarioResult, judged: &ScenarioResult) -> Option<String> {
+    let [stored, judged] = [stored, judged].map(|result| {
+        let mut result = result.clone();
+        for finding in result.failures.iter_mut().chain(&mut result.known_failures).chain(&mut result.notes) {
+            (finding.message, finding.help) = (String::new(), None);
         }
-        (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
-            left.iter().zip(right).find_map(|(left, right)| first_difference(left, right))
-        }
-        _ => (stored != judged).then(String::new),
-    }
+        json!(result)
+    });
+    let mut fields = [&stored, &judged].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
+    fields.find(|field| stored[*field] != judged[*field]).cloned()
 }
 
 fn count_packets(path: &Path) -> Result<u64> {
@@ -151,12 +143,24 @@ fn check_whole(bundle: &Bundle, manifest: &Manifest) -> Result<()> {
     );
     let all: BTreeSet<&str> = result.suite.scenarios.iter().map(String::as_str).collect();
     ensure!(played.is_subset(&all), "result.json has a scenario that is not in its suite");
+    ensure!(all.len() == result.suite.scenarios.len(), "result.json names a scenario of its suite twice");
+    ensure!(
+        result.not_applicable.iter().all(|unfit| !all.contains(unfit.name.as_str())),
+        "result.json has a scenario that both applies and does not"
+    );
+    ensure!(
+        result.shard.is_none_or(|shard| is_shard_size(shard, played.len(), all.len())),
+        "result.json names a wrong shard"
+    );
     ensure!(
         played.is_empty() || result.complete == (played == all),
         "result.json is wrong about whether the whole suite ran"
     );
 
-    let regressed = bundle.comparison()?.is_some_and(|comparison| comparison.failure().is_some());
+    let comparison = bundle.comparison()?.unwrap_or_default();
+    let regressed = comparison.failure().is_some();
+    // A merge of format 1 could set this flag and lose the change's own.
+    ensure!(result.format == 1 || comparison.regression == regressed, "{COMPARISON_FILE} contradicts itself");
     ensure!(
         regressed == result.failures.iter().any(|failure| failure.code == Code::Regression),
         "{COMPARISON_FILE} and result.json disagree"
@@ -166,4 +170,8 @@ fn check_whole(bundle: &Bundle, manifest: &Manifest) -> Result<()> {
     let requirements = if folder.join(PYTHON_FILE).exists() { read_file(folder, PYTHON_FILE)? } else { Vec::new() };
     ensure!(requirements == result.packages.python_requirements().as_bytes(), "{PYTHON_FILE} and result.json disagree");
     Ok(())
+}
+
+fn is_shard_size(Shard { index, count }: Shard, played: usize, all: usize) -> bool {
+    (1..=count).contains(&index) && played <= all.div_ceil(count)
 }

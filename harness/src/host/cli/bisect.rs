@@ -8,12 +8,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::options::{self, EvidenceOptions, SandboxOptions, SuiteOptions};
 use super::progress::Display;
-use super::{Exit, output, run};
-use crate::contract::{Code, RunResult, Verdict};
-use crate::host::cli::terminal;
+use super::{Exit, output, terminal};
+use crate::contract::{Code, Verdict};
 use crate::host::image::git::Source;
-use crate::host::runner;
-use crate::host::suite::Suite;
+use crate::host::runner::{self, Run, SnapshotMode};
+use crate::host::suite::{Choices, Suite};
 use crate::verdict::compare::{FailOn, RunFacts, compare};
 use crate::verdict::report::{comparison, inline};
 
@@ -38,6 +37,9 @@ pub struct Bisect {
     /// A later commit with which it fails
     #[arg(long, value_name = "COMMIT", requires = "git")]
     bad: Option<String>,
+    /// Do not count a departure from the snapshot as a failure
+    #[arg(long)]
+    ignore_snapshot: bool,
     #[command(flatten)]
     sandbox: SandboxOptions,
     #[command(flatten)]
@@ -50,9 +52,8 @@ impl Bisect {
             let (name, values) = self.values().await?;
             ensure!(values.len() >= 2, "bisecting needs at least two values");
             // A mistake with any value should show before the first build.
-            for value in [&values[0], &values[values.len() - 1]] {
-                self.load(&name, value)?;
-            }
+            output::warnings(&self.load(&name, &values[0])?.warnings);
+            self.load(&name, &values[values.len() - 1])?;
             self.search(&name, &values, interrupted).await
         })
     }
@@ -75,13 +76,11 @@ impl Bisect {
     }
 
     fn load(&self, name: &str, value: &str) -> Result<Suite> {
-        let mut choices = self.suite.choices(self.sandbox.image.as_ref());
-        choices.vars.push((name.to_owned(), value.to_owned()));
-        Ok(Suite::load(&self.suite.suite, &choices)?)
+        self.suite.load(Choices { vars: vec![(name.to_owned(), value.to_owned())], ..self.sandbox.choices() })
     }
 
     async fn search(&self, name: &str, values: &[String], interrupted: &CancellationToken) -> Result<Exit> {
-        let (mut candidates, mut results): (Vec<usize>, BTreeMap<usize, RunResult>) =
+        let (mut candidates, mut results): (Vec<usize>, BTreeMap<usize, Run>) =
             ((0..values.len()).collect(), BTreeMap::new());
         while candidates.len() >= 2 {
             let (first, last) = (candidates[0], candidates[candidates.len() - 1]);
@@ -94,7 +93,10 @@ impl Bisect {
             let run = self.try_value(name, values, index, interrupted).await?;
             let (label, status) = (inline(&format!("{name}={}", values[index])), run.result.status);
             if run.result.failures.iter().any(|failure| failure.code == Code::HarnessBuild) {
-                output::print(&format!("{label}: skipped, as it cannot be built\n{}", run::run_failures(&run)));
+                output::print(&format!(
+                    "{label}: skipped, as it cannot be built\n{}",
+                    terminal::run_failures_and_log(&run)
+                ));
                 candidates.retain(|candidate| *candidate != index);
                 continue;
             }
@@ -116,12 +118,12 @@ impl Bisect {
                 _ => None,
             };
             if let Some((problem, exit)) = problem {
-                output::print(&format!("{}{}{problem}\n", failed_scenarios(&run.result), run::run_failures(&run)));
+                output::print(&format!("{}{problem}\n", failures(&run)));
                 return Ok(exit);
             }
             candidates
                 .retain(|candidate| if status == Verdict::Pass { *candidate >= index } else { *candidate <= index });
-            results.insert(index, run.result);
+            results.insert(index, run);
         }
         output::print("fewer than two values can be built\n");
         Ok(Exit::Harness)
@@ -133,34 +135,28 @@ impl Bisect {
         values: &[String],
         index: usize,
         interrupted: &CancellationToken,
-    ) -> Result<runner::Run> {
-        let (suite, mut options) =
-            (self.load(name, &values[index])?, options::for_runner(&self.sandbox, &self.evidence)?);
-        let safe: String = values[index]
-            .chars()
-            .filter(|character| character.is_ascii_alphanumeric() || ".-".contains(*character))
-            .take(40)
-            .collect();
-        for folder in [&mut options.out, &mut options.transcript].into_iter().flatten() {
-            folder.push(format!("{}-{safe}", index + 1));
+    ) -> Result<Run> {
+        let suite = self.load(name, &values[index])?;
+        let folder = format!("{}-{}", index + 1, options::folder_name(&values[index]));
+        let mut options = options::for_one_of_several(&self.sandbox, &self.evidence, &folder)?;
+        if self.ignore_snapshot {
+            options.snapshot = SnapshotMode::Ignore;
         }
         output::progress(&inline(&format!("trying {name}={}", values[index])));
         runner::run(&suite, &options, &Display::new(Some(suite.selected.len())), interrupted).await
     }
 }
 
-fn failed_scenarios(result: &RunResult) -> String {
-    result
-        .scenarios
-        .iter()
-        .filter(|scenario| scenario.status == Verdict::Fail)
-        .map(|scenario| terminal::scenario(scenario, None, &[]))
-        .collect()
+fn failures(run: &Run) -> String {
+    let failed = run.result.scenarios.iter().filter(|scenario| scenario.status == Verdict::Fail);
+    let scenarios: String = failed.map(|scenario| terminal::scenario(scenario, None, &[])).collect();
+    scenarios + &terminal::snapshot_diff(&run.departures) + &terminal::run_failures_and_log(run)
 }
 
-fn found((good, good_result): (&str, &RunResult), (bad, bad_result): (&str, &RunResult), skipped: &str) -> Exit {
-    let changes = compare(&RunFacts::of_result(good_result), &RunFacts::of_result(bad_result), &FailOn::default());
-    output::print(&format!("\n{}\n{}\n", failed_scenarios(bad_result), comparison::text(&changes)));
+fn found((good, good_run): (&str, &Run), (bad, bad_run): (&str, &Run), skipped: &str) -> Exit {
+    let changes =
+        compare(&RunFacts::of_result(&good_run.result), &RunFacts::of_result(&bad_run.result), &FailOn::default());
+    output::print(&format!("\n{}\n{}\n", failures(bad_run), comparison::text(&changes)));
     if !skipped.is_empty() {
         output::print(&format!(
             "note: the fault may have come with a value that cannot be built: {}\n",

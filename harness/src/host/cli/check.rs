@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::SuiteOptions;
-use super::{Exit, output};
-use crate::host::suite::Suite;
+use super::{Exit, output, terminal};
+use crate::host::suite::Choices;
 use crate::verdict::report::{counted, inline};
 
 /// Validate a suite without running it
@@ -18,7 +18,8 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<Exit> {
-        let suite = Suite::load(&self.suite.suite, &self.suite.choices(None))?;
+        let suite = self.suite.load(Choices::default())?;
+        output::warnings(&suite.warnings);
         let names: Vec<&str> = suite.selected.iter().map(|case| case.outline.scenario.as_str()).collect();
         output::print(&format!(
             "{} is valid, with {}: {}\n",
@@ -26,6 +27,7 @@ impl Check {
             counted(names.len(), "scenario"),
             names.join(", ")
         ));
+        output::print(&terminal::not_applicable(&suite.not_applicable));
         Ok(Exit::Success)
     }
 }

@@ -1,20 +1,21 @@
 //! `proof exec`.
 
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
 use super::options::{self, EvidenceOptions, SandboxOptions};
 use super::progress::Display;
-use super::{Exit, host_paths, output, run};
-use crate::contract::layout::SUITE;
+use super::relay::Relay;
+use super::{Exit, host_paths, terminal};
+use crate::contract::layout::{SANDBOX, SCRATCH, SUITE};
 use crate::contract::template::literal;
 use crate::contract::{Code, Finding, ScenarioResult};
-use crate::host::cli::terminal;
-use crate::host::runner::{self, Options};
-use crate::host::suite::{Choices, Mistake, Suite};
+use crate::host::runner::{self, Options, Run};
+use crate::host::suite::{Mistake, Suite};
 use crate::verdict::report::inline;
 
 /// Run one command in the sandbox, and report what it tried to reach
@@ -33,9 +34,12 @@ pub struct Exec {
     /// Set an environment variable; may be repeated
     #[arg(long, short, value_name = "NAME=VALUE", value_parser = options::assignment)]
     env: Vec<(String, String)>,
-    /// Start here in the sandbox; /tmp is writable
-    #[arg(long, value_name = "DIR", default_value = SUITE)]
+    /// Start in this folder: one under the current folder, or one of the sandbox, such as the writable /tmp
+    #[arg(long, value_name = "DIR", default_value = ".")]
     cwd: String,
+    /// Let outside hosts answer HTTP and HTTPS with 503, from inside the sandbox, and name each request
+    #[arg(long)]
+    inspect: bool,
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
     #[command(flatten)]
@@ -46,50 +50,71 @@ pub struct Exec {
 
 impl Exec {
     pub fn execute(self) -> Result<Exit> {
-        let mounts = self.suite(&self.command)?.image.mounts;
-        let command: Vec<String> = self.command.iter().map(|word| in_sandbox(word, &mounts)).collect();
-        let suite = self.suite(&command)?;
-        let options = Options { is_exec: true, ..options::for_runner(&self.sandbox, &self.evidence)? };
-        let run = options::interruptible(async |interrupted| {
-            runner::run(&suite, &options, &Display::new(None), interrupted).await
-        })?;
-        for scenario in &run.result.scenarios {
-            let others = scenario.failures.iter().filter(|failure| failure.code != Code::NetworkAttempt);
-            let failures: Vec<Finding> = others.map(|failure| Finding { help: None, ..failure.clone() }).collect();
-            let hints = run
-                .content
-                .get(&scenario.name)
-                .filter(|_| !failures.is_empty())
-                .map(terminal::hints)
-                .unwrap_or_default();
-            let findings = terminal::findings(&ScenarioResult { failures, ..scenario.clone() }, None, &[]);
-            output::print(&format!("{}{findings}{hints}", terminal::traces(scenario)));
-        }
-        output::print(&other_program_note(&self.command[0], &mounts).unwrap_or_default());
-        output::print(&run::run_failures(&run));
-        Ok(run::conclude(&run))
+        // Loading a suite is what finds the mounts, and the command's paths depend on those.
+        let mounts = self.suite(&self.command, SUITE)?.image.mounts;
+        let command: Vec<String> = self.command.iter().map(|word| argument_in_sandbox(word, &mounts)).collect();
+        let suite = self.suite(&command, &self.folder_in_sandbox(&mounts)?)?;
+        let (relay, streams) = Relay::start();
+        let options = Options { exec: Some(streams), ..options::for_runner(&self.sandbox, &self.evidence)? };
+        options::interruptible(async move |interrupted| {
+            let run = runner::run(&suite, &options, &Display::new(None), interrupted).await?;
+            let left =
+                options.budget.unwrap_or(suite.budget).saturating_sub(Duration::from_millis(run.result.duration_ms));
+            drop(options);
+            let note = other_program_note(&self.command[0], &mounts).unwrap_or_default();
+            let ending = [findings(&run), note, terminal::run_failures_and_log(&run), terminal::conclusion(&run)];
+            relay.finish(ending.concat(), left, interrupted).await;
+            Ok(Exit::of(&run.result))
+        })
     }
 
-    fn suite(&self, command: &[String]) -> Result<Suite, Mistake> {
+    fn suite(&self, command: &[String], cwd: &str) -> Result<Suite, Mistake> {
         let literals = |texts: &[String]| texts.iter().map(|text| literal(text)).collect::<Vec<_>>();
         let env: serde_json::Value = self.env.iter().map(|(name, value)| (name.clone(), literal(value))).collect();
         let suite = json!({
             "image": { "mounts": literals(&self.mount) },
-            "agent": { "command": literals(command), "env": env, "cwd": literal(&self.cwd) },
+            "agent": { "command": literals(command), "env": env, "cwd": literal(cwd) },
+            "network": { "inspect": self.inspect },
             "scenarios": { "exec": {} },
         });
-        let choices = Choices { image: self.sandbox.image.clone(), ..Choices::default() };
         // The user wrote no suite, so a position in this one would only puzzle them.
-        Suite::from_text("exec", "exec".as_ref(), suite.to_string(), &choices)
+        Suite::from_text("exec", "exec".as_ref(), suite.to_string(), &self.sandbox.choices())
             .map_err(|mistake| Mistake { at: None, ..mistake })
+    }
+
+    fn folder_in_sandbox(&self, mounts: &[String]) -> Result<String> {
+        let path = Path::new(&self.cwd);
+        let is_sandboxs = SCRATCH.iter().any(|own| path == Path::new(own))
+            || [SANDBOX, SUITE, "~"].iter().any(|own| path.starts_with(own));
+        match path.canonicalize().ok().filter(|path| path.is_dir()).and_then(|path| in_sandbox(&path, mounts)) {
+            _ if is_sandboxs => Ok(self.cwd.clone()),
+            None if path.is_absolute() => Ok(self.cwd.clone()),
+            // The current folder is at /suite even if it is one of the system's.
+            None if path.is_dir() && !self.cwd.contains("..") => Ok(Path::new(SUITE).join(path).display().to_string()),
+            moved => moved.with_context(|| format!("--cwd {} is not a folder under this one, or in a mount", self.cwd)),
+        }
     }
 }
 
+fn in_sandbox(path: &Path, mounts: &[String]) -> Option<String> {
+    host_paths::in_mount(path, mounts).or_else(|| host_paths::in_suite(path))
+}
+
 /// Other relative paths mean the same in the sandbox, and folders such as /tmp are meant to be the sandbox's own.
-fn in_sandbox(word: &str, mounts: &[String]) -> String {
+fn argument_in_sandbox(word: &str, mounts: &[String]) -> String {
     let path = Some(Path::new(word)).filter(|path| (path.is_absolute() || path.starts_with("..")) && path.is_file());
-    let moved = path.and_then(|path| host_paths::in_mount(path, mounts).or_else(|| host_paths::in_suite(path)));
-    moved.unwrap_or_else(|| word.to_owned())
+    path.and_then(|path| in_sandbox(path, mounts)).unwrap_or_else(|| word.to_owned())
+}
+
+/// Attempts are listed apart, and advice on a suite's keys is of no use here.
+fn findings(run: &Run) -> String {
+    let Some(scenario) = run.result.scenarios.first() else { return String::new() };
+    let others = scenario.failures.iter().filter(|failure| failure.code != Code::NetworkAttempt);
+    let failures: Vec<Finding> = others.map(|failure| Finding { help: None, check: None, ..failure.clone() }).collect();
+    let hints = if failures.is_empty() { String::new() } else { terminal::hints(&run.content[&scenario.name]) };
+    terminal::traces(scenario)
+        + &terminal::findings(&ScenarioResult { failures, ..scenario.clone() }, None, &[])
+        + &hints
 }
 
 /// A PASS of the system's Python says nothing of the virtualenv that the user has activated.

@@ -10,10 +10,12 @@ mod host_paths;
 mod import;
 mod init;
 mod list;
+mod matrix;
 mod merge;
 mod options;
 mod output;
 mod progress;
+mod relay;
 mod report;
 mod run;
 mod schema;
@@ -48,6 +50,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Matrix(matrix::Matrix),
     Exec(exec::Exec),
     Init(init::Init),
     Check(check::Check),
@@ -68,7 +71,8 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// From the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Success = 0,
     /// A FAIL because of the subject, damaged evidence, or a regression.
@@ -114,6 +118,7 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Run(run) => run.execute(),
+        Command::Matrix(matrix) => matrix.execute(),
         Command::Exec(exec) => exec.execute(),
         Command::Init(init) => init.execute(),
         Command::Check(check) => check.execute(),

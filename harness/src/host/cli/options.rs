@@ -8,22 +8,29 @@ use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::contract::Span;
+use crate::contract::{Shard, Span};
 use crate::host::runner::{EngineChoice, Options};
-use crate::host::suite::Choices;
+use crate::host::suite::{Choices, Suite};
 use crate::verdict::evidence::signature::SigningKey;
 
 #[derive(Args)]
 pub struct SuiteOptions {
-    /// A YAML file, a folder with proof.yaml, or a built-in suite
-    #[arg(default_value = ".")]
-    pub suite: String,
-    /// Override one of the suite's vars
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
-    pub vars: Vec<(String, String)>,
+    #[command(flatten)]
+    selection: Selection,
     /// Use this profile: a built-in one or a file
     #[arg(long, value_name = "PROFILE")]
     agent: Option<String>,
+}
+
+/// What to run, with whichever agent.
+#[derive(Args)]
+pub struct Selection {
+    /// A YAML file, a folder with proof.yaml, or a built-in suite
+    #[arg(default_value = ".")]
+    suite: String,
+    /// Override one of the suite's vars
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
+    vars: Vec<(String, String)>,
     /// Take only this scenario; may be repeated
     #[arg(long, value_name = "SCENARIO", value_delimiter = ',')]
     only: Vec<String>,
@@ -35,15 +42,26 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
         .ok_or_else(|| "expected NAME=VALUE".to_owned())
 }
 
+pub fn shard(text: &str) -> Result<Shard, &'static str> {
+    let parsed = text
+        .split_once('/')
+        .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+    parsed
+        .filter(|shard| (1..=shard.count).contains(&shard.index))
+        .ok_or("expected I/N with I from 1 to N, such as 2/3")
+}
+
 impl SuiteOptions {
-    pub fn choices(&self, image: Option<&String>) -> Choices {
-        Choices {
-            vars: self.vars.clone(),
-            agent: self.agent.clone(),
-            image: image.cloned(),
-            only: self.only.clone(),
-            shard: None,
-        }
+    pub fn load(&self, choices: Choices) -> Result<Suite> {
+        self.selection.load(Choices { agent: self.agent.clone(), ..choices })
+    }
+}
+
+impl Selection {
+    /// With the command's own `choices` on top.
+    pub fn load(&self, choices: Choices) -> Result<Suite> {
+        let vars = [self.vars.clone(), choices.vars].concat();
+        Ok(Suite::load(&self.suite, &Choices { vars, only: self.only.clone(), ..choices })?)
     }
 }
 
@@ -54,7 +72,7 @@ pub struct SandboxOptions {
     engine: EngineChoice,
     /// Replace the base image; `setup` still runs on it
     #[arg(long, value_name = "NAME")]
-    pub image: Option<String>,
+    image: Option<String>,
     /// The Docker network for builds and `setup`, such as `host`
     #[arg(long, value_name = "NETWORK")]
     build_network: Option<String>,
@@ -86,32 +104,68 @@ pub struct EvidenceOptions {
     pub transcript: Option<PathBuf>,
 }
 
+impl SandboxOptions {
+    pub fn choices(&self) -> Choices {
+        Choices { image: self.image.clone(), ..Choices::default() }
+    }
+
+    pub fn for_runner(&self) -> Options {
+        Options {
+            engine: self.engine,
+            image: crate::host::image::Options {
+                rebuild: self.rebuild,
+                network: self.build_network.clone(),
+                locked: None,
+            },
+            jobs: self.jobs.map(usize::from),
+            budget: self.budget.map(|budget| budget.0),
+            ..Options::default()
+        }
+    }
+}
+
 pub fn for_runner(sandbox: &SandboxOptions, evidence: &EvidenceOptions) -> Result<Options> {
     Ok(Options {
-        engine: sandbox.engine,
-        image: crate::host::image::Options {
-            rebuild: sandbox.rebuild,
-            network: sandbox.build_network.clone(),
-            locked: None,
-        },
-        jobs: sandbox.jobs.map(usize::from),
-        budget: sandbox.budget.map(|budget| budget.0),
         out: evidence.out.clone(),
         overwrite: evidence.overwrite,
         key: evidence.sign.as_deref().map(SigningKey::read).transpose()?,
         transcript: evidence.transcript.clone(),
-        ..Options::default()
+        ..sandbox.for_runner()
     })
+}
+
+/// For one of several runs, which keeps its evidence and transcript in folders of this name.
+pub fn for_one_of_several(sandbox: &SandboxOptions, evidence: &EvidenceOptions, name: &str) -> Result<Options> {
+    let mut options = for_runner(sandbox, evidence)?;
+    [&mut options.out, &mut options.transcript].into_iter().flatten().for_each(|folder| folder.push(name));
+    Ok(options)
+}
+
+/// Of a value that the user gave, what can be part of a folder's name.
+pub fn folder_name(value: &str) -> String {
+    value
+        .chars()
+        .filter(|character| character.is_ascii_alphanumeric() || "._-@".contains(*character))
+        .take(60)
+        .collect()
 }
 
 /// Runs work that is told of SIGINT, SIGTERM and SIGHUP, so that it can stop its sandboxes and seal its evidence.
 pub fn interruptible<T>(work: impl AsyncFnOnce(&CancellationToken) -> Result<T>) -> Result<T> {
     crate::plumbing::runtime()?.block_on(async {
         let interrupted = CancellationToken::new();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let hangup = (!is_hangup_ignored()).then(SignalKind::hangup);
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
             let (mut signals, interrupted) = (signal(kind)?, interrupted.clone());
             tokio::spawn(async move { signals.recv().await.map(|()| interrupted.cancel()) });
         }
         work(&interrupted).await
     })
+}
+
+/// As under `nohup`, which a handler would undo.
+fn is_hangup_ignored() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & (1 << (libc::SIGHUP - 1)) != 0)
 }

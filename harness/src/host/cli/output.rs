@@ -21,6 +21,13 @@ pub fn error(error: &anyhow::Error) {
     progress(&format!("{style}error{style:#}: {}", printable(&format!("{error:#}"))));
 }
 
+pub fn warnings(warnings: &[impl std::fmt::Display]) {
+    let style = anstyle::AnsiColor::Yellow.on_default().bold();
+    for warning in warnings {
+        progress(&format!("{style}warning{style:#}: {}", printable(&warning.to_string())));
+    }
+}
+
 /// A document goes to a file or to standard output, where a full disk is an error.
 pub fn deliver(document: &str, file: Option<&Path>) -> Result<()> {
     match file {

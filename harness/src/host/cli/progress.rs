@@ -98,9 +98,4 @@ impl Progress for Display {
             }
         }
     }
-
-    fn agent_printed(&self, line: &str, on_stderr: bool) {
-        let line = format!("| {}", inline(&anstream::adapter::strip_str(line).to_string()));
-        if on_stderr { output::progress(&line) } else { output::print(&(line + "\n")) }
-    }
 }

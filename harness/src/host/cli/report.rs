@@ -2,20 +2,24 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
 use super::{Exit, output, read_evidence};
 use crate::verdict::compare::{self, FailOn, RunFacts, compare};
+use crate::verdict::evidence::runs_in;
 use crate::verdict::report::{html, junit, markdown};
 use crate::verdict::verify;
 
 /// Render evidence as a page, as Markdown or as JUnit XML
 #[derive(Args)]
-#[command(after_help = "Example:\n  proof report .proof/latest --output report.html")]
+#[command(
+    after_help = "Examples:\n  proof report .proof/latest --output report.html\n  proof report evidence/hermes evidence/codex"
+)]
 pub struct Report {
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    /// Several folders, or the folder of a matrix, give a table of scenarios by runs
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
     /// [default: html for an --output that ends in .html, junit for .xml, and otherwise markdown]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -36,24 +40,27 @@ enum Format {
 
 impl Report {
     pub fn execute(self) -> Result<Exit> {
-        let bundle = read_evidence(&self.folder, verify::open)?;
-        let comparison = match &self.baseline {
-            Some(folder) => Some(compare(
-                &read_evidence(folder, compare::open)?,
-                &RunFacts::of_result(&bundle.result),
-                &FailOn::default(),
-            )),
-            None => bundle.comparison()?,
+        let folders = self.folders.iter().flat_map(|folder| runs_in(folder).unwrap_or(vec![folder.clone()]));
+        let runs = folders.map(|folder| read_evidence(&folder, verify::open)).collect::<Result<Vec<_>>>()?;
+        let comparison = match (&runs[..], &self.baseline) {
+            ([run], Some(folder)) => {
+                let baseline = read_evidence(folder, compare::open)?;
+                Some(compare(&baseline, &RunFacts::of_result(&run.result), &FailOn::default()))
+            }
+            ([run], None) => run.comparison()?,
+            (_, Some(_)) => bail!("--baseline takes one folder to compare with it"),
+            (_, None) => None,
         };
         let implied = match self.output.as_ref().and_then(|file| file.extension()?.to_str()) {
             Some("html" | "htm") => Format::Html,
             Some("xml") => Format::Junit,
             _ => Format::Markdown,
         };
-        let document = match self.format.unwrap_or(implied) {
-            Format::Html => html::render(&bundle, comparison.as_ref())?,
-            Format::Markdown => markdown::render(&bundle.result, comparison.as_ref()),
-            Format::Junit => junit::render(&bundle.result)?,
+        let document = match (self.format.unwrap_or(implied), &runs[..]) {
+            (Format::Html, _) => html::render(&runs, comparison.as_ref())?,
+            (Format::Markdown, [run]) => markdown::render(&run.result, comparison.as_ref(), None),
+            (Format::Markdown, _) => markdown::of_matrix(&runs),
+            (Format::Junit, _) => junit::render(&runs)?,
         };
         output::deliver(&document, self.output.as_deref())?;
         Ok(Exit::Success)

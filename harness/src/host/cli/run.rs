@@ -1,19 +1,19 @@
 //! `proof run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::options::{self, EvidenceOptions, SandboxOptions, SuiteOptions};
 use super::progress::Display;
-use super::{Exit, output, read_evidence};
+use super::{Exit, output, read_evidence, terminal};
 use crate::contract::Shard;
-use crate::host::cli::terminal;
-use crate::host::runner;
-use crate::host::suite::{Choices, Suite};
-use crate::verdict::compare::{self, FailOn};
-use crate::verdict::report::{self, comparison, inline};
+use crate::host::runner::{self, SnapshotMode, is_within};
+use crate::host::suite::Choices;
+use crate::verdict::compare::{self, FailOn, RunFacts};
+use crate::verdict::evidence::writer::{DEFAULT_ROOT, LATEST_LINK};
+use crate::verdict::report::markdown;
 
 /// Run a suite, and keep the evidence
 #[derive(Args)]
@@ -26,7 +26,7 @@ pub struct Run {
     #[command(flatten)]
     suite: SuiteOptions,
     /// Take the I-th of N equal parts of the suite, from 1
-    #[arg(long, value_name = "I/N", value_parser = shard)]
+    #[arg(long, value_name = "I/N", value_parser = options::shard)]
     shard: Option<Shard>,
     /// Compare with this evidence, and fail on a regression
     #[arg(long, value_name = "DIR")]
@@ -34,6 +34,12 @@ pub struct Run {
     /// What counts as a regression; see `proof compare --help`
     #[arg(long, value_name = "TOPICS", requires = "baseline")]
     fail_on: Option<FailOn>,
+    /// Write the suite's snapshot from this run, if the run otherwise passes
+    #[arg(long)]
+    accept: bool,
+    /// Write a report here, with the diff from the snapshot, which evidence does not hold
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
     /// Install the Python package versions that this evidence records
     #[arg(long, value_name = "DIR")]
     locked: Option<PathBuf>,
@@ -43,55 +49,60 @@ pub struct Run {
     evidence: EvidenceOptions,
 }
 
-fn shard(text: &str) -> Result<Shard, &'static str> {
-    let parsed = text
-        .split_once('/')
-        .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
-    parsed
-        .filter(|shard| (1..=shard.count).contains(&shard.index))
-        .ok_or("expected I/N with I from 1 to N, such as 2/3")
-}
-
 impl Run {
     pub fn execute(self) -> Result<Exit> {
-        let suite = Suite::load(
-            &self.suite.suite,
-            &Choices { shard: self.shard, ..self.suite.choices(self.sandbox.image.as_ref()) },
-        )?;
+        let suite = self.suite.load(Choices { shard: self.shard, ..self.sandbox.choices() })?;
+        output::warnings(&suite.warnings);
         let mut options = options::for_runner(&self.sandbox, &self.evidence)?;
-        options.shard = self.shard;
+        (options.shard, options.markdown) = (self.shard, self.markdown.clone());
+        if self.accept {
+            options.snapshot = SnapshotMode::Accept;
+        }
         if let Some(folder) = &self.baseline {
-            options.baseline = Some((read_evidence(folder, compare::open)?, self.fail_on.unwrap_or_default()));
+            options.baseline = Some((self.open_baseline(folder)?, self.fail_on.clone().unwrap_or_default()));
         }
         if let Some(folder) = &self.locked {
             let python = read_evidence(folder, compare::open)?.python;
             ensure!(!python.is_empty(), "{} records no Python package to lock", folder.display());
             options.image.locked = Some(python);
         }
+        if let Some(file) = &self.markdown {
+            let folder = std::path::absolute(file)?.with_file_name("");
+            ensure!(
+                folder.is_dir() && !file.is_dir(),
+                "cannot write {}: name a file in a folder that exists",
+                file.display()
+            );
+        }
         let run = options::interruptible(async |interrupted| {
             runner::run(&suite, &options, &Display::new(Some(suite.selected.len())), interrupted).await
         })?;
-        for scenario in &run.result.scenarios {
-            output::print(&terminal::scenario(scenario, run.content.get(&scenario.name), &suite.sources));
-        }
-        run.comparison
-            .iter()
-            .for_each(|found| output::print(&format!("\nagainst the baseline:\n{}", comparison::text(found))));
-        output::print(&format!("\n{}{}\n", run_failures(&run), report::summary(&run.result)));
-        Ok(conclude(&run))
+        output::print(&terminal::run(&run, &suite.sources));
+        let report = || markdown::render(&run.result, run.comparison.as_ref(), Some(&run.departures));
+        let written = self.markdown.as_ref().map_or(Ok(()), |file| output::deliver(&report(), Some(file)));
+        output::print(&terminal::conclusion(&run));
+        written.map(|()| Exit::of(&run.result)).or_else(|error| {
+            output::error(&error);
+            Ok(Exit::Harness)
+        })
     }
-}
 
-pub fn run_failures(run: &runner::Run) -> String {
-    terminal::run_failures(&run.result) + &terminal::quoted("the end of the log", &run.build_log.join("\n"))
-}
-
-/// Prints the last two lines.
-pub fn conclude(run: &runner::Run) -> Exit {
-    output::print(&format!(
-        "evidence: {}\n{}\n",
-        inline(&run.folder.display().to_string()),
-        terminal::verdict(run.result.status)
-    ));
-    Exit::of(&run.result)
+    /// A job that is run again must not find its own regression in the baseline.
+    fn open_baseline(&self, folder: &Path) -> Result<RunFacts> {
+        let name = folder.display();
+        for written in [&self.evidence.out, &self.evidence.transcript, &self.markdown].into_iter().flatten() {
+            ensure!(
+                !is_within(written, folder),
+                "{} would change the baseline {name}; write elsewhere",
+                written.display()
+            );
+        }
+        let baseline = read_evidence(folder, compare::open)?;
+        ensure!(baseline.has_run(), "no scenario ran in {name}, so it cannot be a baseline");
+        ensure!(
+            !(baseline.has_regressed && folder.ends_with(Path::new(DEFAULT_ROOT).join(LATEST_LINK))),
+            "{name} is now the run that regressed\nhelp: name the baseline's own folder, under {DEFAULT_ROOT}/runs"
+        );
+        Ok(baseline)
+    }
 }

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
+use indexmap::IndexMap;
 
-use crate::contract::{Code, Finding, Owner, RunResult, ScenarioResult, Verdict};
-use crate::host::runner::Content;
+use crate::contract::{Attempt, CheckOutcome, Code, Finding, NotApplicable, Owner, RunResult, ScenarioResult, Verdict};
+use crate::host::runner::{Content, Run};
 use crate::host::suite::Source;
-use crate::verdict::report::{inline, printable, seconds};
+use crate::verdict::report::word_diff::Edit;
+use crate::verdict::report::{comparison, cut, departures, duration, inline, printable, summary, tally};
+use crate::verdict::snapshot::Departures;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -16,6 +19,7 @@ const DIM: Style = Style::new().dimmed();
 const TAIL_LINES: usize = 10;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_FINDINGS: usize = 12;
+const MAX_TRACES: usize = 40;
 /// What programs print when the sandbox is in their way, and the remedy.
 const HINTS: [(&[&str], &str); 3] = [
     (&["can't open file '"], "the suite's folder is at /suite, and no other file of yours is in the sandbox"),
@@ -61,20 +65,57 @@ fn finding(finding: &Finding, label: &str, style: Style) -> String {
     } else {
         inline
     }(&finding.message);
-    format!("  {style}{label}{}{style:#}  {}\n", finding.code, message.replace('\n', "\n  "))
+    let check = finding.check.as_ref().map(|id| format!("  {DIM}[{}]{DIM:#}", inline(id))).unwrap_or_default();
+    format!("  {style}{label}{}{style:#}  {}{check}\n", finding.code, message.replace('\n', "\n  "))
+}
+
+fn help(finding: &Finding) -> String {
+    finding.help.as_ref().map(|help| format!("  help: {}\n", inline(help))).unwrap_or_default()
+}
+
+/// Everything but the last two lines.
+pub fn run(run: &Run, sources: &[Arc<Source>]) -> String {
+    let scenarios = run.result.scenarios.iter();
+    let mut text: String = scenarios.map(|own| scenario(own, run.content.get(&own.name), sources)).collect();
+    text += &not_applicable(&run.result.not_applicable);
+    text += &snapshot_diff(&run.departures);
+    text.extend(run.comparison.as_ref().map(|found| format!("\nagainst the baseline:\n{}", comparison::text(found))));
+    text += &format!("\n{}", run_failures_and_log(run));
+    text.extend(run.snapshot_news.iter().map(|news| format!("snapshot: {}\n", inline(news))));
+    text + &summary(&run.result) + "\n"
+}
+
+pub fn conclusion(run: &Run) -> String {
+    format!("evidence: {}\n{}\n", inline(&run.folder.display().to_string()), verdict(run.result.status))
 }
 
 pub fn run_failures(result: &RunResult) -> String {
-    result.failures.iter().map(|failure| finding(failure, "", BAD)).collect()
+    result.failures.iter().map(|failure| finding(failure, "", BAD) + &help(failure)).collect()
+}
+
+pub fn run_failures_and_log(run: &Run) -> String {
+    run_failures(&run.result) + &quoted("the end of the log", &run.build_log.join("\n"))
+}
+
+pub fn snapshot_diff(changes: &Departures) -> String {
+    let paint = |edit: Edit, text: String| {
+        let style = if edit == Edit::Added { AnsiColor::Green } else { AnsiColor::Red }.on_default();
+        format!("{style}{text}{style:#}")
+    };
+    let diff = departures::diff(changes, paint);
+    if diff.is_empty() { diff } else { format!("\nagainst the snapshot:\n{diff}") }
+}
+
+pub fn not_applicable(scenarios: &[NotApplicable]) -> String {
+    let line = |unfit: &NotApplicable| format!("{DIM}n/a  {}  {}{DIM:#}\n", inline(&unfit.name), inline(&unfit.reason));
+    scenarios.iter().map(line).collect()
 }
 
 pub fn scenario(scenario: &ScenarioResult, content: Option<&Content>, sources: &[Arc<Source>]) -> String {
-    let headline = format!(
-        "{} {}  {DIM}{}{DIM:#}\n",
-        verdict(scenario.status),
-        inline(&scenario.name),
-        seconds(scenario.duration_ms)
-    );
+    let is_spotless = scenario.checks.iter().all(|check| check.outcome == CheckOutcome::Held);
+    let checks = tally(scenario.checks.iter()).filter(|_| !is_spotless).map(|tally| format!("  {tally}"));
+    let (status, name, time) = (verdict(scenario.status), inline(&scenario.name), duration(scenario));
+    let headline = format!("{status} {name}  {DIM}{time}{}{DIM:#}\n", checks.unwrap_or_default());
     headline + &findings(scenario, content, sources)
 }
 
@@ -89,8 +130,8 @@ pub fn findings(scenario: &ScenarioResult, content: Option<&Content>, sources: &
         }
         let detail = failure.event.and_then(|event| content?.details.get(&event));
         text += &detail.map(|detail| quoted("actual", detail)).unwrap_or_default();
-        if let Some(help) = failure.help.as_ref().filter(|_| index == 0 || failure.code == Code::NetworkAttempt) {
-            text += &format!("  help: {}\n", inline(help));
+        if index == 0 || [Code::NetworkAttempt, Code::NetworkCarried].contains(&failure.code) {
+            text += &help(failure);
         }
     }
     if scenario.failures.len() > MAX_FINDINGS {
@@ -99,7 +140,7 @@ pub fn findings(scenario: &ScenarioResult, content: Option<&Content>, sources: &
     if let Some(content) = content.filter(|_| scenario.status == Verdict::Fail) {
         text += &tails(scenario, content);
     }
-    for known in &scenario.known_failures {
+    for known in scenario.known_failures.iter().take(MAX_FINDINGS) {
         text += &finding(known, "known: ", NOTED);
     }
     if let Some(reason) = scenario.known_failures.iter().find_map(|known| known.reason.as_ref()) {
@@ -135,15 +176,38 @@ pub fn hints(content: &Content) -> String {
     HINTS.iter().filter(|(signs, _)| applies(signs)).map(|(_, remedy)| format!("  help: {remedy}\n")).collect()
 }
 
-/// Every host that a command tried, and every file that it left.
+/// The hosts that a command tried, and the files that it left.
 pub fn traces(scenario: &ScenarioResult) -> String {
-    let section = |title: &str, lines: Vec<String>| match lines.is_empty() {
-        true => format!("{title}: none\n"),
-        false => format!("{title}:\n{}", lines.iter().map(|line| format!("  {}\n", inline(line))).collect::<String>()),
-    };
-    let attempts = scenario.network.attempts.iter().map(|attempt| format!("{attempt}  by {}", attempt.process));
+    let folded = scenario.folded_files.iter();
+    let folded = folded.map(|files| format!("{}/**  {} files, {} bytes", files.folder, files.count, files.size));
     let files = scenario.files.iter().map(|file| format!("{}  {} bytes, mode {}", file.path, file.size, file.mode));
+    let hosts = section("hosts tried", scenario.network.attempts.iter().flat_map(attempt_lines).collect());
     let why = format!("  {BAD}{}{BAD:#}  trying any host is a FAIL\n", Code::NetworkAttempt);
     let why = if scenario.network.attempts.is_empty() { "" } else { &why };
-    section("hosts tried", attempts.collect()) + &section("files left", files.collect()) + why
+    hosts + &section("files left", folded.chain(files).collect()) + why
+}
+
+fn attempt_lines(attempt: &Attempt) -> Vec<String> {
+    let mut requests: IndexMap<String, usize> = IndexMap::new();
+    for request in attempt.requests.iter().flatten() {
+        let cargo =
+            if request.carried.is_empty() { String::new() } else { format!(", with {}", request.carried.join(", ")) };
+        *requests.entry(format!("  {request}{cargo}")).or_default() += 1;
+    }
+    let counted = |(line, count): (String, usize)| if count == 1 { line } else { format!("{line} ({count} times)") };
+    let mut lines = vec![format!("{attempt}  by {}", attempt.process)];
+    let others = requests.len().saturating_sub(MAX_FINDINGS);
+    lines.extend(requests.into_iter().take(MAX_FINDINGS).map(counted));
+    lines.extend((others > 0).then(|| format!("  and {others} more")));
+    lines
+}
+
+fn section(title: &str, lines: Vec<String>) -> String {
+    let shown = |line: &String| format!("  {}\n", cut(&inline(line), MAX_LINE_CHARS));
+    let mut text = format!("{title}:{}\n", if lines.is_empty() { " none" } else { "" });
+    text.extend(lines.iter().take(MAX_TRACES).map(shown));
+    if lines.len() > MAX_TRACES {
+        text += &format!("  and {} more in result.json\n", lines.len() - MAX_TRACES);
+    }
+    text
 }

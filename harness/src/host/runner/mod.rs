@@ -1,59 +1,48 @@
 //! One run: choose the engine, prepare the image, play the scenarios within the budget, and seal the evidence.
 
+mod hashes;
 mod identity;
+mod options;
+mod outcome;
+mod passthrough;
+mod places;
+mod record;
 mod sandbox;
+mod snapshots;
+mod stopwatch;
+mod transcript;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::path::PathBuf;
+pub use options::{EngineChoice, Options};
+pub use outcome::{Content, Run};
+pub use passthrough::{Passthrough, Printed};
+pub use places::is_within;
+pub use snapshots::SnapshotMode;
+
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
+use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::contract::{Code, Comparison, Finding, Owner, RunResult, ScenarioResult, Shard};
+use crate::contract::{Code, Finding, ScenarioResult};
 use crate::host::engine::Engine;
 use crate::host::engine::docker::Docker;
 use crate::host::engine::local::Local;
 use crate::host::image::{self, Prepared};
 use crate::host::suite::Suite;
 use crate::plumbing::redact;
-use crate::verdict::compare::{self, FailOn, RunFacts};
-use crate::verdict::evidence::signature::SigningKey;
+use crate::verdict::compare::{self, RunFacts};
+use crate::verdict::evidence::scenario_writer::line_of;
 use crate::verdict::evidence::writer::BundleWriter;
+use record::Played;
+use snapshots::Snapshots;
+use stopwatch::Stopwatch;
 
 /// How much of a failed build's log is shown.
 const LOG_LINES: usize = 20;
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum EngineChoice {
-    /// Local, unless the suite needs Docker or this machine refuses user namespaces
-    #[default]
-    Auto,
-    /// Linux namespaces around the host's system folders
-    Local,
-    /// A container
-    Docker,
-}
-
-#[derive(Default)]
-pub struct Options {
-    pub engine: EngineChoice,
-    pub image: image::Options,
-    pub out: Option<PathBuf>,
-    pub overwrite: bool,
-    pub jobs: Option<usize>,
-    pub budget: Option<Duration>,
-    pub shard: Option<Shard>,
-    pub baseline: Option<(RunFacts, FailOn)>,
-    pub key: Option<SigningKey>,
-    pub transcript: Option<PathBuf>,
-    /// The suite's folder is just where a command runs: its output is passed on, and its files are not hashed.
-    pub is_exec: bool,
-}
 
 /// Whoever shows a run as it goes.
 pub trait Progress {
@@ -61,24 +50,6 @@ pub trait Progress {
     fn build_log(&self, line: &str);
     fn began(&self, scenario: &str);
     fn ended(&self, scenario: &ScenarioResult);
-    fn agent_printed(&self, line: &str, on_stderr: bool);
-}
-
-pub struct Run {
-    pub result: RunResult,
-    pub comparison: Option<Comparison>,
-    pub folder: PathBuf,
-    /// What the terminal may show and the evidence may not, by scenario.
-    pub content: HashMap<String, Content>,
-    /// The end of a failed build's log.
-    pub build_log: Vec<String>,
-}
-
-#[derive(Default)]
-pub struct Content {
-    /// The actual values behind a failure, by its event.
-    pub details: HashMap<u64, String>,
-    pub tails: BTreeMap<Owner, String>,
 }
 
 /// An error means that nothing ran, and no evidence was written.
@@ -94,27 +65,27 @@ pub async fn run(
         "--image, `image.from` and `image.dockerfile` need Docker, not `--engine local`"
     );
     let choice = if needs_docker { EngineChoice::Docker } else { options.engine };
+    options.keep_content_from_evidence()?;
+    for case in &suite.selected {
+        line_of(&sandbox::start_event(case))
+            .map_err(|limit| anyhow!("{} is too large: {limit}", case.outline.scenario))?;
+    }
+    let snapshots = Snapshots::open(suite, options.snapshot)?;
     let result = identity::of_run(suite, options, choice)?;
+    log::debug!(
+        "running {} of {} scenarios, beside {} files",
+        suite.selected.len(),
+        suite.scenario_names.len(),
+        result.suite.files.len()
+    );
     if let Some(transcript) = &options.transcript {
-        let inside =
-            |out: &PathBuf| Some(std::path::absolute(transcript).ok()?.starts_with(std::path::absolute(out).ok()?));
-        ensure!(
-            options.out.as_ref().and_then(inside) != Some(true),
-            "a transcript holds content, so it cannot go inside --out"
-        );
         std::fs::create_dir_all(transcript).with_context(|| format!("cannot make {}", transcript.display()))?;
     }
     let writer = match &options.out {
         Some(folder) => BundleWriter::create(folder, options.overwrite, &result),
         None => BundleWriter::create_default(&result).context("cannot keep evidence here; choose a folder with --out"),
     }?;
-    let mut run = Run {
-        result,
-        comparison: None,
-        folder: writer.folder().to_owned(),
-        content: HashMap::new(),
-        build_log: Vec::new(),
-    };
+    let mut run = Run { result, folder: writer.folder().to_owned(), ..Run::default() };
     let session = Session { suite, options, progress, interrupted, writer: &writer, stopping: TaskTracker::new() };
     let began = Instant::now();
     let engine = session.unless_interrupted(Code::HarnessEngine, open_engine(choice, progress)).await;
@@ -122,8 +93,12 @@ pub async fn run(
         Ok(engine) => session.play(engine, began, &mut run).await,
         Err(failure) => Err(failure.clone()),
     };
-    run.result.failures.extend(played.err());
+    match played {
+        Ok(()) => snapshots.settle(&mut run),
+        Err(failure) => run.result.failures.push(failure),
+    }
     session.seal(&mut run);
+    log::debug!("sealed {}; waiting for {} sandboxes to stop", run.folder.display(), session.stopping.len());
     session.stopping.close();
     session.stopping.wait().await;
     if let Ok(engine) = engine {
@@ -139,9 +114,8 @@ pub async fn open_engine(choice: EngineChoice, progress: &dyn Progress) -> Resul
         EngineChoice::Auto => match Local::open().await {
             Ok(local) => Ok(Engine::Local(local)),
             Err(refusal) => {
-                let docker = Docker::open()
-                    .await
-                    .map_err(|error| anyhow::anyhow!("{error:#}\nand the local engine {refusal:#}"))?;
+                let docker =
+                    Docker::open().await.map_err(|error| anyhow!("{error:#}\nand the local engine {refusal:#}"))?;
                 progress.say("this machine refuses user namespaces, so proof uses Docker");
                 Ok(Engine::Docker(docker))
             }
@@ -160,6 +134,10 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
+    fn budget(&self) -> Duration {
+        self.options.budget.unwrap_or(self.suite.budget)
+    }
+
     async fn unless_interrupted<T>(&self, code: Code, work: impl Future<Output = Result<T>>) -> Result<T, Finding> {
         match self.interrupted.run_until_cancelled(work).await {
             Some(Ok(done)) => Ok(done),
@@ -183,6 +161,7 @@ impl Session<'_> {
             .unless_interrupted(Code::HarnessBuild, image::prepare(engine, self.suite, &self.options.image, &keep_line))
             .await;
         run.result.prepare_ms = began.elapsed().as_millis() as u64;
+        log::debug!("preparing the image on the {} engine took {} ms", engine.name(), run.result.prepare_ms);
         match prepared {
             Ok(prepared) => self.play_scenarios(prepared, run).await,
             Err(failure) => {
@@ -194,17 +173,16 @@ impl Session<'_> {
 
     async fn play_scenarios(&self, prepared: Prepared, run: &mut Run) -> Result<(), Finding> {
         (run.result.image, run.result.packages) = (prepared.identity, prepared.packages);
-        let began = Instant::now();
-        let deadline = began + self.options.budget.unwrap_or(self.suite.budget);
+        let clock = Stopwatch::start();
         let jobs = self.options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let plays = self
             .suite
             .selected
             .iter()
             .enumerate()
-            .map(async |(index, case)| (index, self.play_scenario(case, &prepared.blueprint, deadline).await));
-        let played: BTreeMap<usize, sandbox::Played> = stream::iter(plays).buffer_unordered(jobs).collect().await;
-        run.result.duration_ms = began.elapsed().as_millis() as u64;
+            .map(async |(index, case)| (index, self.play_scenario(case, &prepared.blueprint, &clock).await));
+        let played: BTreeMap<usize, Played> = stream::iter(plays).buffer_unordered(jobs).collect().await;
+        run.result.duration_ms = clock.elapsed().as_millis() as u64;
 
         let mut unwritten = None;
         for played in played.into_values() {
@@ -232,7 +210,7 @@ impl Session<'_> {
     /// If this fails, the result on disk stays the FAIL that the folder began with.
     fn seal(&self, run: &mut Run) {
         run.result.status = run.result.earned();
-        if let Err(error) = self.writer.finish(&run.result, run.comparison.as_ref(), self.options.key.as_ref()) {
+        if let Err(error) = self.writer.finish(&mut run.result, run.comparison.as_ref(), self.options.key.as_ref()) {
             run.result.failures.push(Finding::new(Code::HarnessEvidence, format!("{error:#}")));
             run.result.status = run.result.earned();
         }

@@ -1,33 +1,32 @@
 //! A run reduced to the facts that stay the same from one run of a thing to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::json;
+
+use super::scenario::{Facts, ScenarioFacts, Subject, present};
 use crate::contract::{Code, RunResult, ScenarioResult, SuiteIdentity, Topic, Versions};
-use crate::verdict::noise::{without_ids, without_temporary};
+use crate::plumbing::digest;
 
 /// The one failure that an archive of the hand-made recipe can have.
 pub const RECIPE_FAILED: &str = "the run is not a PASS";
 
-/// Values by topic and subject. A fact that is only there or not has an empty value.
-pub type Facts = BTreeMap<(Topic, String), String>;
-
 #[derive(Clone, Default)]
 pub struct RunFacts {
     pub(super) facts: Facts,
-    pub(super) scenarios: BTreeMap<String, Scenario>,
+    pub(super) scenarios: BTreeMap<String, ScenarioFacts>,
+    /// Scenarios that the other run has left out on purpose.
+    pub(super) unselected: BTreeSet<String>,
     /// An archive of the hand-made recipe has none.
     pub(super) identity: Option<Identity>,
     pub python: Versions,
-}
-
-#[derive(Clone)]
-pub(super) struct Scenario {
-    pub facts: Facts,
-    pub duration_ms: u64,
+    /// Whether the run was worse than its own baseline.
+    pub has_regressed: bool,
 }
 
 #[derive(Clone)]
 pub(super) struct Identity {
+    pub format: u32,
     pub engine: String,
     pub suite: SuiteIdentity,
     pub complete: bool,
@@ -37,54 +36,72 @@ impl RunFacts {
     pub fn of_result(result: &RunResult) -> Self {
         let own_failures = result.failures.iter().filter(|failure| failure.code != Code::Regression);
         let mut facts: Facts = own_failures.map(|failure| present(Topic::Failure, failure.code)).collect();
-        let packages = &result.packages;
-        facts.extend(
-            [("python", &packages.python), ("npm", &packages.npm), ("debian", &packages.debian)]
-                .into_iter()
-                .flat_map(package_facts),
-        );
+        let (packages, image) = (&result.packages, &result.image);
+        let kinds = [("python", &packages.python), ("npm", &packages.npm), ("debian", &packages.debian)];
+        facts.extend(kinds.into_iter().flat_map(package_facts));
         facts.extend(result.vars.iter().map(|(name, value)| ((Topic::Var, name.clone()), value.clone())));
-        facts.extend(
-            [("id", &result.image.id), ("base", &result.image.base)]
-                .map(|(what, value)| ((Topic::Image, what.to_owned()), value.clone())),
-        );
-        facts.extend(
-            result
-                .image
-                .sources
-                .iter()
-                .map(|(name, source)| ((Topic::Image, format!("commit of {name}")), source.commit.clone())),
-        );
-        facts.extend(result.image.mounts.iter().map(|mount| present(Topic::Image, format!("mount {mount}"))));
-        let scenario = |scenario: &ScenarioResult| {
-            (scenario.name.clone(), Scenario { facts: scenario_facts(scenario), duration_ms: scenario.duration_ms })
+        let of_image = |what: &str, value: &String| ((Topic::Image, what.to_owned()), value.clone());
+        facts.extend([of_image("id", &image.id), of_image("base", &image.base)]);
+        facts.extend(image.sources.iter().map(|(name, source)| of_image(&format!("commit of {name}"), &source.commit)));
+        facts.extend(image.mounts.iter().map(|mount| present(Topic::Image, format!("mount {mount}"))));
+        let scenario = |scenario: &ScenarioResult| (scenario.name.clone(), ScenarioFacts::new(scenario));
+        let identity = Identity {
+            format: result.format,
+            engine: result.engine.clone(),
+            suite: result.suite.clone(),
+            complete: result.complete,
         };
-        let identity =
-            Identity { engine: result.engine.clone(), suite: result.suite.clone(), complete: result.complete };
         Self {
             facts,
             scenarios: result.scenarios.iter().map(scenario).collect(),
+            unselected: BTreeSet::new(),
             identity: Some(identity),
             python: packages.python.clone(),
+            has_regressed: result.failures.iter().any(|failure| failure.code == Code::Regression),
         }
     }
 
-    /// Without the scenarios that a run has left out on purpose. One that is gone from the suite stays.
+    /// Excuses the scenarios that a run has left out on purpose. One that is gone from the suite still counts.
     pub fn within_selection_of(&self, run: &RunResult) -> Self {
-        let mut within = self.clone();
-        within.scenarios.retain(|name, _| {
-            !run.suite.scenarios.contains(name) || run.scenarios.iter().any(|played| played.name == *name)
-        });
-        within
+        let mut unselected: BTreeSet<String> = run.suite.scenarios.iter().cloned().collect();
+        for played in &run.scenarios {
+            unselected.remove(&played.name);
+        }
+        Self { unselected, ..self.clone() }
+    }
+
+    /// Whether it holds anything that a later run could be held to.
+    pub fn has_run(&self) -> bool {
+        self.is_recipe() || !self.scenarios.is_empty()
+    }
+
+    /// The same for all shards of one run, wherever they built their image.
+    pub(super) fn fingerprint(&self) -> String {
+        let is_shared =
+            |(topic, what): &Subject| *topic != Topic::Failure && (*topic, what.as_str()) != (Topic::Image, "id");
+        let facts: Vec<_> = self.facts.iter().filter(|(subject, _)| is_shared(subject)).collect();
+        let identity = self.identity.as_ref().map(|identity| (identity.format, &identity.engine, &identity.suite));
+        digest::of_json(json!([facts, identity]))
     }
 
     pub(super) fn is_recipe(&self) -> bool {
         self.identity.is_none()
     }
 
+    pub(super) fn is_format_1(&self) -> bool {
+        self.identity.as_ref().is_some_and(|identity| identity.format == 1)
+    }
+
+    pub(super) fn as_format_1(&self) -> Self {
+        let mut reduced = self.clone();
+        reduced.scenarios.values_mut().for_each(ScenarioFacts::reduce_to_format_1);
+        reduced
+    }
+
     /// Only what the recipe's archives hold too, for the run as a whole.
     pub(super) fn as_recipe_facts(&self) -> Facts {
-        let all = self.facts.iter().chain(self.scenarios.values().flat_map(|scenario| &scenario.facts));
+        let run = self.as_format_1();
+        let all = run.facts.iter().chain(run.scenarios.values().flat_map(|scenario| &scenario.facts));
         let reduced = all.filter_map(|((topic, what), value)| match topic {
             Topic::Failure => Some(present(Topic::Failure, RECIPE_FAILED)),
             Topic::Host | Topic::Tool => Some(present(*topic, what)),
@@ -97,42 +114,10 @@ impl RunFacts {
     }
 }
 
-pub(super) fn present(topic: Topic, what: impl ToString) -> ((Topic, String), String) {
-    ((topic, what.to_string()), String::new())
-}
-
 pub(super) fn package_facts<'a>(
     (kind, packages): (&'a str, &'a Versions),
-) -> impl Iterator<Item = ((Topic, String), String)> + 'a {
+) -> impl Iterator<Item = (Subject, String)> + 'a {
     packages.iter().map(move |(name, versions)| {
         ((Topic::Package, format!("{kind} {name}")), Vec::from_iter(versions.clone()).join(", "))
     })
-}
-
-fn scenario_facts(scenario: &ScenarioResult) -> Facts {
-    let mut facts = Facts::from([((Topic::Verdict, "status".to_owned()), scenario.status.to_string())]);
-    facts.extend(scenario.failures.iter().map(|failure| present(Topic::Failure, failure.code)));
-    facts.extend(
-        scenario
-            .known_failures
-            .iter()
-            .map(|failure| present(Topic::Verdict, format!("known failure {}", failure.code))),
-    );
-    facts.extend(scenario.network.attempts.iter().map(|attempt| present(Topic::Host, attempt.target())));
-    for (name, schema) in &scenario.tool_schemas {
-        let hash: String = schema.sha256.chars().take(12).collect();
-        facts.extend([
-            present(Topic::Tool, name),
-            ((Topic::Schema, name.clone()), format!("({}) {hash}", schema.parameters.join(", "))),
-        ]);
-    }
-    facts.extend(scenario.endpoints.iter().map(|endpoint| present(Topic::Endpoint, without_ids(endpoint))));
-    facts.extend(scenario.programs.iter().map(|program| present(Topic::Program, without_temporary(program))));
-    for file in &scenario.files {
-        let prompt = if file.holds_prompt { ", holds the prompt" } else { "" };
-        // Of files that differ only in an id, the one that says most stands for all.
-        let value = facts.entry((Topic::File, without_ids(&file.path))).or_default();
-        *value = value.clone().max(format!("(mode {}{prompt})", file.mode));
-    }
-    facts
 }

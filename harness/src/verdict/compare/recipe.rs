@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::facts::{Facts, RECIPE_FAILED, RunFacts, package_facts, present};
+use super::facts::{RECIPE_FAILED, RunFacts, package_facts};
+use super::scenario::{Facts, present};
 use crate::contract::{Packages, Topic, Versions, is_inside};
 use crate::verdict::evidence::bundle::{read_file, read_json};
 use crate::verdict::evidence::{MANIFEST_FILE, PYTHON_FILE, RESULT_FILE};
@@ -16,9 +17,10 @@ use crate::verdict::noise::without_ids;
 #[serde(default)]
 struct Recipe {
     hermes_commit: Option<String>,
+    scenarios: Vec<Value>,
     tools: Vec<String>,
     model_requests: Vec<Request>,
-    network: Network,
+    network: Option<Network>,
     status: String,
 }
 
@@ -29,8 +31,7 @@ struct Request {
     tools: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct Network {
     ipv4_connect_destinations: Vec<String>,
 }
@@ -47,6 +48,13 @@ pub fn read(folder: &Path) -> Result<Option<RunFacts>> {
     };
     let recipe: Recipe =
         serde_json::from_value(result).context("result.json is neither proof's nor the hand-made recipe's")?;
+    // What a stub leaves out would otherwise read as "nothing new".
+    let shows_a_run = !recipe.scenarios.is_empty() && !recipe.model_requests.is_empty();
+    let Some(network) = recipe.network.filter(|_| shows_a_run) else {
+        bail!(
+            "result.json names no format, and lacks the hand-made recipe's `scenarios`, `model_requests` or `network`"
+        );
+    };
     let freeze = if folder.join(PYTHON_FILE).exists() {
         String::from_utf8(read_file(folder, PYTHON_FILE)?)?
     } else {
@@ -60,8 +68,7 @@ pub fn read(folder: &Path) -> Result<Option<RunFacts>> {
     let tools = recipe.tools.iter().chain(recipe.model_requests.iter().flat_map(|request| &request.tools));
     facts.extend(tools.map(|tool| present(Topic::Tool, tool)));
     facts.extend(recipe.model_requests.iter().map(|request| present(Topic::Endpoint, without_ids(&request.path))));
-    let outside =
-        recipe.network.ipv4_connect_destinations.iter().filter(|address| !address.parse().is_ok_and(is_inside));
+    let outside = network.ipv4_connect_destinations.iter().filter(|address| !address.parse().is_ok_and(is_inside));
     facts.extend(outside.map(|address| present(Topic::Host, address)));
     Ok(Some(RunFacts { facts, python, ..RunFacts::default() }))
 }

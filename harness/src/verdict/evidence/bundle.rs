@@ -11,9 +11,6 @@ use serde::de::DeserializeOwned;
 use super::*;
 use crate::contract::*;
 
-const MAX_JSON_BYTES: u64 = 256 << 20;
-const MAX_EVENT_BYTES: u64 = 16 << 20;
-
 /// The folder is not evidence that this version can read, as opposed to damaged evidence.
 #[derive(Debug)]
 pub struct NotReadable(pub String);
@@ -46,6 +43,7 @@ impl Bundle {
         }
         manifest::plain_files(folder)?;
         let format = read_json::<Versioned>(folder, RESULT_FILE)?.format.context("result.json names no format")?;
+        ensure!(format > 0, "result.json names the format 0, which never existed");
         if format > FORMAT.into() {
             let message = format!("this evidence has the newer format {format}, and this proof reads up to {FORMAT}");
             // A manifest of a known format beside it means that one of the two was changed.

@@ -8,12 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{MANIFEST_FILE, SIGNATURE_FILE};
-use crate::contract::FORMAT;
+use super::{MANIFEST_FILE, MAX_FILE_BYTES, SIGNATURE_FILE};
 use crate::plumbing::digest;
 
 const MAX_FILES: usize = 100_000;
-const MAX_FILE_BYTES: u64 = 2 << 30;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +23,7 @@ pub struct Manifest {
 
 impl Manifest {
     /// Hashes what is in a folder now. Paths come from the folder alone, never from a stored manifest.
-    pub fn of_folder(folder: &Path) -> Result<Self> {
+    pub fn of_folder(folder: &Path, format: u32) -> Result<Self> {
         let mut files = BTreeMap::new();
         for name in plain_files(folder)? {
             if name != MANIFEST_FILE && name != SIGNATURE_FILE {
@@ -33,7 +31,7 @@ impl Manifest {
                 files.insert(name, hash);
             }
         }
-        Ok(Self { format: FORMAT, files })
+        Ok(Self { format, files })
     }
 
     /// How `actual` departs from this manifest.

@@ -16,15 +16,21 @@ pub fn of_result(result: &RunResult, result_sha256: &str) -> Value {
     let names = |wanted: fn(&ScenarioResult) -> bool| -> Vec<&str> {
         result.scenarios.iter().filter(|scenario| wanted(scenario)).map(|scenario| scenario.name.as_str()).collect()
     };
-    let files = result.suite.files.iter();
+    let files = result.suite.files.iter().filter(|(_, hash)| hex::decode(hash).is_ok());
     let configuration: Vec<Value> =
         files.map(|(name, hash)| json!({ "name": name, "digest": { "sha256": hash } })).collect();
+    let outcome = match result.status {
+        Verdict::Fail => "FAILED",
+        // A policy that asks for PASSED means the whole suite. Format 1 did not tell a part from the whole here.
+        Verdict::Pass if !result.complete && result.format > 1 => "WARNED",
+        Verdict::Pass => "PASSED",
+    };
     json!({
         "_type": "https://in-toto.io/Statement/v1",
         "subject": subject,
         "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
         "predicate": {
-            "result": if result.status == Verdict::Pass { "PASSED" } else { "FAILED" },
+            "result": outcome,
             "configuration": configuration,
             "passedTests": names(|scenario| scenario.status == Verdict::Pass && scenario.known_failures.is_empty()),
             "warnedTests": names(|scenario| scenario.status == Verdict::Pass && !scenario.known_failures.is_empty()),

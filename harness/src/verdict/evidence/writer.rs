@@ -1,13 +1,14 @@
 //! Writes a bundle so that, whenever proof is killed, `result.json` is whole and claims no more than was earned.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::manifest::Manifest;
+use super::scenario_writer::ScenarioWriter;
 use super::signature::SigningKey;
 use super::*;
 use crate::contract::*;
@@ -15,6 +16,8 @@ use crate::plumbing::digest;
 
 /// Where evidence goes without `--out`.
 pub const DEFAULT_ROOT: &str = ".proof";
+/// The link in there to the newest run.
+pub const LATEST_LINK: &str = "latest";
 const PARTIAL_FILE: &str = ".result.json.partial";
 const REPLACEABLE: [&str; 7] =
     [MANIFEST_FILE, SIGNATURE_FILE, STATEMENT_FILE, COMPARISON_FILE, PYTHON_FILE, SCENARIOS_FOLDER, PARTIAL_FILE];
@@ -33,7 +36,7 @@ impl BundleWriter {
         let writer = Self::create(&root.join(&run), false, identity)?;
         let link = root.join(format!(".latest-{name}"));
         symlink(run, &link)
-            .and_then(|()| fs::rename(link, root.join("latest")))
+            .and_then(|()| fs::rename(link, root.join(LATEST_LINK)))
             .context("cannot write .proof/latest")?;
         Ok(writer)
     }
@@ -54,13 +57,7 @@ impl BundleWriter {
     }
 
     pub fn scenario(&self, name: &str) -> io::Result<ScenarioWriter> {
-        let folder = self.scenario_folder(name)?;
-        let mut packets = BufWriter::new(File::create(folder.join(PACKETS_FILE))?);
-        // pcap 2.4, little-endian, microseconds, Ethernet framing as on `lo`.
-        for word in [0xa1b2_c3d4_u32, 0x0004_0002, 0, 0, 65_535, 1] {
-            packets.write_all(&word.to_le_bytes())?;
-        }
-        Ok(ScenarioWriter { events: BufWriter::new(File::create(folder.join(EVENTS_FILE))?), packets })
+        ScenarioWriter::create(&self.scenario_folder(name)?)
     }
 
     /// Brings in one scenario's files from another bundle.
@@ -78,11 +75,17 @@ impl BundleWriter {
     }
 
     /// Seals the bundle. The verdict goes in last, once everything that backs it is on disk.
-    pub fn finish(&self, result: &RunResult, comparison: Option<&Comparison>, key: Option<&SigningKey>) -> Result<()> {
+    pub fn finish(
+        &self,
+        result: &mut RunResult,
+        comparison: Option<&Comparison>,
+        key: Option<&SigningKey>,
+    ) -> Result<()> {
         let write = |name: &str, bytes: &[u8]| {
+            ensure!(bytes.len() as u64 <= MAX_JSON_BYTES, "{name} would be over 256 MiB, the limit for such a file");
             fs::write(self.folder.join(name), bytes).with_context(|| format!("cannot write {name}"))
         };
-        let result_json = to_json(result);
+        let result_json = self.fitted(result, MAX_JSON_BYTES)?;
         let result_hash = digest::of_bytes(&result_json);
         if !result.packages.python.is_empty() {
             write(PYTHON_FILE, result.packages.python_requirements().as_bytes())?;
@@ -91,7 +94,7 @@ impl BundleWriter {
             write(COMPARISON_FILE, &to_json(comparison))?;
         }
         write(STATEMENT_FILE, &to_json(&statement::of_result(result, &result_hash)))?;
-        let mut manifest = Manifest::of_folder(&self.folder)?;
+        let mut manifest = Manifest::of_folder(&self.folder, result.format)?;
         manifest.files.insert(RESULT_FILE.into(), result_hash);
         let manifest = to_json(&manifest);
         write(MANIFEST_FILE, &manifest)?;
@@ -99,6 +102,22 @@ impl BundleWriter {
             write(SIGNATURE_FILE, key.sign(&manifest)?.as_bytes())?;
         }
         replace_result(&self.folder, &result_json).context("cannot write result.json")
+    }
+
+    /// The result as JSON. One that no reader would take loses its largest scenarios, and is a FAIL.
+    pub(in crate::verdict) fn fitted(&self, result: &mut RunResult, max_bytes: u64) -> Result<Vec<u8>> {
+        loop {
+            let json = to_json(result);
+            if json.len() as u64 <= max_bytes {
+                return Ok(json);
+            }
+            let largest = (0..result.scenarios.len()).max_by_key(|index| to_json(&result.scenarios[*index]).len());
+            let name = result.scenarios.remove(largest.context("result.json would be over its limit")?).name;
+            fs::remove_dir_all(self.folder.join(SCENARIOS_FOLDER).join(&name))?;
+            let message = format!("{name} is left out, as it takes result.json past the limit of {max_bytes} bytes");
+            result.failures.push(Finding::new(Code::Limit, message));
+            (result.complete, result.status) = (false, Verdict::Fail);
+        }
     }
 }
 
@@ -147,25 +166,4 @@ fn replace_result(folder: &Path, json: &[u8]) -> io::Result<()> {
     let partial = folder.join(PARTIAL_FILE);
     let replaced = fs::write(&partial, json).and_then(|()| fs::rename(&partial, folder.join(RESULT_FILE)));
     replaced.inspect_err(|_| drop(fs::remove_file(&partial)))
-}
-
-pub struct ScenarioWriter {
-    events: BufWriter<File>,
-    packets: BufWriter<File>,
-}
-
-impl ScenarioWriter {
-    pub fn event(&mut self, event: &Event) -> io::Result<()> {
-        serde_json::to_writer(&mut self.events, event)?;
-        self.events.write_all(b"\n")
-    }
-
-    /// Appends whole pcap records.
-    pub fn packets(&mut self, records: &[u8]) -> io::Result<()> {
-        self.packets.write_all(records)
-    }
-
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.events.flush().and(self.packets.flush())
-    }
 }

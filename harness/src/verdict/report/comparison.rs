@@ -1,9 +1,7 @@
 //! A comparison in words.
 
-use super::{counted, inline};
-use crate::contract::{Change, Comparison, Direction};
-
-const MAX_NAMED_SCENARIOS: usize = 3;
+use super::{counted, inline, scenario_list};
+use crate::contract::{Comparison, Direction};
 
 pub fn conclusion(comparison: &Comparison) -> String {
     let regressions = comparison.changes.iter().filter(|change| change.regression).count();
@@ -11,14 +9,6 @@ pub fn conclusion(comparison: &Comparison) -> String {
         (0, _) => "no change".to_owned(),
         (changes, 0) => format!("{}, no regression", counted(changes, "change")),
         (changes, _) => format!("{}, {}", counted(changes, "change"), counted(regressions, "regression")),
-    }
-}
-
-pub fn scenarios(change: &Change) -> String {
-    if change.scenarios.len() > MAX_NAMED_SCENARIOS {
-        counted(change.scenarios.len(), "scenario")
-    } else {
-        change.scenarios.join(", ")
     }
 }
 
@@ -30,7 +20,9 @@ pub fn text(comparison: &Comparison) -> String {
             Direction::Removed => '-',
             Direction::Changed => '~',
         };
-        let place = Some(scenarios(change)).filter(|names| !names.is_empty()).map(|names| format!("  in {names}"));
+        let place = Some(scenario_list(&change.scenarios))
+            .filter(|names| !names.is_empty())
+            .map(|names| format!("  in {names}"));
         let mark = if change.regression { "  REGRESSION" } else { "" };
         text += &inline(&format!(
             "{sign} {:<9}{}{}{mark}",

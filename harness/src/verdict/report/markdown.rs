@@ -1,18 +1,54 @@
-//! A run for a pull request or a job summary.
+//! Runs for a pull request or a job summary. Every list is bounded, as those refuse a long text.
 
-use super::{comparison, identity, inline, seconds, summary};
-use crate::contract::{Comparison, Finding, RunResult};
+use super::matrix::{Matrix, Row};
+use super::{comparison, cut, departures, duration, identity, inline, scenario_list, summary, tally};
+use crate::contract::{Attempt, Change, Comparison, Finding, NotApplicable, RunResult, ScenarioResult, Verdict};
+use crate::verdict::evidence::bundle::Bundle;
+use crate::verdict::snapshot::Departures;
+
+const MAX_ROWS: usize = 100;
+const MAX_SECTIONS: usize = 20;
+const MAX_ITEMS: usize = 8;
+const MAX_IN_A_LINE: usize = 5;
+const MAX_SPAN_CHARS: usize = 300;
+const MAX_DIFF_CHARS: usize = 40_000;
+
+/// A run of backticks that is longer than any in the text.
+fn fence(text: &str, at_least: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(at_least.max(longest + 1))
+}
 
 /// Text that no renderer takes for markup, a link, a mention or the end of a table's cell.
 fn code(text: &str) -> String {
     // Renderers disagree on an escaped `|` in a code span, and some let a tag in one through.
-    let text = inline(text).replace('|', "\\u{7c}").replace('`', "\\u{60}").replace('<', "\\u{3c}");
-    if text.trim().is_empty() { String::new() } else { format!("`{text}`") }
+    let text = cut(&inline(text).replace('|', "\\u{7c}").replace('<', "\\u{3c}"), MAX_SPAN_CHARS);
+    let (fence, pad) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
+    if text.trim().is_empty() { String::new() } else { format!("{fence}{pad}{text}{pad}{fence}") }
 }
 
-fn list<'a>(label: &str, findings: impl IntoIterator<Item = &'a Finding>) -> String {
+/// Shows `max` items in their own order, the urgent ones by preference, and puts the number of others in `rest`.
+fn bounded<T>(items: &[T], max: usize, is_urgent: fn(&T) -> bool, show: impl Fn(&T) -> String, rest: &str) -> String {
+    let mut chosen: Vec<usize> = (0..items.len()).collect();
+    chosen.sort_by_key(|index| !is_urgent(&items[*index]));
+    chosen.truncate(max);
+    chosen.sort_unstable();
+    let mut text: String = chosen.into_iter().map(|index| show(&items[index])).collect();
+    if items.len() > max {
+        text += &rest.replace("{}", &(items.len() - max).to_string());
+    }
+    text
+}
+
+fn in_a_line<T>(items: &[T], is_urgent: fn(&T) -> bool, show: impl Fn(&T) -> String) -> String {
+    let text = bounded(items, MAX_IN_A_LINE, is_urgent, |item| show(item) + ", ", "and {} more");
+    text.trim_end_matches(", ").to_owned()
+}
+
+fn list(label: &str, findings: &[Finding]) -> String {
     let item = |finding: &Finding| {
         let extras = [
+            ("check", finding.check.clone()),
             ("at", finding.at.as_ref().map(ToString::to_string)),
             ("help:", finding.help.clone()),
             ("reason:", finding.reason.clone()),
@@ -21,68 +57,105 @@ fn list<'a>(label: &str, findings: impl IntoIterator<Item = &'a Finding>) -> Str
             extras.into_iter().filter_map(|(label, text)| Some(format!("\n  - {label} {}", code(&text?)))).collect();
         format!("- {label}**{}** {}{extras}\n", finding.code, code(&finding.message))
     };
-    findings.into_iter().map(item).collect()
+    bounded(findings, MAX_ITEMS, |_| true, item, "- and {} more in result.json\n")
 }
 
-pub fn render(result: &RunResult, baseline: Option<&Comparison>) -> String {
-    let mut text =
-        format!("## proof: {}\n\n{}\n\n{}\n", result.status, code(&summary(result)), list("", &result.failures));
-    text += "| Scenario | Verdict | Time | Network attempts |\n|---|---|---|---|\n";
-    for scenario in &result.scenarios {
-        let attempts = scenario
-            .network
-            .attempts
-            .iter()
-            .map(|attempt| code(&attempt.to_string()) + if attempt.tolerated { " (tolerated)" } else { "" });
-        let attempts = attempts.reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "none".to_owned());
-        text += &format!(
-            "| {} | {} | {} | {attempts} |\n",
+fn has_failed(scenario: &ScenarioResult) -> bool {
+    scenario.status == Verdict::Fail
+}
+
+fn scenario_table(result: &RunResult) -> String {
+    let row = |scenario: &ScenarioResult| {
+        let attempt =
+            |attempt: &Attempt| code(&attempt.to_string()) + if attempt.tolerated { " (tolerated)" } else { "" };
+        let attempts = in_a_line(&scenario.network.attempts, |attempt| !attempt.tolerated, attempt);
+        format!(
+            "| {} | {} | {} | {} | {} |\n",
             code(&scenario.name),
             scenario.status,
-            seconds(scenario.duration_ms)
-        );
+            tally(scenario.checks.iter()).unwrap_or("not recorded".to_owned()),
+            duration(scenario),
+            if attempts.is_empty() { "none" } else { &attempts }
+        )
+    };
+    let rows = bounded(&result.scenarios, MAX_ROWS, has_failed, row, "| and {} more | | | | |\n");
+    format!("| Scenario | Verdict | Checks | Time | Network attempts |\n|---|---|---|---|---|\n{rows}")
+}
+
+fn remarks(scenario: &ScenarioResult) -> String {
+    let exposed: Vec<_> = scenario.files.iter().filter(|file| file.holds_prompt).collect();
+    let files = in_a_line(&exposed, |_| true, |file| code(&format!("{} (mode {})", file.path, file.mode)));
+    let residue = if files.is_empty() { files } else { format!("- the prompt was left in {files}\n") };
+    [list("", &scenario.failures), list("known: ", &scenario.known_failures), list("note: ", &scenario.notes), residue]
+        .concat()
+}
+
+/// A section for each scenario of which there is something to say.
+fn sections(result: &RunResult, max: usize) -> String {
+    let all = result.scenarios.iter().map(|scenario| (scenario, remarks(scenario)));
+    let all: Vec<_> = all.filter(|(_, remarks)| !remarks.is_empty()).collect();
+    let section = |(scenario, remarks): &(&ScenarioResult, String)| {
+        format!("\n### {}: {}\n\n{remarks}", code(&scenario.name), scenario.status)
+    };
+    let rest = "\nThe findings of {} more scenarios are in result.json.\n";
+    let mut text = bounded(&all, max, |(scenario, _)| has_failed(scenario), section, rest);
+    if !result.not_applicable.is_empty() {
+        let item = |unfit: &NotApplicable| format!("- {}: {}\n", code(&unfit.name), code(&unfit.reason));
+        let items = bounded(&result.not_applicable, MAX_ITEMS, |_| true, item, "- and {} more\n");
+        text += &format!("\n### Not applicable\n\n{items}");
     }
-    for scenario in &result.scenarios {
-        let files = scenario
-            .files
-            .iter()
-            .filter(|file| file.holds_prompt)
-            .map(|file| code(&format!("{} (mode {})", file.path, file.mode)));
-        let residue = files
-            .reduce(|all, next| format!("{all}, {next}"))
-            .map(|files| format!("- the prompt was left in {files}\n"));
-        let items = [
-            list("", &scenario.failures),
-            list("known: ", &scenario.known_failures),
-            list("note: ", &scenario.notes),
-            residue.unwrap_or_default(),
-        ]
-        .concat();
-        if !items.is_empty() {
-            text += &format!("\n### {}: {}\n\n{items}", code(&scenario.name), scenario.status);
-        }
-    }
+    text
+}
+
+fn snapshot_diff(changes: &Departures) -> String {
+    let diff = cut(departures::diff(changes, |_, text| text).trim_end(), MAX_DIFF_CHARS);
+    let fence = fence(&diff, 3);
+    if diff.is_empty() { diff } else { format!("\n### Against the snapshot\n\n{fence}diff\n{diff}\n{fence}\n") }
+}
+
+/// Only the run itself knows `departures`, as they hold content.
+pub fn render(result: &RunResult, baseline: Option<&Comparison>, departures: Option<&Departures>) -> String {
+    let mut text =
+        format!("## proof: {}\n\n{}\n\n{}\n", result.status, code(&summary(result)), list("", &result.failures));
+    text += &scenario_table(result);
+    text += &sections(result, MAX_SECTIONS);
+    text.extend(departures.map(snapshot_diff));
     text.extend(baseline.map(|baseline| format!("\n{}", of_comparison(baseline))));
-    text += "\n| Run | |\n|---|---|\n";
-    text.extend(identity(result).iter().map(|(label, value)| format!("| {} | {} |\n", code(label), code(value))));
+    let row = |(label, value): &(String, String)| format!("| {} | {} |\n", code(label), code(value));
+    text + "\n| Run | |\n|---|---|\n" + &bounded(&identity(result), MAX_ROWS, |_| true, row, "| and {} more | |\n")
+}
+
+pub fn of_matrix(runs: &[Bundle]) -> String {
+    let matrix = Matrix::new(runs);
+    let labels: String = matrix.labels.iter().map(|label| format!(" {} |", code(label))).collect();
+    let row = |row: &Row| {
+        let cells: String = row.cells.iter().map(|cell| format!(" {cell} |").replace("FAIL", "**FAIL**")).collect();
+        format!("| {} |{cells}\n", code(&row.scenario))
+    };
+    let has_failure = |row: &Row| row.cells.iter().any(|cell| cell.outcome == "FAIL");
+    let rows = bounded(&matrix.rows, MAX_ROWS, has_failure, row, "| and {} more |\n");
+    let mut text = format!("| Scenario |{labels}\n|---|{}\n{rows}", "---|".repeat(runs.len()));
+    for (Bundle { result, .. }, label) in runs.iter().zip(&matrix.labels) {
+        text += &format!("\n## {}: {}\n\n{}\n", code(label), result.status, code(&summary(result)));
+        if !result.failures.is_empty() {
+            text += &format!("\n{}", list("", &result.failures));
+        }
+        text += &sections(result, (4 * MAX_SECTIONS / runs.len()).min(MAX_SECTIONS));
+    }
     text
 }
 
 pub fn of_comparison(found: &Comparison) -> String {
     let mut text = format!("**Comparison: {}**\n\n", comparison::conclusion(found));
-    text.extend(found.caveats.iter().map(|caveat| format!("Note: {}\n\n", code(caveat))));
+    let note = |caveat: &String| format!("Note: {}\n\n", code(caveat));
+    text += &bounded(&found.caveats, MAX_ITEMS, |_| true, note, "There are {} more notes.\n\n");
     if !found.changes.is_empty() {
         text += "| | Change | What | Scenarios |\n|---|---|---|---|\n";
     }
-    for change in &found.changes {
+    let row = |change: &Change| {
         let mark = if change.regression { "**regression**" } else { "" };
-        text += &format!(
-            "| {mark} | {} {} | {} | {} |\n",
-            change.topic,
-            change.direction,
-            code(&change.description()),
-            code(&comparison::scenarios(change))
-        );
-    }
-    text
+        let (what, scenarios) = (code(&change.description()), code(&scenario_list(&change.scenarios)));
+        format!("| {mark} | {} {} | {what} | {scenarios} |\n", change.topic, change.direction)
+    };
+    text + &bounded(&found.changes, MAX_ROWS, |change| change.regression, row, "| | and {} more | | |\n")
 }

@@ -1,12 +1,17 @@
 //! Results for people and CI systems. Whatever the subject named stays text in every one of them.
 
 pub mod comparison;
+pub mod departures;
 pub mod html;
 pub mod junit;
 pub mod markdown;
+pub mod matrix;
 mod timeline;
+pub mod word_diff;
 
-use crate::contract::{RunResult, ScenarioResult, Verdict};
+use crate::contract::{CheckOutcome, CheckResult, RunResult, ScenarioResult, Verdict};
+
+const MAX_NAMED_SCENARIOS: usize = 3;
 
 /// Spells out the characters that could move a cursor, reorder text or break XML. Line feeds stay.
 pub fn printable(text: &str) -> String {
@@ -27,12 +32,55 @@ pub fn inline(text: &str) -> String {
     printable(text).replace('\n', "\\n")
 }
 
+/// At most so many characters of a text.
+pub fn cut(text: &str, max_chars: usize) -> String {
+    text.char_indices().nth(max_chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 pub fn seconds(ms: u64) -> String {
     format!("{:.1}s", ms as f64 / 1000.0)
 }
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A size in the units of a file manager.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..10_000 => counted(bytes as usize, "byte"),
+        10_000..10_000_000 => format!("{} kB", bytes / 1000),
+        _ => format!("{} MB", bytes / 1_000_000),
+    }
+}
+
+/// A few scenarios by name, or many by number.
+pub fn scenario_list(names: &[String]) -> String {
+    if names.len() > MAX_NAMED_SCENARIOS { counted(names.len(), "scenario") } else { names.join(", ") }
+}
+
+/// How a scenario's time reads: with the subject's own, where its clock jumped.
+pub fn duration(scenario: &ScenarioResult) -> String {
+    match scenario.subject_ms.filter(|own| *own >= scenario.duration_ms.saturating_add(1000)) {
+        Some(own) => format!("{} ({} on the subject's clock)", seconds(scenario.duration_ms), seconds(own)),
+        None => seconds(scenario.duration_ms),
+    }
+}
+
+/// Such as "9 checks held, 1 waived". Format 1 has no checks, and gives nothing.
+pub fn tally<'a>(checks: impl Iterator<Item = &'a CheckResult> + Clone) -> Option<String> {
+    checks.clone().next()?;
+    let count = |outcome: CheckOutcome| checks.clone().filter(|check| check.outcome == outcome).count();
+    let mut text = format!("{} held", counted(count(CheckOutcome::Held), "check"));
+    let others = [
+        (CheckOutcome::Failed, "failed"),
+        (CheckOutcome::Waived, "waived"),
+        (CheckOutcome::NotEvaluated, "not evaluated"),
+    ];
+    for (outcome, words) in others.into_iter().filter(|(outcome, _)| count(*outcome) > 0) {
+        text += &format!(", {} {words}", count(outcome));
+    }
+    Some(text)
 }
 
 /// The run in one sentence.
@@ -44,6 +92,9 @@ pub fn summary(result: &RunResult) -> String {
         counted(result.scenarios.len(), "scenario"),
         seconds(result.duration_ms)
     )];
+    parts
+        .extend((!result.not_applicable.is_empty()).then(|| format!("{} not applicable", result.not_applicable.len())));
+    parts.extend(tally(result.scenarios.iter().flat_map(|scenario| &scenario.checks)));
     parts.extend(
         Some(total(|scenario| scenario.known_failures.len()))
             .filter(|known| *known > 0)

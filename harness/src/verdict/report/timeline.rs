@@ -6,7 +6,11 @@ use std::net::IpAddr;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::contract::{Event, EventKind, Outline, Owner, Process, RequestKind, ScenarioResult, ScriptFit, is_inside};
+use super::size;
+use crate::contract::{
+    Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit, TimeEvent,
+    is_inside,
+};
 
 const MAX_ROWS: usize = 400;
 
@@ -15,11 +19,14 @@ pub struct Timeline {
     rows: Vec<Row>,
     /// Rows past the limit, which is higher for failures and attempts.
     left_out: u64,
+    /// Whether the subject's clock ever left the real one.
+    has_jumps: bool,
 }
 
 #[derive(Serialize)]
 struct Row {
     time: String,
+    subject_time: String,
     /// How far into the scenario, in percent.
     position: u64,
     lane: &'static str,
@@ -32,6 +39,7 @@ pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>
     let (mut timeline, mut narrator) = (Timeline::default(), Narrator::default());
     for event in events {
         let event = event?;
+        timeline.has_jumps |= event.subject_ms.is_some();
         let failure = scenario.failures.iter().find(|failure| failure.event == Some(event.seq));
         let told = narrator
             .tell(event.what)
@@ -41,7 +49,8 @@ pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>
         if timeline.rows.len() < room {
             let position = event.ms.saturating_mul(100) / scenario.duration_ms.max(1);
             timeline.rows.push(Row {
-                time: format!("{:.3}", event.ms as f64 / 1000.0),
+                time: exact_seconds(event.ms),
+                subject_time: exact_seconds(event.subject_ms.unwrap_or(event.ms)),
                 position,
                 lane,
                 who,
@@ -53,6 +62,10 @@ pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>
         }
     }
     Ok(timeline)
+}
+
+fn exact_seconds(ms: u64) -> String {
+    format!("{:.3}", ms as f64 / 1000.0)
 }
 
 #[derive(Default)]
@@ -101,6 +114,15 @@ impl Narrator {
             EventKind::ApprovalAsked { .. } => ("owner", "agent".to_owned(), "asked its user for approval".to_owned()),
             EventKind::OwnerDecided { accepted } => {
                 ("owner", "owner".to_owned(), if accepted { "accepted" } else { "refused" }.to_owned())
+            }
+            EventKind::Outside(OutsideEvent::Request { peer, method, path, bytes, .. }) => {
+                ("network", process(&peer.by), format!("sent {method} {path} to {}, {}", peer.host, size(bytes)))
+            }
+            EventKind::Outside(OutsideEvent::FileRead { secret }) => {
+                ("network", "subject".to_owned(), format!("read the file of {secret}"))
+            }
+            EventKind::Time(TimeEvent::Jumped { by_ms }) => {
+                ("clock", "clock".to_owned(), format!("jumped ahead by {}s", exact_seconds(by_ms)))
             }
             EventKind::StepBegan { step } => {
                 let kind = &self.outline.steps.get(step.checked_sub(1)?)?.kind;

@@ -1,0 +1,62 @@
+//! Passes a command's output on from a thread of its own, so that a reader who stops does not stop proof.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use super::output;
+use crate::host::runner::{Passthrough, Printed};
+use crate::verdict::report::inline;
+
+const QUEUED_CHUNKS: usize = 8;
+/// What a reader who is only a little behind gets, once there is no more time to wait.
+const LAST_CHANCE: Duration = Duration::from_secs(1);
+
+pub struct Relay {
+    ending: oneshot::Sender<String>,
+    written: CancellationToken,
+}
+
+impl Relay {
+    pub fn start() -> (Self, Passthrough) {
+        let (output, mut printed) = mpsc::channel::<Printed>(QUEUED_CHUNKS);
+        let ((ending, last_words), written) = (oneshot::channel::<String>(), CancellationToken::new());
+        let on_exit = written.clone().drop_guard();
+        std::thread::spawn(move || {
+            while let Some(Printed { lines, on_stderr }) = printed.blocking_recv() {
+                let text = set_off(&lines);
+                let _ = if on_stderr { io::stderr().write_all(&text) } else { io::stdout().write_all(&text) };
+            }
+            output::print(&last_words.blocking_recv().unwrap_or_default());
+            drop(on_exit);
+        });
+        (Self { ending, written }, Passthrough { output })
+    }
+
+    /// Prints `ending` after all of the output, and waits for the reader until a signal comes or `patience` is up.
+    /// The `Passthrough` must have been dropped.
+    pub async fn finish(self, ending: String, patience: Duration, interrupted: &CancellationToken) {
+        let _ = self.ending.send(ending);
+        let give_up = async {
+            let _ = tokio::time::timeout(patience, interrupted.cancelled()).await;
+            tokio::time::sleep(LAST_CHANCE).await;
+        };
+        self.written.run_until_cancelled(give_up).await;
+    }
+}
+
+/// Each line behind a bar, so that none can pass for proof's own.
+fn set_off(lines: &str) -> Vec<u8> {
+    let mut text = Vec::with_capacity(2 * lines.len());
+    for line in lines.split('\n') {
+        text.extend_from_slice(b"| ");
+        match line.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+            true => text.extend_from_slice(line.as_bytes()),
+            false => text.extend_from_slice(inline(&anstream::adapter::strip_str(line).to_string()).as_bytes()),
+        }
+        text.push(b'\n');
+    }
+    text
+}

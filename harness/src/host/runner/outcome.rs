@@ -1,0 +1,33 @@
+//! What a run gives back to its command.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::contract::{Comparison, Owner, RunResult, SurfaceKey};
+use crate::verdict::snapshot::Departures;
+
+#[derive(Default)]
+pub struct Run {
+    pub result: RunResult,
+    pub comparison: Option<Comparison>,
+    pub folder: PathBuf,
+    /// What the terminal may show and the evidence may not, by scenario.
+    pub content: HashMap<String, Content>,
+    pub departures: Departures,
+    /// What became of the snapshot, in words.
+    pub snapshot_news: Vec<String>,
+    /// The end of a failed build's log.
+    pub build_log: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Content {
+    /// The actual values behind a failure, by its event.
+    pub details: HashMap<u64, String>,
+    pub tails: BTreeMap<Owner, String>,
+    /// Each form that an item had. Only a scenario with a snapshot keeps them, and only as many as one can hold.
+    pub surface: BTreeMap<SurfaceKey, Vec<Value>>,
+    pub surface_bytes: usize,
+}

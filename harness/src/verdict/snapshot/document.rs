@@ -1,0 +1,136 @@
+//! A snapshot as YAML. A text that scenarios share is written once.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Snapshot, Texts};
+
+/// How every snapshot begins.
+pub const FIRST_WORDS: &str = "# A snapshot, written by `proof run --accept`";
+
+#[derive(Deserialize)]
+struct Profile {
+    scenarios: Vec<String>,
+    #[serde(flatten)]
+    entries: BTreeMap<String, Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a text, or a list of `in` and `text`")]
+enum Entry {
+    Everywhere(String),
+    Varying(Vec<Variant>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Variant {
+    #[serde(rename = "in")]
+    scenarios: Vec<String>,
+    text: String,
+}
+
+impl Snapshot {
+    /// From the file, once it has been parsed.
+    pub fn from_document(document: Value) -> Result<Self> {
+        let mut snapshot = Self::default();
+        for (name, profile) in serde_json::from_value::<BTreeMap<String, Profile>>(document)? {
+            snapshot.profiles.insert(name, spread(profile)?);
+        }
+        Ok(snapshot)
+    }
+
+    pub fn to_yaml(&self) -> String {
+        let mut yaml = format!("{FIRST_WORDS}: what the model is told, and what is run and tried.\n");
+        for (profile, scenarios) in &self.profiles {
+            yaml += &format!("\n{}:\n  scenarios: {}\n", scalar(profile), list(scenarios.keys()));
+            for (name, variants) in gather(scenarios) {
+                yaml += &format!("\n  {}:", scalar(name));
+                match &variants[..] {
+                    [(text, holders)] if holders.len() == scenarios.len() => yaml += &block(text, "    "),
+                    _ => {
+                        yaml.push('\n');
+                        for (text, holders) in variants {
+                            yaml += &format!("    - in: {}\n      text:{}", list(holders), block(text, "        "));
+                        }
+                    }
+                }
+            }
+        }
+        yaml
+    }
+}
+
+fn spread(profile: Profile) -> Result<BTreeMap<String, Texts>> {
+    let mut scenarios: BTreeMap<String, Texts> =
+        profile.scenarios.iter().map(|scenario| (scenario.clone(), Texts::new())).collect();
+    for (name, entry) in profile.entries {
+        let variants = match entry {
+            Entry::Everywhere(text) => vec![Variant { scenarios: profile.scenarios.clone(), text }],
+            Entry::Varying(variants) => variants,
+        };
+        for variant in variants {
+            for scenario in variant.scenarios {
+                let unknown = || format!("`{name}` is in {scenario}, which is not among `scenarios`");
+                scenarios.get_mut(&scenario).with_context(unknown)?.insert(name.clone(), variant.text.clone());
+            }
+        }
+    }
+    Ok(scenarios)
+}
+
+/// Each name's texts with the scenarios that hold them, in the order of their first scenarios.
+fn gather(scenarios: &BTreeMap<String, Texts>) -> BTreeMap<&String, Vec<(&String, Vec<&String>)>> {
+    let mut names: BTreeMap<_, Vec<(&String, Vec<&String>)>> = BTreeMap::new();
+    for (scenario, texts) in scenarios {
+        for (name, text) in texts {
+            let variants = names.entry(name).or_default();
+            match variants.iter_mut().find(|(known, _)| *known == text) {
+                Some((_, holders)) => holders.push(scenario),
+                None => variants.push((text, vec![scenario])),
+            }
+        }
+    }
+    names
+}
+
+fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    format!("[{}]", names.into_iter().map(|name| scalar(name)).collect::<Vec<_>>().join(", "))
+}
+
+/// Bare where no YAML reader could take it for anything but this text.
+fn scalar(text: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let is_bare = text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !text.ends_with(' ')
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || " ._-/()".contains(character))
+        && !KEYWORDS.contains(&text.to_lowercase().as_str())
+        && text.parse::<f64>().is_err();
+    if is_bare { text.to_owned() } else { quoted(text) }
+}
+
+fn is_plain(character: char) -> bool {
+    !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn quoted(text: &str) -> String {
+    let spelt = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        _ if is_plain(character) => character.to_string(),
+        _ => format!("\\u{:04x}", u32::from(character)),
+    };
+    format!("\"{}\"", text.chars().map(spelt).collect::<String>())
+}
+
+/// What follows a key's colon: the text line by line, so that a change to it is a small change to the file.
+fn block(text: &str, indent: &str) -> String {
+    let survives = text.chars().all(|character| is_plain(character) || "\n\t".contains(character));
+    if text.is_empty() || text.trim() != text || !survives {
+        return format!(" {}\n", quoted(text));
+    }
+    let line = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("{indent}{line}\n") };
+    format!(" |-\n{}", text.split('\n').map(line).collect::<String>())
+}
