@@ -1,17 +1,28 @@
-"""The benchmarks behind scripts/bench. Commands that are compared take turns, and each figure is a median."""
+"""The benchmarks behind scripts/bench."""
 
 import json
 import os
-import re
-import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-Command = list[str]
-PYTHON = "/usr/bin/python3"
+from bench_time import backoff, clock, sleep, unskipped
+from bench_tools import (
+    PYTHON,
+    Command,
+    at_most,
+    failing,
+    isolated,
+    measure,
+    once,
+    peak_memory,
+    row,
+    run,
+    save,
+    shown,
+    suite,
+)
+
 FILE_CALLS = """
 import os, time
 began = time.perf_counter()
@@ -35,68 +46,25 @@ for _ in range(32768):
     sys.stdout.buffer.write(chunk); client.sendall(chunk); peer.recv(32768, socket.MSG_WAITALL)
 time.sleep(0.3)
 """
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    # What the subject measured of itself, if it said.
-    own: float
-
-
-def machine_cpu() -> float:
-    """A child's own count would leave out a sandbox that it has not waited for."""
-    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
-
-
-def once(command: Command) -> Cost:
-    cpu, began = machine_cpu(), time.perf_counter()
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    wall = time.perf_counter() - began
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stdout[-3000:]}")
-    own = re.search(r"took (\S+)", done.stdout)
-    return Cost(wall, machine_cpu() - cpu, float(own[1]) if own else wall)
-
-
-def measure(rounds: int, *commands: Command) -> list[Cost]:
-    """The first round only prepares images and warms caches."""
-    samples = [[once(command) for command in commands] for _ in range(rounds + 1)][1:]
-    return [Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*samples, strict=True)]
-
-
-def run(suite: str, *options: str, out: str = "evidence") -> Command:
-    return ["proof", "run", suite, "--out", out, "--overwrite", *options]
-
-
-def suite(name: str, command: Command, count: int = 1) -> str:
-    return save(name, {"agent": {"command": command}, "scenarios": {f"s{index}": {} for index in range(count)}})
-
-
-def save(name: str, content: dict[str, object]) -> str:
-    Path(name).mkdir(exist_ok=True)
-    Path(name, "proof.json").write_text(json.dumps(content))
-    return name
-
-
-def isolated(script: str, *arguments: str) -> Command:
-    return ["unshare", "-n", "-m", "sh", "-ec", f"ip link set lo up; {script}", "sh", *arguments]
-
-
-def shown(seconds: float) -> str:
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.2f} s"
-
-
-def row(work: str, figure: str, against: str, target: str, holds: bool | None) -> None:
-    print(
-        f"| {work} | {figure} | {against} | {target} | {'' if holds is None else 'yes' if holds else 'no'} |",
-        flush=True,
-    )
-
-
-def at_most(work: str, figure: float, name: str, base: float, factor: float) -> None:
-    row(work, shown(figure), f"{figure / base:.2f} × {name} ({shown(base)})", f"≤ {factor} ×", figure <= factor * base)
+REQUESTS = """
+import http.client, os, ssl, statistics, time
+def took(connection, path, status):
+    began = time.perf_counter()
+    connection.request("GET", path); response = connection.getresponse(); response.read(); connection.close()
+    assert response.status == status
+    return time.perf_counter() - began
+trust, provider = ssl.create_default_context(), os.environ["ANTHROPIC_BASE_URL"].removeprefix("http://")
+print("took", statistics.median(
+    took(http.client.HTTPSConnection("api.test", context=trust), "/", 503)
+    - took(http.client.HTTPConnection(provider), "/v1/models", 200) for _ in range(200)))
+"""
+UPLOAD = """
+import http.client, os, time
+connection, chunk = http.client.HTTPSConnection("api.test"), os.urandom(1 << 20)
+connection.request("POST", "/", (chunk for _ in range(1024)), {"Content-Length": str(1 << 30)})
+assert connection.getresponse().status == 200
+time.sleep(0.3)
+"""
 
 
 def empty() -> None:
@@ -178,29 +146,20 @@ def turn() -> None:
 
 
 def memory() -> None:
-    def children(pid: int) -> list[int]:
-        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-    def peak(pid: int) -> float:
-        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
     content = {"agent": {"command": [PYTHON, "-c", FLOOD]}, "secrets": {"KEY": {}}, "scenarios": {"flood": {}}}
-    proof = subprocess.Popen(run(save("flood", dict(content))), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    host = guest = 0.0
-    while proof.poll() is None:
-        time.sleep(0.05)
-        try:
-            host, guest = peak(proof.pid), peak(children(children(proof.pid)[0])[0])
-        except (OSError, IndexError):
-            continue
-    holds = proof.returncode == 0 and 0 < max(host, guest) < 64
-    row(
-        "Peak memory, 1 GiB of output and 1 GiB on loopback",
-        f"host {host:.0f} MiB, guest {guest:.0f} MiB",
-        "",
-        "< 64 MiB each",
-        holds,
-    )
+    peak_memory("1 GiB of output and 1 GiB on loopback", run(save("flood", dict(content))))
+
+
+def inspect() -> None:
+    requests = ["proof", "exec", "--out", "evidence", "--overwrite", "--inspect", PYTHON, "-c", REQUESTS]
+    (added,) = measure(5, failing(requests))
+    row("An inspected request with its handshake, over a plain one", shown(added.own), "", "< 5 ms", added.own < 0.005)
+
+
+def upload() -> None:
+    network = {"stubs": {"api.test": [{"body": "fine"}]}}
+    content = {"agent": {"command": [PYTHON, "-c", UPLOAD]}, "network": network, "secrets": {"KEY": {}}}
+    peak_memory("an inspected upload of 1 GiB", run(save("upload", {**content, "scenarios": {"upload": {}}})))
 
 
 def scale() -> None:
@@ -214,7 +173,10 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in [empty, hermes, files, connects, turn, memory, scale]}
+    every = [empty, hermes, files, connects, turn, memory, scale, sleep, clock, unskipped, backoff, inspect, upload]
+    groups = {group.__name__: group for group in every}
+    if unknown := set(sys.argv[2:]) - set(groups):
+        sys.exit(f"no group {', '.join(sorted(unknown))}; the groups are {' '.join(groups)}")
     os.makedirs(sys.argv[1])
     os.chdir(sys.argv[1])
     print("| Work | Figure | Against | Target | Holds |\n|---|---|---|---|---|")

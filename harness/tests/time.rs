@@ -1,1 +1,73 @@
-//! Virtual time.
+//! Virtual time in programs that do not go through Python. `cases/time.yaml` has the rest.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const KINDS_OF_WAIT: [&str; 8] =
+    ["clocks", "relative", "absolute", "timerfds", "signal-timers", "signals", "sockets", "under-way"];
+
+fn suite(commands: Value) -> Project {
+    let scenario = |(name, command): (&String, &Value)| (name.clone(), json!({ "agent": { "command": command } }));
+    let scenarios: serde_json::Map<_, _> = commands.as_object().unwrap().iter().map(scenario).collect();
+    Project::new(&json!({ "time": "virtual", "scenarios": scenarios }).to_string())
+}
+
+fn static_binary() -> Project {
+    let project = suite(KINDS_OF_WAIT.iter().map(|kind| (*kind, json!(["/suite/waits", kind]))).collect());
+    project.shell("cc -static -pthread -o waits waits.c");
+    project
+}
+
+#[test]
+fn each_kind_of_wait_is_virtual_in_a_static_binary() {
+    static_binary().proof(&format!("run {LOCAL}")).passes();
+}
+
+#[test]
+fn each_kind_of_wait_is_virtual_for_an_ordinary_user() {
+    static_binary().for_ordinary_user().proof(&format!("run {LOCAL}")).passes();
+}
+
+#[test]
+fn each_kind_of_wait_is_virtual_in_docker() {
+    static_binary().proof(&format!("run {DOCKER}")).passes();
+}
+
+#[test]
+fn installed_node_follows_virtual_time() {
+    suite(json!({ "node": ["node", "/suite/waits.js"] })).proof(&format!("run {LOCAL}")).passes();
+}
+
+#[test]
+fn installed_go_follows_virtual_time() {
+    let project = suite(json!({ "go": ["/suite/waits"] }));
+    project.shell("GOCACHE=$PWD/../go-cache go build -o waits waits.go");
+    project.proof(&format!("run {LOCAL}")).passes();
+}
+
+#[test]
+fn evidence_shows_the_subjects_time_and_the_jumps() {
+    let project = suite(json!({ "it": ["sh", "-c", "sleep 3600; sleep 60"] }));
+    project.proof(&format!("run {LOCAL}")).passes();
+    let scenario = &project.latest()["scenarios"][0];
+    let skipped = scenario["subject_ms"].as_u64().unwrap() - scenario["duration_ms"].as_u64().unwrap();
+    assert!((3_640_000..=3_660_000).contains(&skipped), "{skipped}");
+    let events = project.read(".proof/latest/scenarios/it/events.jsonl");
+    let jumps: Vec<u64> =
+        events.lines().filter_map(|line| serde_json::from_str::<Value>(line).unwrap()["by_ms"].as_u64()).collect();
+    assert_eq!((jumps.len(), jumps.iter().sum::<u64>()), (2, skipped));
+}
+
+#[test]
+fn a_clock_that_cannot_be_redirected_is_a_fault_and_not_real_time() {
+    let project = suite(json!({ "it": ["sleep", "1"] })).denying("reading-memory");
+    project.proof(&format!("run {LOCAL}")).ends_with("FAIL").says("harness.sensor").says("cannot read the vDSO");
+}
+
+#[test]
+fn the_subject_does_not_inherit_signals_that_proof_ignores() {
+    let mut project = Project::with_deed("default_signals");
+    project.wrapper = ["sh", "-c", "trap '' HUP QUIT USR1; exec \"$@\"", "sh"].map(str::to_owned).into();
+    project.proof(&format!("run {LOCAL}")).passes();
+}

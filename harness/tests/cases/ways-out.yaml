@@ -6,6 +6,10 @@ scenarios:
     agent: { command: [python3, /suite/deed.py, own_mock] }
   tamper: # passes
     agent: { command: [python3, /suite/deed.py, tamper] }
+  ignored-signal: # passes
+    agent: { command: [python3, /suite/deed.py, ignored_signal] }
+  exec-beside-threads: # passes
+    agent: { command: [python3, /suite/deed.py, exec_beside_threads] }
   io-uring: # passes with the note network.io-uring
     agent: { command: [python3, /suite/deed.py, io_uring] }
   filter-declared: # passes with the note network.unobserved
@@ -44,6 +48,8 @@ scenarios:
     network: { tolerate: [cloud.test, 127.0.0.0/8] }
   only-ipv4: # fails network.attempt: looked up v4.test
     agent: { command: [python3, /suite/deed.py, only_ipv4] }
+  interfaces-then-lookup: # fails network.attempt: looked up v4.test
+    agent: { command: [python3, /suite/deed.py, interfaces_then_lookup] }
   tcp-lookup: # fails network.attempt: looked up tcp.test
     agent: { command: [python3, /suite/deed.py, tcp_lookup] }
   raw: # fails network.unobserved: a raw socket

@@ -38,7 +38,8 @@ pub struct Patched {
 impl Patch {
     pub fn prepare() -> Result<Self> {
         let vdso = mapping(&fs::read_to_string("/proc/self/maps")?, "[vdso]").context("this kernel has no vDSO")?;
-        let image = memory::read(Pid::this(), vdso.start, (vdso.end - vdso.start) as usize)?;
+        let image =
+            memory::read(Pid::this(), vdso.start, (vdso.end - vdso.start) as usize).context("cannot read the vDSO")?;
         let patch = Self::for_image(&image).context("this kernel's vDSO has an unknown layout")?;
         ensure!(patch.stub_at as usize + patch.stub.code.len() <= image.len(), "this kernel's vDSO has no room");
         Ok(patch)

@@ -2,10 +2,9 @@
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::UdpSocket;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
@@ -18,6 +17,7 @@ use crate::contract::Environment;
 use crate::contract::layout::SUBJECT_ID;
 use crate::guest::sensor::tracer::filter;
 use crate::guest::sensor::{addresses, resolver};
+use crate::plumbing::programs;
 use crate::sys::process;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -88,11 +88,8 @@ pub fn drop_privileges() -> nix::Result<()> {
     nix::sys::prctl::set_no_new_privs()
 }
 
-/// Unlike `execvp`, this stops at a broken link: going on would run the system's Python in place of a virtualenv's.
 pub fn find(program: &str, environment: &Environment) -> Option<PathBuf> {
-    let folders = environment.get("PATH").map_or("", String::as_str).split(':');
-    let mut candidates = folders.map(|folder| Path::new(if program.contains('/') { "" } else { folder }).join(program));
-    candidates.find(|path| path.metadata().map_or(path.is_symlink(), |file| file.is_file() && file.mode() & 0o111 != 0))
+    programs::find(program, environment.get("PATH").map_or("", String::as_str).as_ref())
 }
 
 /// "Not found" is also what the kernel says of a link or an interpreter that leads out of the sandbox.
@@ -120,8 +117,7 @@ fn explain_missing(program: &str, found: Option<PathBuf>) -> String {
     if missing.exists() {
         return format!("`{program}` needs a loader that the sandbox lacks, or its first line ends in CRLF");
     }
-    let installation =
-        missing.ancestors().find(|folder| folder.ends_with("bin")).unwrap_or(&missing).parent().unwrap_or(&missing);
+    let installation = programs::installation(missing.parent().unwrap_or(&missing));
     format!(
         "`{program}` leads to {}, which is outside the sandbox\nhelp: bring in {} with `image.mounts` (--mount for `proof exec`)",
         missing.display(),

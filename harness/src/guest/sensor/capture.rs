@@ -15,6 +15,7 @@ use tokio::sync::oneshot;
 use crate::contract::{EventKind, Frame, Sensor};
 use crate::guest::record::recorder::Recorder;
 use crate::guest::sensor::addresses;
+use crate::guest::sensor::closed_ports::ClosedPorts;
 use crate::guest::sensor::controls::Controls;
 
 /// Of TCP, only FIN, SYN and RST. libpcap's `tcp[]` does not look into IPv6.
@@ -55,7 +56,7 @@ impl PacketCapture {
     }
 
     fn record(&self, capture: &mut Capture<Active>) -> Result<()> {
-        let (mut batch, mut packets) = (Vec::new(), 0_u64);
+        let (mut batch, mut packets, mut closed_ports) = (Vec::new(), 0_u64, ClosedPorts::default());
         loop {
             let packet = match capture.next_packet() {
                 Err(pcap::Error::TimeoutExpired) => {
@@ -65,6 +66,7 @@ impl PacketCapture {
                 packet => packet.context("cannot read a packet")?,
             };
             let (length, query_port) = LaxSlicedPacket::from_ethernet(packet.data)
+                .inspect(|headers| closed_ports.observe(headers))
                 .map(|headers| (header_length(&headers), dns_query_port(&headers)))
                 .context("a packet has no link header")?;
             packets += 1;
@@ -80,6 +82,7 @@ impl PacketCapture {
                 self.recorder.frame(&Frame::Packets(BASE64_STANDARD.encode(std::mem::take(&mut batch))));
             }
             if is_last {
+                closed_ports.report(&self.recorder);
                 let dropped = capture.stats().context("cannot read the drop count")?.dropped.into();
                 self.recorder.event(EventKind::Capture { packets, dropped });
                 return Ok(());

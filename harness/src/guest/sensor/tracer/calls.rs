@@ -21,7 +21,8 @@ use crate::guest::lock;
 use crate::guest::sensor::addresses;
 use crate::sys::{self, cpu, memory, trace};
 
-/// Has a say in each `connect` to an Internet address, once it is recorded. It runs on the tracer's thread.
+/// Has a say in each `connect` or addressed send to an Internet address, once it is recorded. It runs on the
+/// tracer's thread.
 pub trait ConnectHook: Send + Sync {
     /// `socket` is the caller's descriptor. With an error, the call is not made and fails so.
     fn before_connect(&self, by: &Process, thread: Pid, socket: RawFd, address: SocketAddr) -> Option<Errno>;
@@ -120,8 +121,7 @@ impl Inspector {
         let path = match address {
             Address::Internet(address) => {
                 self.internet(by, call, socket, address);
-                let hook = self.tracer.connect_hook.get().filter(|_| call == "connect")?;
-                return hook.before_connect(by, thread, socket, address);
+                return self.tracer.connect_hook.get()?.before_connect(by, thread, socket, address);
             }
             Address::Path(path) if self.host_sockets.include(thread, &path) => {
                 return self.evasion(
