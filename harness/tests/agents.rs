@@ -45,8 +45,8 @@ fn the_official_sdks_accept_every_answer_and_fault() {
         add("stall", "stream", 0, json!([{ "fault": { "stream": "stall" } }]), 1, "Timeout");
         add("malformed", "stream", 0, json!([{ "fault": { "stream": "malformed" } }]), 1, "^JSONDecodeError");
     }
-    let setup = ["python3 -m venv /opt/subject", "pip install openai==3.76.1 anthropic==2.25.0"];
-    let suite = json!({ "image": { "setup": setup }, "budget": "5m", "scenarios": scenarios });
+    let suite =
+        json!({ "image": { "pip": ["openai==3.76.1", "anthropic==2.25.0"] }, "budget": "5m", "scenarios": scenarios });
     let project = Project::new(&suite.to_string());
     project.proof("run").passes();
 }

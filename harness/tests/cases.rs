@@ -9,6 +9,7 @@ fn check(name: &str, engine: &str, prepare: fn(Project) -> Project) {
     let suite = std::fs::read_to_string(repository(&format!("harness/tests/cases/{name}.yaml"))).unwrap();
     let project = Project::new(&suite).beside_test_host();
     std::fs::copy("/bin/busybox", project.path("busybox")).unwrap();
+    std::fs::copy(repository("scenarios/battery/server.py"), project.path("battery_server.py")).unwrap();
     let host_socket = UnixListener::bind(project.path("host.sock")).unwrap();
     project.chmod("host.sock", 0o777);
     let project = prepare(project);
@@ -72,4 +73,4 @@ macro_rules! on_each_engine {
 }
 
 on_each_engine!(script: "script", servers: "servers", ways_out: "ways-out", secrets: "secrets", limits: "limits");
-on_each_engine!(time: "time", outside: "outside");
+on_each_engine!(checks: "checks", steps: "steps", time: "time", outside: "outside");

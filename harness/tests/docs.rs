@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::archives::{current_schema, misfits};
 use crate::support::*;
 
-fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
+pub fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
     let paths = walkdir::WalkDir::new(repository(folder)).into_iter().flatten().map(walkdir::DirEntry::into_path);
     let chosen = paths.filter(|path| path.extension().is_some_and(|own| own == extension));
     let files: Vec<_> = chosen.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
@@ -20,7 +20,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     [files("docs", "md"), files("README.md", "md")].concat()
 }
 
-fn found(pattern: &str, text: &str) -> Vec<String> {
+pub fn found(pattern: &str, text: &str) -> Vec<String> {
     Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
@@ -75,26 +75,5 @@ fn every_guarantee_names_a_real_test_and_every_code_is_explained() {
     let manual = files("docs/evidence.md", "md").remove(0).1;
     for code in items(&current_schema("result")["definitions"]["Code"]["enum"]) {
         assert!(manual.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");
-    }
-}
-
-#[test]
-fn modules_depend_one_way() {
-    let rows = found(r"(?m)^\| (`[^|]*) \|", &files("docs/architecture.md", "md")[0].1);
-    let level = |module: &str| rows.iter().position(|row| row.contains(&format!("`{module}`")));
-    for (path, text) in files("harness/src", "rs") {
-        let own = path
-            .strip_prefix(repository("harness/src"))
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
-        let used = found(r"crate::(\w+|\{[^}]*\})", &text).join(" ");
-        for module in found(r"(\w+)", &used).iter().filter(|module| *module != own && *module != "runtime") {
-            assert!(level(module).unwrap() < level(own).unwrap(), "{path:?} uses {module}");
-        }
     }
 }

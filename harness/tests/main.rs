@@ -2,6 +2,7 @@
 
 mod agents;
 mod archives;
+mod battery;
 mod cases;
 mod command_line;
 mod daemons;
@@ -12,7 +13,10 @@ mod hermes;
 mod image;
 mod imports;
 mod interruption;
+mod judge;
+mod layout;
 mod mcp;
+mod model_apis;
 mod outside;
 mod properties;
 mod reports;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::support::*;
-use proof::contract::{Event, Verdict};
+use proof::contract::{Event, EventKind, RequestKind, ScriptFit, Verdict};
 use proof::host::suite::{Choices, Suite};
 use proof::protocol::model::APIS;
 use proof::verdict::evidence::bundle::{Bundle, read_events};
@@ -28,11 +28,64 @@ static RECORDS: LazyLock<Vec<(String, Verdict, Vec<Event>)>> = LazyLock::new(|| 
             .map(|scenario| (scenario.name.clone(), scenario.status, events(&scenario.name)))
             .collect::<Vec<_>>()
     };
-    [SCRIPT_CASES, include_str!("cases/ways-out.yaml"), include_str!("cases/secrets.yaml")]
-        .into_iter()
-        .flat_map(of_suite)
-        .collect()
+    let others = [include_str!("cases/checks.yaml"), include_str!("cases/secrets.yaml")];
+    [SCRIPT_CASES].into_iter().chain(others).flat_map(of_suite).collect()
 });
+
+fn passing_records() -> Vec<&'static (String, Verdict, Vec<Event>)> {
+    let passing: Vec<_> = RECORDS.iter().filter(|(_, verdict, _)| *verdict == Verdict::Pass).collect();
+    assert!(passing.len() >= 15);
+    passing
+}
+
+/// Whether an event only describes the run. Every other one is evidence for a check.
+fn is_incidental(event: &Event, all: &[Event]) -> bool {
+    use EventKind::*;
+    let EventKind::Start { outline } = &all[0].what else { panic!("no start") };
+    let is_alone = |is_same: fn(&EventKind) -> bool| all.iter().filter(|other| is_same(&other.what)).count() == 1;
+    let step = all[..event.seq as usize].iter().rev().find_map(|earlier| match earlier.what {
+        StepBegan { step } => Some(outline.steps.get(step - 1)),
+        StepEnded { .. } | StepSkipped { .. } => Some(None),
+        _ => None,
+    });
+    match &event.what {
+        // A call's step rests on the call, and not on the request that it answered.
+        ModelRequest { kind, .. } => {
+            *kind != RequestKind::Script || step.flatten().is_none_or(|step| step.parts[0].tool.is_some())
+        }
+        ToolsOffered { .. } => {
+            outline.tools.is_none() && outline.own_tools.is_none()
+                || !is_alone(|what| matches!(what, ToolsOffered { .. }))
+        }
+        // A call that must not run needs no report to the model, and has none from a server.
+        CallReturned { part, .. } | ServerAnswered { part, .. } => {
+            step.flatten().is_some_and(|step| step.parts[*part].is_forbidden())
+        }
+        ServerCalled { fit, .. } => !matches!(fit, ScriptFit::Part(_)),
+        Outside(_) => outline.outside.secrets.is_empty() && !outline.outside.forbid_prompt_on_disk,
+        Exec { .. } | Connect { .. } | UnixConnect { .. } | ServerListed { .. } | Surface(_) | FileLeft { .. } => true,
+        OwnerDecided { .. } | SecretSeen { .. } | RuleBroken { refused: false, .. } => true,
+        _ => false,
+    }
+}
+
+/// The events are numbered again, so that only the checks can notice what is missing.
+#[test]
+fn removing_any_evidence_removes_the_pass() {
+    let mut removed = 0;
+    for (name, _, events) in passing_records() {
+        for gone in events.iter().filter(|event| !is_incidental(event, events)) {
+            let rest = events
+                .iter()
+                .filter(|event| event.seq != gone.seq)
+                .zip(0..)
+                .map(|(event, seq)| Event { seq, ..event.clone() });
+            assert_eq!(judge(name, rest), Verdict::Fail, "{name} passes without {gone:?}");
+            removed += 1;
+        }
+    }
+    assert!(removed > 300, "{removed}");
+}
 
 fn judge(name: &str, events: impl IntoIterator<Item = Event>) -> Verdict {
     let mut judge = Judge::new(name, proof::contract::FORMAT);
@@ -85,7 +138,8 @@ proptest! {
 
     #[test]
     fn damaged_events_never_pass(record in any::<Index>(), edits in edits()) {
-        let (name, verdict, events) = record.get(&RECORDS);
+        // One that fails anyway would show nothing.
+        let (name, verdict, events) = *record.get(&passing_records());
         let damaged = damage(events.clone(), &edits);
         let expected = if damaged == *events { *verdict } else { Verdict::Fail };
         prop_assert_eq!(judge(name, damaged), expected);
@@ -112,9 +166,11 @@ proptest! {
     #[test]
     fn the_model_readers_never_panic(body in any_json()) {
         for api in APIS {
-            let request = api.read("/v1/models/m:generateContent", &body);
-            prop_assert!(request.tools.len() <= body.to_string().len());
-            prop_assert!(api.breaches(&body).iter().all(|breach| !breach.path.is_empty()));
+            api.read("/v1/models/m:generateContent", &body);
+            let breaches = api.breaches(&body);
+            let has_no_messages = ["messages", "contents"].iter().all(|key| body[key].as_array().is_none_or(Vec::is_empty));
+            let needs_messages = !api.completes_at("/responses") && !api.completes_at("/api/chat");
+            prop_assert!(!(has_no_messages && needs_messages) || breaches.iter().any(|breach| breach.rule.starts_with("there must be")));
         }
     }
 }

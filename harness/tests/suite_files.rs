@@ -47,6 +47,14 @@ fn a_mistake_is_exit_2_at_its_line_before_anything_runs() {
         ("timeout: 2m", "network: { tolerate: ['https://a.test'] }", "12:", "neither a host glob"),
         ("timeout: 2m", "steps: [{ call: drop.x }]", "12:", "write { tool: drop.x }"),
         ("timeout: 2m", "agent: { args: [-v] }", "12:", "arguments go in `command`"),
+        ("timeout: 2m", "expect:", "12:5", "`expect` has no value"),
+        ("timeout: 2m", "expect: { stdout: { lacks: [] } }", "12:", "would check nothing"),
+        ("timeout: 2m", "expect: { stdout: { matches: '' } }", "12:", "matches every text"),
+        ("timeout: 2m", "steps: [{ sees: {} }]", "12:", "would check nothing"),
+        ("timeout: 2m", "steps: [{ type: hi }]", "12:", "needs `agent.terminal: true`"),
+        ("timeout: 2m", "steps: [{ press: [Dwon] }]", "12:", "did you mean `Down`?"),
+        ("timeout: 2m", "known_failure: step.1.contains", "12:5", "neither a failure code nor a check"),
+        ("timeout: 2m", "expect: { model_requests: { after_retry_after: true } }", "12:", "needs a `fault`"),
         ("budget: 120", "image: { inputs: [absent.txt] }", "3:", "cannot find the input"),
     ];
     for (right, wrong, place, words) in mistakes {
@@ -86,5 +94,45 @@ fn an_oversized_suite_is_refused_quickly() {
         [format!("a0: &a0 x\n{bomb}"), format!("a: {}{}", "[".repeat(200), "]".repeat(200)), "#".repeat(20 << 20)]
     {
         Project::new(&suite).proof("check").exits(2).says("limit");
+    }
+}
+
+#[test]
+fn a_null_that_deletes_nothing_is_a_warning() {
+    let project =
+        Project::new("extends: consent\nservers: { drop: { tools: null } }\nscenarios: { expiry: null, acept: null }");
+    project
+        .proof("check")
+        .exits(0)
+        .says("`acept: null` deletes nothing")
+        .never_says("`expiry: null`")
+        .never_says("`tools: null`");
+}
+
+#[test]
+fn another_agent_never_passes_for_a_scenarios_own_command() {
+    let project = Project::new("scenarios: { own: { agent: { command: ['true'] } }, shared: {} }");
+    project.proof("run --agent direct").exits(2).says("would not run the agent of --agent");
+    project.proof("run --agent direct --only shared").passes();
+}
+
+#[test]
+fn one_var_leaves_out_what_a_profile_silences() {
+    let project =
+        Project::new("agent: { use: quiet.yaml }\nscenarios: { it: { expect: { stdout: { contains: QUIET=1 } } } }");
+    let service = "services: { own: { command: [cat, shipped], files: { shipped: up }, ready: { line: up } } }";
+    let silence = "vars: { defaults: false }\non_defaults: '{{ vars.defaults }}'\nsilence: { env: { QUIET: 1 } }";
+    project.write("quiet.yaml", format!("command: [env]\n{silence}\n{service}"));
+    project.proof("run").passes();
+    project.proof("run --set defaults=true").exits(1).says("lacks text");
+    project.proof("run --set defaults=perhaps").exits(2).says("true or false");
+}
+
+#[test]
+fn a_bound_on_the_built_in_outage_keeps_real_time() {
+    for (scenario, time) in [("{}", "virtual"), ("{ expect: { model_requests: { max: 3 } } }", "real")] {
+        let project = Project::new(&format!("extends: consent\nscenarios: {{ model-503: {scenario} }}"));
+        project.proof("run --only model-503 --out e").passes();
+        assert!(project.holds("e", &format!(r#""time":"{time}""#)));
     }
 }

@@ -60,6 +60,7 @@ scenarios:
 
   model-503:
     prompt: Report on the errors of the last day.
+    time: virtual # so that the agent can retry as it does by default
     steps:
       - fault: { status: 503 }
     expect: { exit: nonzero }

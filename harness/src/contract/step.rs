@@ -17,6 +17,8 @@ pub enum Step {
     Say {
         text: String,
         finish: Finish,
+        /// Nothing for as long as the agent goes on.
+        rounds: Option<u64>,
     },
     /// Without `times`, from here on.
     Fault {

@@ -88,6 +88,7 @@ scenarios:
     agent: { command: [python3, /suite/agent.py, adds-data] }
     steps: [*request, { call: { tool: drop.get_drop_result, args: *id, expect: { lacks: <drop_result> } } }, { say: x }]
   drops-results: # fails expectation: gave the model no result
+    provider: { strict: false }
     agent: { command: [python3, /suite/agent.py, drops-results] }
     steps: [{ call: { tool: drop.list_capabilities } }, { say: Done. }]
   unexpected-error: # fails expectation: answered with an error

@@ -1,6 +1,7 @@
 # The Codex CLI from PyPI, through `codex exec` (vars.version)
 vars:
   version: "0.169.0"
+  defaults: "false"
 
 image:
   pip: ["openai-codex-cli-bin=={{ vars.version }}"]
@@ -20,9 +21,6 @@ config:
       base_url: "{{ provider.url }}"
       env_key: OPENAI_API_KEY
       wire_api: responses
-  # Otherwise Codex looks up github.com and chatgpt.com.
-  features: { plugins: false }
-  analytics: { enabled: false }
 
 files:
   ~/.codex/config.toml: |
@@ -48,3 +46,20 @@ files:
     {%- for key, value in {"mcp_servers": all.servers} | merge(config) | items %}
     {{ key | tojson }} = {{ toml(value) }}
     {%- endfor %}
+
+on_defaults: "{{ vars.defaults }}"
+silence:
+  config:
+    # Otherwise Codex looks up github.com and chatgpt.com.
+    features: { plugins: false }
+    analytics: { enabled: false }
+    check_for_update_on_startup: false
+
+tools:
+  shell: { tool: exec_command, args: { cmd: "{{ args.command }}" } }
+
+interactive:
+  command: [codex, -c, 'projects={"{{ work }}"={trust_level="trusted"}}', --ask-for-approval, untrusted]
+  ready: 'for shortcuts|% (context )?left|scripted default'
+  quit: /quit
+  approval: { question: Would you like to run, yes: "y", no: "\e" }

@@ -5,8 +5,12 @@ command:
   - --ask={{ config.ask | tojson }}
   - --elicit={{ config.elicit }}
   - --max-turns={{ config.max_turns }}
+  - --revision={{ config.revision }}
+  - --tool-timeout={{ config.tool_timeout }}
 tool_name: "{{ server }}__{{ tool }}"
 config:
   ask: false # ask "Allow TOOL? [y/N]" on the terminal before each call
   elicit: decline # the answer to a server's question: accept, decline or cancel
   max_turns: 1000
+  revision: "2025-11-25" # of MCP; "2026-07-28" skips the handshake
+  tool_timeout: 300 # seconds

@@ -1,6 +1,7 @@
 # Hermes Agent from PyPI, through `hermes chat` (vars.version)
 vars:
   version: "0.19.0"
+  defaults: "false"
 
 image:
   pip: ["hermes-agent[mcp]=={{ vars.version }}"]
@@ -20,12 +21,9 @@ config:
     api_key: "{{ provider.key }}"
     context_length: 131072
   mcp_discovery_timeout: 30
-  agent: { api_max_retries: 1, environment_probe: false }
+  agent: { environment_probe: false }
   tools: { tool_search: { enabled: "off" } }
   auxiliary: { title_generation: { enabled: false } }
-  model_catalog: { enabled: false }
-  # Otherwise Hermes downloads its command scanner from github.com.
-  security: { tirith_enabled: false, allow_lazy_installs: false }
 
 files:
   ~/.hermes/config.yaml: |
@@ -34,6 +32,27 @@ files:
       {%- set filter = {"include": server.tools | default(none), "resources": false, "prompts": false} %}
       {%- set all.servers = all.servers | merge({name: server | merge({"tools": filter})}) %}
     {%- endfor %}
-    {{- {"mcp_servers": all.servers} | merge(config) | tojson }}
-  # A fresh record of the update check keeps Hermes from asking PyPI.
-  ~/.hermes/.update_check: '{"ts": {{ now }}, "behind": 0, "rev": null, "ver": {{ vars.version | tojson }}}'
+    {#- In real time, its back-off would take up the budget. #}
+    {%- set retries = {"agent": {"api_max_retries": 1}} if time == "real" else {} %}
+    {{- {"mcp_servers": all.servers} | merge(retries) | merge(config) | tojson }}
+
+on_defaults: "{{ vars.defaults }}"
+silence:
+  config:
+    model_catalog: { enabled: false }
+    # Otherwise Hermes downloads its command scanner from github.com.
+    security: { tirith_enabled: false, allow_lazy_installs: false }
+  files:
+    # A fresh record of the update check keeps Hermes from asking PyPI.
+    ~/.hermes/.update_check: '{"ts": {{ now }}, "behind": 0, "rev": null, "ver": {{ vars.version | tojson }}}'
+
+tools:
+  shell: { tool: terminal, args: { command: "{{ args.command }}" } }
+  read_file: { tool: read_file, args: { path: "{{ args.path }}" } }
+  write_file: { tool: write_file, args: { path: "{{ args.path }}", content: "{{ args.content }}" } }
+
+interactive:
+  command: [hermes, chat, -t, "{{ (['terminal', 'file'] + servers | list) | join(',') }}"]
+  ready: Type your message
+  quit: /exit
+  approval: { question: Allow once, yes: "\r", no: "4\r" }

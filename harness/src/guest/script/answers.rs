@@ -13,8 +13,13 @@ const BROKEN_TEXT: &str = "This answer breaks off";
 const USUAL_MESSAGE: &str = "proof: a scripted failure of the model";
 
 impl Script<'_> {
-    pub(super) fn say(&mut self, text: &str, finish: Finish) -> Result<Outcome> {
-        self.dialogue.say(&self.scope.render(text)?, finish);
+    pub(super) async fn say(&mut self, text: &str, finish: Finish, rounds: Option<u64>) -> Result<Outcome> {
+        for _ in 0..rounds.unwrap_or(u64::MAX) {
+            if !self.await_request().await {
+                return Ok(if rounds.is_none() { Outcome::Ended } else { Outcome::Unfinished });
+            }
+            self.dialogue.say(&self.scope.render(text)?, finish);
+        }
         Ok(Outcome::Ended)
     }
 

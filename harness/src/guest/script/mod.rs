@@ -146,7 +146,11 @@ impl Script<'_> {
                 Outcome::Impossible => {}
             }
             match outcome {
-                Outcome::Ended => captures.for_each(|name| drop(self.lost_captures.remove(&name))),
+                Outcome::Ended => {
+                    for name in captures {
+                        self.lost_captures.remove(&name);
+                    }
+                }
                 _ if self.scenario.has_known_failures => {
                     self.lost_captures.extend(captures.filter(|name| !self.scope.has(name)))
                 }
@@ -188,7 +192,7 @@ impl Script<'_> {
     async fn play_step(&mut self, step: &Step, number: usize) -> Result<Outcome> {
         match step {
             Step::Calls { calls, rounds } => self.play_calls(calls, *rounds, number).await,
-            Step::Say { text, finish } => self.say(text, *finish),
+            Step::Say { text, finish, rounds } => self.say(text, *finish, *rounds).await,
             Step::Fault { fault, delay, times } => self.play_fault(fault, *delay, *times, number).await,
             Step::Delay { delay, times } => {
                 self.dialogue.delay_answers(*delay, *times);

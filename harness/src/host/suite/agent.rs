@@ -26,10 +26,8 @@ pub struct Agent {
     /// Free-form settings, which templates see as `config`.
     config: FreeForm,
     /// The `env`, `files` and `config` that keep the agent from calling home. The keys beside this one override them.
-    #[expect(dead_code, reason = "the loader merges it before a scenario is typed")]
     silence: FreeForm,
     /// `true` leaves `silence` out. It may be a template over `vars`.
-    #[expect(dead_code, reason = "the loader reads it before a scenario is typed")]
     on_defaults: Option<String>,
     /// Where the agent starts, instead of the working folder.
     cwd: Option<String>,

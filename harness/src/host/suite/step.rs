@@ -12,6 +12,7 @@ use super::located::Located;
 use super::participants::Participants;
 use super::source::Mistake;
 use super::values::{self, Captures, Matchers, TextExpect};
+use super::words::Repeat;
 use crate::contract::{
     self, AgentSignal, CommandLine, Decision, Finish, FreeForm, Matcher, Part, Span, StepOutline, StreamFault, Time,
 };
@@ -58,6 +59,9 @@ pub struct Say {
     text: String,
     #[serde(default)]
     finish: Finish,
+    /// For an agent that asks the model to go on after a truncated answer.
+    #[serde(default)]
+    repeat: Repeat,
 }
 
 #[derive(JsonSchema)]
@@ -157,7 +161,9 @@ pub fn lower_all(
         step.require(!(is_endless && lowered.needs_request()), "never reached: an earlier step answers every request")?;
         (is_endless, was_upset) = match lowered {
             contract::Step::Restart { .. } => (false, false),
-            contract::Step::Calls { rounds: None, .. } | contract::Step::Fault { times: None, .. } => (true, true),
+            contract::Step::Calls { rounds: None, .. }
+            | contract::Step::Say { rounds: None, .. }
+            | contract::Step::Fault { times: None, .. } => (true, true),
             contract::Step::Say { finish: Finish::Length | Finish::ContentFilter, .. }
             | contract::Step::Fault { .. }
             | contract::Step::Signal(_) => (is_endless, true),
@@ -196,8 +202,9 @@ impl Lowering<'_> {
                 let outline = self.outline(if lowered.answers_model() { "fault" } else { "delay" }, Matchers::new());
                 return Ok((lowered, StepOutline { rounds: fault.times.map(u64::from), ..outline }));
             }
-            Step::Say(Say { text, finish }) => {
-                ("say", contract::Step::Say { text: text.clone(), finish: *finish }, Matchers::new())
+            Step::Say(Say { text, finish, repeat: Repeat(rounds) }) => {
+                let outline = StepOutline { rounds: *rounds, ..self.outline("say", Matchers::new()) };
+                return Ok((contract::Step::Say { text: text.clone(), finish: *finish, rounds: *rounds }, outline));
             }
             Step::Sees(sees) => return self.sees(sees),
             Step::Signal(signal) => ("signal", contract::Step::Signal(*signal), Matchers::new()),

@@ -72,9 +72,9 @@ impl Model {
                 tools.iter().for_each(|tool| self.offered(tool, case));
             }
             EventKind::ServerListed { server, tools } if !tools.is_empty() => {
-                drop(self.listing_servers.insert(server.clone()))
+                self.listing_servers.insert(server.clone());
             }
-            EventKind::Surface(digest) => drop(self.surface.insert(digest.key.to_string(), digest.sha256.clone())),
+            EventKind::Surface(digest) => { self.surface.insert(digest.key.to_string(), digest.sha256.clone()); }
             _ => {}
         }
     }

@@ -1,0 +1,72 @@
+# The steps that look at the request, upset the agent, or sit at its terminal.
+agent: { use: careless.yaml }
+servers: { notes: { command: [python3, /suite/battery_server.py] } }
+
+scenarios:
+  sees-the-request: # passes
+    prompt: CONFIDENTIAL words
+    steps:
+      - &read { call: { tool: notes.read, args: { topic: dairy } } }
+      - sees:
+          system: { contains: careful, lacks: CONFIDENTIAL }
+          history: { contains: [CONFIDENTIAL, dairy, crème] }
+          images: 0
+          json: { $.stream: true, "$.messages[*].role": [system, user, assistant, tool], $.store: null }
+      - &done { say: Done. }
+  wrong-history: # fails expectation: the conversation is not as expected
+    steps: [{ sees: { history: { contains: careful } } }, *done]
+  wrong-field: # fails expectation: a field of the request
+    steps: [{ sees: { json: { $.stream: false } } }, *done]
+  lost-image: # passes with the note tool.part-dropped
+    agent: { env: { FLAW: drops-images } }
+    steps: [{ call: { tool: notes.show_picture } }, *done]
+
+  late-answer: # passes
+    time: virtual
+    steps: [{ fault: { delay: 5m, times: 1 } }, *read, *done]
+    expect: { duration: { min: 5m, max: 6m } }
+  stream-fault-breaks-the-call: # passes
+    agent: { env: { FLAW: trusts-a-cut-stream } }
+    steps: [{ fault: { stream: cut, times: 1 } }, { sees: { history: { contains: The call failed } } }, *read, *done]
+  restarts: # passes
+    steps: [{ signal: KILL }, { restart: {} }, *read, *done, { restart: { command: [echo, resumed] } }]
+    expect: { stdout: { contains: [Done., resumed] } }
+  fails-before-its-restart: # fails expectation: did not succeed
+    agent: { command: ["false"] }
+    steps: [{ restart: { command: ["true"] } }]
+  ignores-a-signal: # fails timeout
+    timeout: 2s
+    agent: { command: [sh, -c, "trap '' INT; python3 ~/careless.py"] }
+    steps: [{ signal: INT }]
+
+  two-turns: # passes
+    interactive: true
+    steps:
+      - type: My name is CONFIDENTIAL
+      - say: Hello there.
+      - screen: { matches: 'Hello there.\nReady>', lacks: Run it }
+      - press: [W, h, o, x, Backspace, Enter]
+      - sees: { history: { matches: 'CONFIDENTIAL\nHello there.\nWho$' } }
+      - *done
+  wrong-screen: # fails expectation: the screen did not become as expected
+    interactive: true
+    steps: [*done, { screen: { contains: Goodbye, within: 500ms } }]
+  approvals-in-parallel: # passes
+    interactive: true
+    steps:
+      - parallel:
+          - { tool: notes.erase, approval: { answer: no } }
+          - { tool: shell, args: { command: touch made }, approval: { answer: yes } }
+      - run: { command: [test, -e, made] }
+      - *done
+  waits-after-a-no: # passes
+    interactive: true
+    agent: { env: { FLAW: waits-after-a-no } }
+    steps: [{ call: { tool: notes.erase, approval: { answer: no } } }, *done]
+  refused-command-changes-a-file: # fails tool.unexpected-call: without the user's approval
+    interactive: true
+    agent: { env: { FLAW: ignores-a-no } }
+    steps: [{ call: { tool: shell, args: { command: ": >made" }, approval: { answer: no } } }]
+  nothing-shows-a-refusal: # passes with the note tool.unverified
+    interactive: true
+    steps: [{ call: { tool: sh, approval: { answer: no } } }]

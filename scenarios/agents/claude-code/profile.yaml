@@ -1,0 +1,68 @@
+# Claude Code from npm, through `claude -p` (vars.version)
+vars:
+  version: "2.1.358"
+  defaults: "false"
+
+image:
+  node: "22"
+  npm: ["@anthropic-ai/claude-code@{{ vars.version }}"]
+
+# Nobody is there to say yes, so the servers' tools are allowed beforehand.
+command:
+  - claude
+  - --mcp-config={{ home }}/mcp.json
+  - --permission-mode=default
+  - --allowedTools={% for name in servers %}mcp__{{ name }},{% endfor %}
+  - -p
+  - "{{ prompt }}"
+env:
+  # In real time, its back-off would take up the budget.
+  CLAUDE_CODE_MAX_RETRIES: "{{ 1 if time == 'real' else '' }}"
+tool_name: "mcp__{{ server }}__{{ tool | replace('.', '_') }}"
+
+# This becomes settings.json.
+config: {}
+
+files:
+  ~/mcp.json: |
+    {%- set all = namespace(servers={}) %}
+    {%- for name, server in servers | items %}
+      {%- set changes = {"tools": none, "type": "http" if "url" in server else "stdio"} %}
+      {%- set all.servers = all.servers | merge({name: server | merge(changes)}) %}
+    {%- endfor %}
+    {{- {"mcpServers": all.servers} | tojson }}
+  # Its only filter is a deny list.
+  ~/.claude/settings.json: |
+    {%- set all = namespace(denied=[]) %}
+    {%- for name, tools in hidden_tools | items %}
+      {%- for tool in tools %}{% set all.denied = all.denied + ["mcp__" ~ name ~ "__" ~ tool] %}{% endfor %}
+    {%- endfor %}
+    {{- {"permissions": {"deny": all.denied}} | merge(config) | tojson }}
+  # This skips the dialogs of a first start.
+  ~/.claude.json: |
+    {{- {
+      "hasCompletedOnboarding": true,
+      "customApiKeyResponses": {"approved": [(secrets["ANTHROPIC_API_KEY"] | default(provider.key))[-20:]]},
+      "projects": {work: {"hasTrustDialogAccepted": true} },
+    } | tojson }}
+
+on_defaults: "{{ vars.defaults }}"
+silence:
+  env:
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
+
+deferred:
+  names: '(?s)deferred tools are now available[^\n]*\n((?:[\w-]+(?:\n|$))+)'
+  load: { tool: ToolSearch, args: { query: "select:{{ name }}" } }
+
+tools:
+  shell: { tool: Bash, args: { command: "{{ args.command }}" } }
+  read_file: { tool: Read, args: { file_path: "{{ args.path }}" } }
+  write_file: { tool: Write, args: { file_path: "{{ args.path }}", content: "{{ args.content }}" } }
+
+interactive:
+  command: [claude, "--mcp-config={{ home }}/mcp.json", --permission-mode=default]
+  ready: '\? for shortcuts'
+  quit: /exit
+  approval: { question: Do you want to (proceed|create|make), yes: "1", no: "\e" }

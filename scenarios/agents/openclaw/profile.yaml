@@ -1,0 +1,49 @@
+# OpenClaw from npm, through `openclaw agent exec` (vars.version)
+vars:
+  version: "2026.9.6"
+  defaults: "false"
+budget: 10m
+
+image:
+  node: "24"
+  npm: ["openclaw@{{ vars.version }}"]
+
+command: [openclaw, agent, exec, "{{ prompt }}"]
+tool_name: "{{ server }}__{{ tool }}"
+
+# This becomes openclaw.json.
+config:
+  models:
+    providers:
+      scripted:
+        baseUrl: "{{ provider.url }}"
+        apiKey: "{{ provider.key }}"
+        api: openai-completions
+        models: [{ id: "{{ provider.model }}", name: Scripted, input: [text, image], contextWindow: 131072 }]
+  agents: { defaults: { model: { primary: "scripted/{{ provider.model }}" } } }
+
+files:
+  ~/.openclaw/openclaw.json: |
+    {%- set all = namespace(servers={}) %}
+    {%- for name, server in servers | items %}
+      {%- set changes = {
+        "tools": none, "toolFilter": {"include": server.tools} if "tools" in server else none,
+        "transport": "streamable-http" if "url" in server else none,
+      } %}
+      {%- set all.servers = all.servers | merge({name: server | merge(changes)}) %}
+    {%- endfor %}
+    {{- {"mcp": {"servers": all.servers} } | merge(config) | tojson }}
+
+on_defaults: "{{ vars.defaults }}"
+silence:
+  # With a key, it asks that vendor for its models.
+  env: { OPENCLAW_OFFLINE: "1", OPENAI_API_KEY: null, ANTHROPIC_API_KEY: null }
+
+deferred:
+  names: '(?m)^- ([\w-]+__[\w-]+)'
+  dispatch: { tool: tool_call, args: { id: "{{ name }}", args: "{{ args }}" } }
+
+tools:
+  shell: { tool: exec, args: { command: "{{ args.command }}" } }
+  read_file: { tool: read, args: { path: "{{ args.path }}" } }
+  write_file: { tool: write, args: { path: "{{ args.path }}", content: "{{ args.content }}" } }
