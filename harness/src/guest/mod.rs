@@ -16,6 +16,7 @@ use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::signal::{SigSet, Signal};
 use nix::sys::stat::{Mode, umask};
 
 use crate::contract::{Frame, Job, Task};
@@ -29,6 +30,10 @@ pub fn main() -> Result<()> {
     std::panic::set_hook(Box::new(|panic| die(&panic.to_string())));
 
     let job = read_job().context("cannot read the job")?;
+    if matches!(job.task, Task::Scenario(_)) {
+        // Before there is another thread, so that none takes this signal from the tracer's.
+        SigSet::from(Signal::SIGCHLD).thread_block()?;
+    }
     std::thread::spawn(|| {
         // The host holds standard input open for as long as it wants the sandbox.
         let _ = io::copy(&mut io::stdin(), &mut io::sink());

@@ -42,6 +42,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
     let controls = Controls::new(recorder.clone());
     let clock = Clock::new(recorder.clone(), &plan.scenario);
     let tracer = Tracer::start(recorder.clone(), controls.clone(), &sandbox, plan.limits.processes);
+    tracer.set_clock(clock.clone());
     let scope = scope::initial(&plan, &sandbox, &recorder.secrets);
     let programs = Programs::new(recorder.clone(), tracer.clone(), sandbox);
 
@@ -49,7 +50,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
         let mut stage = Stage {
             plan: &plan,
             programs: &programs,
-            clock,
+            clock: clock.clone(),
             outside: None,
             agent: None,
             scope,
@@ -76,6 +77,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
         }
         agent.iter().for_each(|agent| agent.judge_output(&scope, true));
         resources::check(&programs, &plan.limits);
+        clock.note_file_times(&programs.sandbox.scratch());
         if let Err(error) = planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
             recorder.fault(Sensor::Files, error);
         }

@@ -1,5 +1,6 @@
 //! The way from the sandbox to the host, on which secrets are masked.
 
+mod jumps;
 pub mod needles;
 pub mod output;
 pub mod recorder;

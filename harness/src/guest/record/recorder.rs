@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::surface::SurfaceLog;
 use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sensor};
 use crate::guest::lock;
+use crate::guest::record::jumps::JumpLog;
 use crate::guest::record::secrets::Secrets;
 
 const TAIL_BYTES: usize = 4096;
@@ -28,6 +29,7 @@ pub struct Recorder {
     pub wants_transcript: bool,
     /// How far the subject's clock is ahead of the real one.
     pub skipped_ms: AtomicU64,
+    pub(super) jump_log: JumpLog,
     pub(super) surface_log: SurfaceLog,
     is_halting: AtomicBool,
     max_events: u64,
@@ -60,6 +62,7 @@ impl Recorder {
             started: Instant::now(),
             wants_transcript: plan.transcript,
             skipped_ms: AtomicU64::new(0),
+            jump_log: JumpLog::default(),
             surface_log: SurfaceLog::default(),
             is_halting: AtomicBool::new(false),
             max_events: plan.limits.events.into(),
@@ -74,6 +77,7 @@ impl Recorder {
     }
 
     pub fn event(&self, what: EventKind) -> u64 {
+        self.report_jumps(&what);
         let mut state = lock(&self.state);
         state.last_seq += 1;
         let seq = state.last_seq;

@@ -74,7 +74,9 @@ impl Model {
             EventKind::ServerListed { server, tools } if !tools.is_empty() => {
                 self.listing_servers.insert(server.clone());
             }
-            EventKind::Surface(digest) => { self.surface.insert(digest.key.to_string(), digest.sha256.clone()); }
+            EventKind::Surface(digest) => {
+                self.surface.insert(digest.key.to_string(), digest.sha256.clone());
+            }
             _ => {}
         }
     }
