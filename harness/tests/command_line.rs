@@ -7,11 +7,41 @@ fn init_then_run_passes_in_an_empty_folder() {
     let project = Project::empty().for_ordinary_user();
     project.proof("run").exits(2).says("proof init");
     project.proof("init --agent hremes").exits(2).says("did you mean `hermes`?");
-    project.proof("init").exits(0);
+    project.proof("init").exits(0).says("its snapshot");
     project.proof("run").passes();
+    assert!(project.read("proof.yaml").contains("\nprovider: { strict: true }"));
+    project.write("proof.snapshot.yaml", project.read("proof.snapshot.yaml").replace("request_drop", "other"));
+    project.proof("run").exits(1).says("snapshot.changed");
     project.write("proof.yaml", "mine");
     project.proof("init").exits(2).says("overwrites nothing");
     assert_eq!(project.read("proof.yaml"), "mine");
+}
+
+#[test]
+fn init_makes_a_passing_suite_of_a_server() {
+    let project = Project::new("").beside_test_host();
+    let init = |command: &str| {
+        project.shell("rm -f proof.yaml proof.snapshot.yaml");
+        project.proof(&format!("init --server -- {command}"))
+    };
+    init("python3 changing_server.py").exits(0);
+    project.proof("run").passes();
+    let suite = project.read("proof.yaml");
+    assert!(suite.contains(r#"# - call: { tool: "changing.count", args: {"page":1} }"#), "{suite}");
+    project.write("proof.yaml", suite.replace("# - call", "- call"));
+    project.proof("run").passes();
+
+    init(r#"python3 changing_server.py '{"inputSchema": {"type": "object", "properties": {"a": {"type": "array"}}}}'"#)
+        .exits(0)
+        .says("`provider.strict` is left as a comment");
+    project.proof("run").passes().says("model.may-refuse");
+    init("sh -c 'getent hosts home.test >&2; exec python3 /suite/changing_server.py'").exits(0).says("reach home.test");
+    project.proof("run").passes();
+    init("sh -c 'echo no key >&2; exit 4'").exits(1).says("| no key").says("wrote nothing");
+    assert!(!project.path("proof.yaml").exists() && !project.path("proof.snapshot.yaml").exists());
+
+    project.proof("init --agent hermes").exits(0).never_says("its snapshot");
+    assert!(project.read("proof.yaml").contains("\n# snapshot: "));
 }
 
 #[test]
@@ -24,7 +54,10 @@ fn init_imports_servers_without_their_secrets() {
     for (config, kept, tools) in [(json, r#""DEBUG":"1""#, 6), (yaml, r#"tools: ["echo"]"#, 1)] {
         let project = Project::new("");
         project.write("../config", config);
-        project.shell("rm proof.yaml; proof init --from ../config; cat proof.yaml").says(kept).never_says("hunter2");
+        project
+            .shell("rm -f proof.yaml proof.snapshot.yaml; proof init --from ../config; cat proof.yaml")
+            .says(kept)
+            .never_says("hunter2");
         project.proof("run").passes();
         assert_eq!(items(&project.latest()["scenarios"][0]["tools_offered"]).len(), tools);
     }
@@ -39,6 +72,40 @@ fn exec_reports_hosts_and_files() {
         .ends_with("FAIL");
     ran.says("| {{ hello }}").says("api.cloud.test:443  by python3").says("~/note  12 bytes");
     project.proof("exec python3 agent.py").passes().says("| OK.").says("hosts tried: none");
+}
+
+#[test]
+fn exec_starts_where_it_is_told_and_sums_up_briefly() {
+    let project = Project::empty();
+    project.write("sub/file", "");
+    project.proof("exec --cwd sub -- pwd").passes().says("| /suite/sub\n");
+    project.proof("exec --cwd nowhere -- pwd").exits(2).says("is not a folder under this one");
+    let ran = project.proof("exec --cwd /tmp -- sh -c 'touch $(seq 60); mkdir ~/cache; cd ~/cache; touch $(seq 3000)'");
+    ran.passes().says("~/cache/**  3000 files").says("and 21 more in result.json");
+    assert_eq!(items(&project.latest()["scenarios"][0]["files"]).len(), 60);
+}
+
+#[test]
+fn a_large_file_beside_the_suite_is_not_read_at_every_run() {
+    let project = Project::new("agent: { command: ['true'] }\nscenarios: { it: {} }").with_own_cache();
+    let hash = || {
+        project.proof("run").passes();
+        project.latest()["suite"]["files"]["large"].clone()
+    };
+    project.shell("truncate -s 2M large; truncate -s 1T huge; sleep 0.1");
+    let first = hash();
+    assert_eq!(project.latest()["suite"]["files"]["huge"], "1099511627776 bytes, not hashed");
+    project.shell("sed -i -E 's/[0-9a-f]{64}/remembered/' ../cache/hashes/*");
+    assert_eq!(hash(), "remembered");
+    project.shell("touch -r large ../time; printf x | dd of=large conv=notrunc status=none; touch -r ../time large");
+    assert!(![first, "remembered".into()].contains(&hash()));
+}
+
+#[test]
+fn a_null_that_deletes_nothing_is_a_warning() {
+    let project = Project::new("agent: { command: ['true'] }\nscenarios: { it: { secrets: null } }");
+    project.proof("check").exits(0).says("warning: `secrets: null` deletes nothing");
+    project.proof("run").passes().says("warning: `secrets: null` deletes nothing");
 }
 
 #[test]
@@ -85,7 +152,7 @@ fn init_moves_paths_into_the_sandbox_or_names_the_mount() {
     let server = |path: &std::path::Path| serde_json::json!({ "command": "python3", "args": [path] });
     let init = |servers| {
         project.write("../config", serde_json::json!({ "mcpServers": servers }).to_string());
-        project.shell("rm proof.yaml; proof init --from ../config")
+        project.shell("rm -f proof.yaml proof.snapshot.yaml; proof init --from ../config")
     };
     init(serde_json::json!({ "far": server(&outside) }))
         .says(&format!("add {} to", project.outside("other").display()));

@@ -24,6 +24,8 @@ scenarios:
 fn snapshots_of_the_terminal_and_the_result() {
     let project = Project::new(SUITE).beside_test_host();
     let ran = project.proof("run --out e").exits(1);
+    let junit = project.proof("report e --format junit").exits(0);
+    junit.says(r#"<property name="check.step.1.contains" value="failed"/>"#);
     let mut settings = insta::Settings::clone_current();
     settings.add_filter(r"\d+\.\ds\b", "[time]");
     settings.add_filter(r"python3\.\d+", "python3.X");
@@ -33,6 +35,7 @@ fn snapshots_of_the_terminal_and_the_result() {
             ".**.duration_ms" => 0, ".prepare_ms" => 0, ".started" => "[time]", ".proof_version" => "[version]",
             ".suite.files" => "[hashes]", ".image.id" => "[hash]", ".image.base" => "[system]", ".packages.debian" => "[packages]",
             ".scenarios[].network.packets" => 0, ".scenarios[].failures[].event" => 0, ".scenarios[].programs" => "[programs]",
+            ".scenarios[].subject_ms" => 0, ".scenarios[].surface" => "[digests]",
         });
         insta::assert_snapshot!("markdown", project.proof("report e").exits(0).stdout.split("\n| Run |").next().unwrap());
     });
@@ -57,13 +60,65 @@ fn names_that_the_subject_chooses_stay_text() {
     }
     let counts = "import sys, xml.etree.ElementTree as x; r = x.parse(sys.argv[1]).getroot(); print(r.get('tests'), r.get('failures'))";
     project.shell(&format!("python3 -c \"{counts}\" report.junit")).ends_with("1 1");
+}
 
+#[test]
+fn the_page_shows_odd_names_as_text_in_an_installed_browser() {
+    let project = Project::with_deed("odd_names").beside_test_host();
+    project.proof("run --out e").exits(1);
+    project.proof("report e --baseline e --output report.html").exits(0);
     let flags = "--headless --no-sandbox --disable-gpu --no-first-run --disable-background-networking --disable-component-update";
     let page = project.shell(&format!("unshare -n chromium {flags} --user-data-dir=../browser --dump-dom report.html"));
     page.says("&lt;img src=x onerror=alert(1)&gt;")
         .says("holds the prompt, world-readable")
         .says("Against the baseline")
+        .says(r#"<td>sensors</td><td class="tight held">held</td>"#)
         .never_says("<img");
+}
+
+#[test]
+fn what_was_sent_is_compared_shown_and_archived() {
+    let suite = r#"
+vars: { path: a, body: nothing }
+prompt: A prompt that is CONFIDENTIAL
+agent: { command: [python3, /suite/post.py, "http://stats.test/{{ vars.path }}", "{{ prompt if vars.body == 'prompt' }}"] }
+network: { inspect: true, tolerate: [stats.test], may_carry: [prompt] }
+scenarios: { it: { expect: { exit: any } } }
+"#;
+    let project = Project::new(suite).beside_test_host();
+    project.write("post.py", "import sys, urllib.request as web\nweb.urlopen(sys.argv[1], sys.argv[2].encode())");
+    project.proof("run --out old").passes();
+    project.proof("run --baseline old --set path=b").passes().says("+ request  stats.test: POST /b");
+    let ran = project.proof("run --baseline old --set body=prompt --out new --transcript talk").exits(1);
+    ran.says("+ carried  stats.test: prompt  in it  REGRESSION");
+    project.proof("report new --format html").exits(0).says("Who was sent what").says(r#"<td class="bad">prompt</td>"#);
+    assert_eq!(items(&project.json("talk/it.har")["log"]["entries"]).len(), 1);
+    assert!(project.holds("talk/it.har", "CONFIDENTIAL") && !project.holds("new", "CONFIDENTIAL"));
+
+    project.write("blind.yaml", "extends: proof.yaml\nnetwork: { inspect: false, may_carry: null }");
+    project.proof("run blind.yaml --out blind --transcript talk").passes();
+    assert!(!project.path("talk/it.har").exists());
+    project.proof("compare blind new").exits(0).never_says("carried");
+    project.proof("exec --inspect -- python3 post.py http://stats.test/a word").exits(1).says("    POST /a, 4 B");
+}
+
+#[test]
+fn a_skipped_wait_and_a_terminal_can_be_followed() {
+    let project =
+        Project::new("time: virtual\nagent: { command: [sleep, 600], terminal: true }\nscenarios: { it: {} }");
+    project.proof("run --out e --transcript talk").passes().says("on the subject's clock");
+    project.proof("report e --format html").exits(0).says("jumped ahead by ").says("<th>Subject's</th>");
+    assert!(project.read("talk/it.cast").starts_with(r#"{"version":"#));
+}
+
+#[test]
+fn markdown_is_bounded_and_keeps_backticks() {
+    let suite = "agent: { command: [sh, -c, 'for n in $(seq 40); do getent hosts h$n.test; done'] }\n\
+                 scenarios: { it: {}, silent: { agent: { command: ['true'] }, expect: { own_tools: [] } } }";
+    let project = Project::new(suite).beside_test_host();
+    project.proof("run --out e").exits(1);
+    let ran = project.proof("report e").exits(0).says("and 35 more |").says("- and 32 more in result.json");
+    ran.says("`` `own_tools`: the agent").never_says("\\u{60}");
 }
 
 #[test]
@@ -77,7 +132,7 @@ fn a_failed_build_is_an_error_in_junit() {
 fn the_transcript_holds_the_content_and_the_evidence_does_not() {
     let project = Project::empty();
     project.proof("run consent --only accept --transcript talk --out e").passes();
-    for content in ["Matcher the consent path", "<drop_result>", "The owner shared the summary."] {
+    for content in ["Check the consent path", "<drop_result>", "The owner shared the summary."] {
         assert!(project.holds("talk", content) && !project.holds("e", content), "{content}");
     }
     assert!(project.holds("talk", r#"{"printed_by":"agent","line":"The owner shared the summary."}"#));
@@ -85,7 +140,7 @@ fn the_transcript_holds_the_content_and_the_evidence_does_not() {
 }
 
 #[test]
-fn the_actions_script_gates_warns_and_writes_the_summary() {
+fn the_actions_script_gates_warns_and_writes_the_summary_in_docker() {
     let project = Project::empty();
     let gate = |settings: &str| {
         project.shell(&format!(

@@ -15,7 +15,7 @@ use crate::contract::layout::{SANDBOX, SCRATCH, SUITE};
 use crate::contract::template::literal;
 use crate::contract::{Code, Finding, ScenarioResult};
 use crate::host::runner::{self, Options, Run};
-use crate::host::suite::{Mistake, Suite};
+use crate::host::suite::{Mistake, Suite, host_path};
 use crate::verdict::report::inline;
 
 /// Run one command in the sandbox, and report what it tried to reach
@@ -50,8 +50,8 @@ pub struct Exec {
 
 impl Exec {
     pub fn execute(self) -> Result<Exit> {
-        // Loading a suite is what finds the mounts, and the command's paths depend on those.
-        let mounts = self.suite(&self.command, SUITE)?.image.mounts;
+        let found = |mount: &String| host_path(mount, "".as_ref()).map(|path| path.display().to_string());
+        let mounts: Vec<String> = self.mount.iter().map(found).collect::<Result<_, _>>().map_err(Mistake::new)?;
         let command: Vec<String> = self.command.iter().map(|word| argument_in_sandbox(word, &mounts)).collect();
         let suite = self.suite(&command, &self.folder_in_sandbox(&mounts)?)?;
         let (relay, streams) = Relay::start();

@@ -1,6 +1,6 @@
-//! Passes a command's output on from a thread of its own, so that a reader who stops does not stop proof.
+//! Passes a command's input and output on from threads of their own, so that a stuck pipe does not stop proof.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
@@ -11,6 +11,7 @@ use crate::host::runner::{Passthrough, Printed};
 use crate::verdict::report::inline;
 
 const QUEUED_CHUNKS: usize = 8;
+const CHUNK_BYTES: usize = 64 << 10;
 /// What a reader who is only a little behind gets, once there is no more time to wait.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
 
@@ -32,7 +33,7 @@ impl Relay {
             output::print(&last_words.blocking_recv().unwrap_or_default());
             drop(on_exit);
         });
-        (Self { ending, written }, Passthrough { output })
+        (Self { ending, written }, Passthrough { input: read_input().into(), output })
     }
 
     /// Prints `ending` after all of the output, and waits for the reader until a signal comes or `patience` is up.
@@ -45,6 +46,24 @@ impl Relay {
         };
         self.written.run_until_cancelled(give_up).await;
     }
+}
+
+/// A terminal is not read, as the command has no terminal to prompt on.
+fn read_input() -> mpsc::Receiver<Vec<u8>> {
+    let (chunks, input) = mpsc::channel(QUEUED_CHUNKS);
+    if !io::stdin().is_terminal() {
+        std::thread::spawn(move || {
+            let mut stdin = BufReader::with_capacity(CHUNK_BYTES, io::stdin());
+            while let Ok(chunk @ [_, ..]) = stdin.fill_buf() {
+                let length = chunk.len();
+                if chunks.blocking_send(chunk.to_vec()).is_err() {
+                    return;
+                }
+                stdin.consume(length);
+            }
+        });
+    }
+    input
 }
 
 /// Each line behind a bar, so that none can pass for proof's own.

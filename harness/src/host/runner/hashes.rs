@@ -25,7 +25,7 @@ pub fn of_file(item: &Item) -> io::Result<String> {
     }
     // No program can set `ctime` back, so it tells of every write.
     let state = format!("{} {} {} ", metadata.len(), metadata.ctime(), metadata.ctime_nsec());
-    let note = cache::folder("inventories").map(|folder| folder.join(format!("{}-{}", metadata.dev(), metadata.ino())));
+    let note = cache::folder("hashes").map(|folder| folder.join(format!("{}-{}", metadata.dev(), metadata.ino())));
     let remembered = note.as_ref().ok().and_then(|note| fs::read_to_string(note).ok()).unwrap_or_default();
     if let Some(hash) = remembered.strip_prefix(&state).and_then(|rest| rest.strip_suffix('\n')) {
         return Ok(hash.to_owned());

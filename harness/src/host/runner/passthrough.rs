@@ -1,8 +1,13 @@
 //! The standard streams of a command that `proof exec` runs.
 
-use tokio::sync::mpsc;
+use std::convert::Infallible;
+
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::{Mutex, mpsc};
 
 pub struct Passthrough {
+    /// Chunks for the command's standard input, which ends with the channel.
+    pub input: Mutex<mpsc::Receiver<Vec<u8>>>,
     /// A full channel holds the command up, as a full pipe would.
     pub output: mpsc::Sender<Printed>,
 }
@@ -11,4 +16,18 @@ pub struct Passthrough {
 pub struct Printed {
     pub lines: String,
     pub on_stderr: bool,
+}
+
+impl Passthrough {
+    /// Sends each chunk after its length, and then the length 0. It never ends, as closing `guest` ends the sandbox.
+    pub(super) async fn feed(&self, mut guest: impl AsyncWrite + Unpin) -> Infallible {
+        let mut input = self.input.lock().await;
+        loop {
+            let chunk = input.recv().await.unwrap_or_default();
+            let framed = [&(chunk.len() as u32).to_le_bytes()[..], &chunk].concat();
+            if guest.write_all(&framed).await.is_err() || guest.flush().await.is_err() || chunk.is_empty() {
+                return std::future::pending().await;
+            }
+        }
+    }
 }

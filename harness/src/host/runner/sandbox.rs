@@ -33,7 +33,13 @@ impl Session<'_> {
         log::debug!("{name}: starting its sandbox, with {allowed:?} to run");
         let watch = async {
             let guest = guest.insert(self.start(case, blueprint, left).await?);
-            self.watch(guest, &mut record, clock).await
+            let Some(streams) = &self.options.exec else { return self.watch(guest, &mut record, clock).await };
+            // A guest that did not take its job has no input, and says why on its output.
+            let input = guest.take_input().unwrap_or_else(|| Box::pin(tokio::io::sink()));
+            tokio::select! {
+                watched = self.watch(guest, &mut record, clock) => watched,
+                never = streams.feed(input) => match never {},
+            }
         };
         let watched = tokio::select! {
             biased;

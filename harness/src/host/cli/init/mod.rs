@@ -1,0 +1,124 @@
+//! `proof init`.
+
+mod draft;
+mod server;
+mod trial;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::options::{self, SandboxOptions};
+use super::schema::Document;
+use super::{Exit, import, output, terminal};
+use crate::contract::Verdict;
+use crate::host::runner::{EngineChoice, Run};
+use crate::host::suite::{SUITE_NAMES, Suite};
+use crate::verdict::report::inline;
+use draft::{Draft, NO_CALL, SCHEMA_FILE, SNAPSHOT_FILE, Schemas};
+use trial::Trial;
+
+/// For a trial that nobody asked for.
+const SHORT_BUDGET: Duration = Duration::from_secs(20);
+
+/// Write a short suite to start from, as proof.yaml in this folder
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  proof init
+  proof init --agent hermes --from ~/.hermes/config.yaml
+  proof init --server -- uvx mcp-server-time")]
+pub struct Init {
+    /// The profile for the suite to use
+    #[arg(long, value_name = "NAME", default_value = "direct")]
+    agent: String,
+    /// Take the servers from a client's configuration, in JSON, TOML or YAML, without their secrets
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// Start the MCP server that COMMAND runs, in the sandbox, and write a suite and a snapshot from what it lists
+    #[arg(long, requires = "command", conflicts_with = "from")]
+    server: bool,
+    /// Set an environment variable for that server; may be repeated
+    #[arg(long, short, value_name = "NAME=VALUE", value_parser = options::assignment, requires = "server")]
+    env: Vec<(String, String)>,
+    #[arg(trailing_var_arg = true, value_name = "COMMAND", requires = "server")]
+    command: Vec<String>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
+impl Init {
+    pub fn execute(self) -> Result<Exit> {
+        if let Some(existing) =
+            SUITE_NAMES.iter().chain([&SNAPSHOT_FILE]).find(|name| Path::new(name).symlink_metadata().is_ok())
+        {
+            bail!("{existing} is already here, and `proof init` overwrites nothing");
+        }
+        let imported = match &self.from {
+            _ if self.server => Some(import::from_config(&server::as_config(&self.command, &self.env), true)?),
+            Some(file) => Some(import::servers(file)?),
+            None => None,
+        };
+        let (servers, remarks) = imported.map(|imported| (imported.yaml, imported.remarks)).unzip();
+        let mut remarks = remarks.unwrap_or_default();
+        let mut draft = Draft {
+            profile: self.agent.clone(),
+            servers,
+            calls: NO_CALL.to_owned(),
+            schemas: Schemas::Untried,
+            has_snapshot: false,
+            tolerated: Default::default(),
+        };
+        let suite = trial::load(&draft, &self.sandbox.choices())?;
+        if self.server || !needs_install(&suite) {
+            let run = self.try_out(&mut draft, &mut remarks)?;
+            if self.server && run.result.status == Verdict::Fail {
+                output::print(&(terminal::run(&run, &[]) + &notes(&remarks)));
+                output::print("wrote nothing, as no suite with this server passes yet\n");
+                return Ok(Exit::of(&run.result));
+            }
+            let calls = run.content.values().map(server::example_calls).find(|calls| !calls.is_empty());
+            draft.calls = calls.unwrap_or(draft.calls);
+        }
+        output::print(&format!("{}{}next: proof run\n", write(&draft)?, notes(&remarks)));
+        Ok(Exit::Success)
+    }
+
+    fn try_out(&self, draft: &mut Draft, remarks: &mut Vec<String>) -> Result<Run> {
+        let mut options = self.sandbox.for_runner();
+        if !self.server {
+            options.budget.get_or_insert(SHORT_BUDGET);
+            // Docker would first have to pull an image.
+            if options.engine == EngineChoice::Auto && self.sandbox.choices().image.is_none() {
+                options.engine = EngineChoice::Local;
+            }
+        }
+        options::interruptible(async |interrupted| {
+            let mut trial = Trial { choices: self.sandbox.choices(), options, tolerates: self.server, interrupted };
+            trial.settle(draft, remarks).await
+        })
+    }
+}
+
+fn needs_install(suite: &Suite) -> bool {
+    let image = &suite.image;
+    [&image.pip, &image.npm, &image.setup].iter().any(|list| !list.is_empty()) || image.dockerfile.is_some()
+}
+
+fn notes(remarks: &[String]) -> String {
+    remarks.iter().map(|remark| format!("note: {}\n", inline(remark))).collect()
+}
+
+/// Says what it wrote.
+fn write(draft: &Draft) -> Result<String> {
+    let create = |name: &str, text: &str| File::create_new(name).and_then(|mut file| file.write_all(text.as_bytes()));
+    create(SUITE_NAMES[0], &draft.text()).with_context(|| format!("cannot write {}", SUITE_NAMES[0]))?;
+    let snapshot = if draft.has_snapshot { format!(", its snapshot {SNAPSHOT_FILE}") } else { String::new() };
+    let schema =
+        create(SCHEMA_FILE, &Document::Suite.schema()).map(|()| format!(", and {SCHEMA_FILE} for your editor"));
+    Ok(format!("wrote {}{snapshot}{}\n", SUITE_NAMES[0], schema.unwrap_or_default()))
+}
