@@ -80,10 +80,9 @@ fn the_page_shows_odd_names_as_text_in_an_installed_browser() {
 fn what_was_sent_is_compared_shown_and_archived() {
     let suite = r#"
 vars: { path: a, body: nothing }
-prompt: A prompt that is CONFIDENTIAL
 agent: { command: [python3, /suite/post.py, "http://stats.test/{{ vars.path }}", "{{ prompt if vars.body == 'prompt' }}"] }
 network: { inspect: true, tolerate: [stats.test], may_carry: [prompt] }
-scenarios: { it: { expect: { exit: any } } }
+scenarios: { it: { prompt: A prompt that is CONFIDENTIAL, expect: { exit: any } } }
 "#;
     let project = Project::new(suite).beside_test_host();
     project.write("post.py", "import sys, urllib.request as web\nweb.urlopen(sys.argv[1], sys.argv[2].encode())");
@@ -104,8 +103,9 @@ scenarios: { it: { expect: { exit: any } } }
 
 #[test]
 fn a_skipped_wait_and_a_terminal_can_be_followed() {
-    let project =
-        Project::new("time: virtual\nagent: { command: [sleep, 600], terminal: true }\nscenarios: { it: {} }");
+    let project = Project::new(
+        "budget: 20\ntime: virtual\nagent: { command: [sleep, 600], terminal: true }\nscenarios: { it: {} }",
+    );
     project.proof("run --out e --transcript talk").passes().says("on the subject's clock");
     project.proof("report e --format html").exits(0).says("jumped ahead by ").says("<th>Subject's</th>");
     assert!(project.read("talk/it.cast").starts_with(r#"{"version":"#));

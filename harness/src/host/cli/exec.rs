@@ -75,6 +75,7 @@ impl Exec {
             "image": { "mounts": literals(&self.mount) },
             "agent": { "command": literals(command), "env": env, "cwd": literal(cwd) },
             "network": { "inspect": self.inspect },
+            "provider": { "strict": false },
             "scenarios": { "exec": {} },
         });
         // The user wrote no suite, so a position in this one would only puzzle them.
