@@ -86,6 +86,22 @@ fn exec_starts_where_it_is_told_and_sums_up_briefly() {
 }
 
 #[test]
+fn exec_takes_piped_input_and_can_write_to_a_copy() {
+    let project = Project::empty();
+    project
+        .shell("seq 100000 | proof exec -- tac")
+        .says("| 100000\n| 99999\n")
+        .says("| 1\nhosts tried")
+        .ends_with("PASS");
+    project.shell("proof exec -- head -1 < <(yes)").says("| y\nhosts tried").ends_with("PASS");
+    project.write("sub/notes", "old\n");
+    project.write("untouched", "");
+    let ran = project.proof("exec --copy --cwd sub -- sh -c 'echo new >>notes; cat notes ../untouched'").passes();
+    ran.says("| old\n| new").says("/sandbox/work/sub/notes  8 bytes").never_says("untouched");
+    assert_eq!(project.read("sub/notes"), "old\n");
+}
+
+#[test]
 fn a_large_file_beside_the_suite_is_not_read_at_every_run() {
     let project = Project::new("agent: { command: ['true'] }\nscenarios: { it: {} }").with_own_cache();
     let hash = || {

@@ -66,6 +66,8 @@ pub struct Plan {
     /// What is left of the run's budget.
     pub budget_ms: u64,
     pub transcript: bool,
-    /// Whether to pass the agent's output on as it comes.
+    /// Whether to pass the agent's input and output on as they come.
     pub echo: bool,
+    /// Whether the working folder starts as a copy of the suite's.
+    pub in_copy: bool,
 }

@@ -34,8 +34,9 @@ pub fn group_line() -> String {
     format!("subject:x:{SUBJECT_ID}:\n")
 }
 
-/// What a guest needs in order to watch the subject, and all that it keeps.
-pub const CAPABILITIES: [&str; 7] = ["SYS_PTRACE", "SETUID", "SETGID", "NET_RAW", "KILL", "DAC_OVERRIDE", "CHOWN"];
+/// What a guest needs in order to watch the subject. It drops `NET_ADMIN` once loopback has the stand-in addresses.
+pub const CAPABILITIES: [&str; 8] =
+    ["SYS_PTRACE", "SETUID", "SETGID", "NET_RAW", "NET_ADMIN", "KILL", "DAC_OVERRIDE", "CHOWN"];
 /// Kernel settings of the sandbox's network: IPv6 loopback, any port for anyone, and `ping` without a raw socket.
 pub const SYSCTLS: [(&str, &str); 3] = [
     ("net.ipv6.conf.all.disable_ipv6", "0"),

@@ -33,10 +33,16 @@ pub fn main() -> Result<()> {
     if matches!(job.task, Task::Scenario(_)) {
         // Before there is another thread, so that none takes this signal from the tracer's.
         SigSet::from(Signal::SIGCHLD).thread_block()?;
+        sensor::addresses::claim_stand_ins().unwrap_or_else(|error| die(&format!("{error:#}")));
     }
-    std::thread::spawn(|| {
+    sensor::addresses::give_up_changing_the_network()?;
+    let has_input = matches!(&job.task, Task::Scenario(plan) if plan.echo);
+    std::thread::spawn(move || {
         // The host holds standard input open for as long as it wants the sandbox.
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        match has_input {
+            true => process::passthrough::await_hangup(),
+            false => drop(io::copy(&mut io::stdin(), &mut io::sink())),
+        }
         std::process::exit(1);
     });
     let frames = File::from(io::stdout().as_fd().try_clone_to_owned()?);

@@ -29,6 +29,7 @@ use crate::guest::sensor::capture::PacketCapture;
 use crate::guest::sensor::controls::{Controls, PATIENCE};
 use crate::guest::sensor::files::{self, Planted};
 use crate::guest::sensor::tracer::Tracer;
+use crate::guest::sensor::working_copy::WorkingCopy;
 use crate::guest::sensor::{kernel, resolver};
 use crate::guest::world::consent::ConsentState;
 use crate::guest::world::outside::{Outside, Surroundings};
@@ -193,7 +194,6 @@ impl Stage<'_> {
         let surroundings = Surroundings {
             plan: &scenario.outside,
             programs,
-            clock: &self.clock,
             provider: &provider,
             prompt: &self.prompt,
             scope: &self.scope,
@@ -207,8 +207,9 @@ impl Stage<'_> {
             return Ok(());
         }
 
+        let servers = outside.with_trust(&scenario.servers);
         let (ledger, consent_state) = (Ledger::new(recorder.clone(), outside), ConsentState::new(self.clock.clone()));
-        let (tap, servers) = Tap::new(programs.clone(), ledger.clone(), &consent_state, &scenario.servers, &self.scope)
+        let (tap, servers) = Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope)
             .context("`servers`")?;
         tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
@@ -218,6 +219,9 @@ impl Stage<'_> {
             .iter()
             .map(|(name, server)| Ok((name.clone(), json!(self.scope.render_all(&server.hidden)?))));
         self.scope.set("hidden_tools", hidden.collect::<Result<serde_json::Map<_, _>>>()?);
+        if self.plan.in_copy {
+            self.planted.working_copy = WorkingCopy::make()?;
+        }
         let launch = self.prepare_agent(environment.clone())?;
         if launch.terminal && recorder.wants_transcript {
             recorder.frame(&Terminal::cast_header());
@@ -261,7 +265,7 @@ impl Stage<'_> {
         self.scope.set("config", self.scope.render_json(&json!(agent.config)).context("`agent.config`")?);
         self.write_files(&agent.files)?;
         let scope = &self.scope;
-        let mut environment = scope::agent_environment(base, &programs.recorder.secrets, &self.prompt);
+        let mut environment = scope::agent_environment(base, self.plan, &programs.recorder.secrets, &self.prompt);
         if agent.terminal {
             environment.insert("TERM".into(), "xterm".into());
         }

@@ -28,7 +28,7 @@ pub fn initial(plan: &Plan, sandbox: &Sandbox, secrets: &Secrets) -> Scope {
     scope
 }
 
-pub fn agent_environment(mut environment: Environment, secrets: &Secrets, prompt: &str) -> Environment {
+pub fn agent_environment(mut environment: Environment, plan: &Plan, secrets: &Secrets, prompt: &str) -> Environment {
     let own = [
         ("OPENAI_BASE_URL", origin() + "/v1"),
         ("ANTHROPIC_BASE_URL", origin()),
@@ -37,6 +37,7 @@ pub fn agent_environment(mut environment: Environment, secrets: &Secrets, prompt
     ];
     let keys = KEY_VARIABLES.map(|name| (name, UNWATCHED_KEY.to_owned()));
     environment.extend(own.into_iter().chain(keys).map(|(name, value)| (name.to_owned(), value)));
-    environment.extend(secrets.values.clone());
+    let is_variable = |(name, _): &(String, String)| plan.scenario.outside.secrets[name].file.is_none();
+    environment.extend(secrets.values.clone().into_iter().filter(is_variable));
     environment
 }

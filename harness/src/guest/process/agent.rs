@@ -14,26 +14,24 @@ use tokio::time::timeout;
 
 use super::launcher::Launch;
 use super::output_checks::OutputChecks;
+use super::passthrough;
 use super::programs::{Programs, pipe};
 use super::terminal::{self, Terminal};
 use crate::contract::template::Scope;
-use crate::contract::{EventKind, Frame, Owner, Scenario, Side, Status};
+use crate::contract::{EventKind, Owner, Scenario, Side, Status};
 use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::record::output;
-use crate::guest::record::recorder::Recorder;
 use crate::guest::sensor::tracer::OWN_PROGRAM;
-use crate::plumbing::lines::Lines;
 
 /// How long a process may outlive the agent, and a service its dismissal.
 pub const GRACE: Duration = Duration::from_secs(2);
-const MAX_ECHOED_LINE_BYTES: usize = 64 << 10;
 
 pub struct Agent {
     programs: Arc<Programs>,
     clock: Arc<Clock>,
     pub launch: Launch,
-    /// Whether to pass its output on as it comes.
+    /// Whether to pass its input and output on as they come.
     echo: bool,
     /// Over all of its runs.
     stdout: Arc<Mutex<OutputChecks>>,
@@ -88,7 +86,8 @@ impl Agent {
             let read = [(output, Side::Output), (errors, Side::Stderr)].into_iter();
             let read =
                 read.map(|(pipe, side)| Ok(self.read(Receiver::from_owned_fd(pipe)?, side))).collect::<Result<_>>()?;
-            ([Stdio::null(), stdout.into(), stderr.into()], None, read)
+            let stdin = if self.echo { passthrough::input()?.into() } else { Stdio::null() };
+            ([stdin, stdout.into(), stderr.into()], None, read)
         };
         let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&self.launch).await?;
         let ((ended, status), programs, clock) = (watch::channel(None), self.programs.clone(), self.clock.clone());
@@ -113,13 +112,13 @@ impl Agent {
     fn read(&self, stream: impl AsyncRead + Unpin + Send + 'static, side: Side) -> oneshot::Receiver<()> {
         let checks = if side == Side::Stderr { self.stderr.clone() } else { self.stdout.clone() };
         let (recorder, (done, is_read)) = (self.programs.recorder.clone(), oneshot::channel());
-        let mut pass_on = echoing(recorder.clone(), self.echo, side == Side::Stderr);
+        let mut pass_on = self.echo.then(|| passthrough::output(recorder.clone(), side == Side::Stderr));
         let mut line_ends = self.launch.terminal.then(terminal::LineEnds::default);
         self.programs.read(async move {
             let sink = |chunk: &[u8]| {
                 let as_on_pipe = line_ends.as_mut().map(|line_ends| line_ends.as_on_pipe(chunk));
                 lock(&checks).feed(as_on_pipe.as_deref().unwrap_or(chunk), &recorder);
-                pass_on(chunk);
+                pass_on.iter_mut().for_each(|pass_on| pass_on(chunk));
             };
             output::watch(recorder.clone(), Owner::Agent, stream, sink).await;
             let _ = done.send(());
@@ -130,18 +129,6 @@ impl Agent {
     pub fn judge_output(&self, scope: &Scope, was_stopped: bool) {
         for checks in [&self.stdout, &self.stderr] {
             lock(checks).judge(scope, &self.programs.recorder, was_stopped);
-        }
-    }
-}
-
-fn echoing(recorder: Arc<Recorder>, echo: bool, stderr: bool) -> impl FnMut(&[u8]) + Send {
-    let mut lines = Lines::new(MAX_ECHOED_LINE_BYTES);
-    move |chunk| {
-        if echo {
-            lines.feed(chunk, |line, _| {
-                recorder.frame(&Frame::Line { text: String::from_utf8_lossy(line).into(), stderr })
-            });
-            recorder.flush();
         }
     }
 }

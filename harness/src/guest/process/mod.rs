@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod launcher;
 pub mod output_checks;
+pub mod passthrough;
 pub mod programs;
 pub mod resources;
 mod screen;

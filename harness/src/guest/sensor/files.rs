@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use nix::unistd::{Whence, lseek};
 use walkdir::WalkDir;
 
+use super::working_copy::WorkingCopy;
 use crate::contract::layout::{MCP_CONFIG, SCRATCH, SUBJECT_ID};
 pub use crate::contract::sandbox_path as resolve;
 use crate::contract::{AUTHORITY_FILE, EntryKind, EventKind, LeftFile, OutsideEvent, Place, shown_path};
@@ -21,6 +22,7 @@ use crate::guest::record::recorder::{Recorder, escaped};
 #[derive(Default)]
 pub struct Planted {
     texts: HashMap<PathBuf, String>,
+    pub working_copy: WorkingCopy,
     /// The secrets that belong in a file.
     secrets: HashSet<(PathBuf, String)>,
     /// Those of `expect.files`, for which more is recorded than the files that the subject wrote.
@@ -64,7 +66,7 @@ impl Planted {
         let same = |text: &String| {
             text.len() as u64 == metadata.len() && fs::read(path).is_ok_and(|now| now == text.as_bytes())
         };
-        self.texts.get(path).is_some_and(same)
+        self.texts.get(path).is_some_and(same) || self.working_copy.is_unchanged(path, metadata)
     }
 
     /// Records every file that the subject left, and looks in each for the secrets and the prompt.

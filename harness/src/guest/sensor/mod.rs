@@ -9,3 +9,4 @@ pub mod kernel;
 pub mod resolver;
 pub mod secret_files;
 pub mod tracer;
+pub mod working_copy;

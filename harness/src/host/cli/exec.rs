@@ -11,10 +11,10 @@ use super::options::{self, EvidenceOptions, SandboxOptions};
 use super::progress::Display;
 use super::relay::Relay;
 use super::{Exit, host_paths, terminal};
-use crate::contract::layout::{SANDBOX, SCRATCH, SUITE};
+use crate::contract::layout::{SANDBOX, SCRATCH, SUITE, WORK};
 use crate::contract::template::literal;
 use crate::contract::{Code, Finding, ScenarioResult};
-use crate::host::runner::{self, Options, Run};
+use crate::host::runner::{self, Options, Passthrough, Run};
 use crate::host::suite::{Mistake, Suite, host_path};
 use crate::verdict::report::inline;
 
@@ -37,6 +37,9 @@ pub struct Exec {
     /// Start in this folder: one under the current folder, or one of the sandbox, such as the writable /tmp
     #[arg(long, value_name = "DIR", default_value = ".")]
     cwd: String,
+    /// Start in a writable copy of the current folder, which is thrown away afterwards
+    #[arg(long)]
+    copy: bool,
     /// Let outside hosts answer HTTP and HTTPS with 503, from inside the sandbox, and name each request
     #[arg(long)]
     inspect: bool,
@@ -52,10 +55,14 @@ impl Exec {
     pub fn execute(self) -> Result<Exit> {
         let found = |mount: &String| host_path(mount, "".as_ref()).map(|path| path.display().to_string());
         let mounts: Vec<String> = self.mount.iter().map(found).collect::<Result<_, _>>().map_err(Mistake::new)?;
-        let command: Vec<String> = self.command.iter().map(|word| argument_in_sandbox(word, &mounts)).collect();
-        let suite = self.suite(&command, &self.folder_in_sandbox(&mounts)?)?;
+        let command: Vec<String> =
+            self.command.iter().map(|word| self.in_copy(argument_in_sandbox(word, &mounts))).collect();
+        let suite = self.suite(&command, &self.in_copy(self.folder_in_sandbox(&mounts)?))?;
         let (relay, streams) = Relay::start();
-        let options = Options { exec: Some(streams), ..options::for_runner(&self.sandbox, &self.evidence)? };
+        let options = Options {
+            exec: Some(Passthrough { in_copy: self.copy, ..streams }),
+            ..options::for_runner(&self.sandbox, &self.evidence)?
+        };
         options::interruptible(async move |interrupted| {
             let run = runner::run(&suite, &options, &Display::new(None), interrupted).await?;
             let left =
@@ -81,6 +88,12 @@ impl Exec {
         // The user wrote no suite, so a position in this one would only puzzle them.
         Suite::from_text("exec", "exec".as_ref(), suite.to_string(), &self.sandbox.choices())
             .map_err(|mistake| Mistake { at: None, ..mistake })
+    }
+
+    /// With --copy, a path into the current folder means the copy.
+    fn in_copy(&self, path: String) -> String {
+        let within = Path::new(&path).strip_prefix(SUITE).ok().filter(|_| self.copy);
+        within.map_or_else(|| path.clone(), |within| Path::new(WORK).join(within).display().to_string())
     }
 
     fn folder_in_sandbox(&self, mounts: &[String]) -> Result<String> {

@@ -33,7 +33,7 @@ impl Relay {
             output::print(&last_words.blocking_recv().unwrap_or_default());
             drop(on_exit);
         });
-        (Self { ending, written }, Passthrough { input: read_input().into(), output })
+        (Self { ending, written }, Passthrough { input: read_input().into(), output, in_copy: false })
     }
 
     /// Prints `ending` after all of the output, and waits for the reader until a signal comes or `patience` is up.

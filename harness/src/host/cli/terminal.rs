@@ -25,7 +25,7 @@ const HINTS: [(&[&str], &str); 3] = [
     (&["can't open file '"], "the suite's folder is at /suite, and no other file of yours is in the sandbox"),
     (
         &["Read-only file system", "EROFS", "Permission denied: '/suite", "Permission denied: './"],
-        "/suite, /opt/subject and mounts are read-only. Point the program at $HOME or /tmp with `agent.env` or `agent.cwd` (--env or --cwd for `proof exec`)",
+        "/suite, /opt/subject and mounts are read-only. Point the program at $HOME or /tmp with `agent.env` or `agent.cwd` (--copy, --env or --cwd for `proof exec`)",
     ),
     (
         &[

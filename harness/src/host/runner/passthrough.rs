@@ -10,6 +10,8 @@ pub struct Passthrough {
     pub input: Mutex<mpsc::Receiver<Vec<u8>>>,
     /// A full channel holds the command up, as a full pipe would.
     pub output: mpsc::Sender<Printed>,
+    /// Whether the command starts in a writable copy of the suite's folder.
+    pub in_copy: bool,
 }
 
 /// Whole lines, without the last one's ending.

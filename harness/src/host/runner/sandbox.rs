@@ -82,6 +82,7 @@ impl Session<'_> {
             budget_ms: left.as_micros().div_ceil(1000) as u64,
             transcript: self.options.transcript.is_some(),
             echo: self.options.exec.is_some(),
+            in_copy: self.options.exec.as_ref().is_some_and(|exec| exec.in_copy),
         };
         let started = blueprint.start(Task::Scenario(Box::new(plan))).await;
         started.map_err(|error| (Code::HarnessEngine, format!("{error:#}")))

@@ -92,13 +92,13 @@ impl Names {
             let entries = node.get(key).map_or(&[][..], Node::entries).iter();
             entries.filter(|entry| !matches!(entry.value.kind, Kind::Null)).map(|entry| &entry.key)
         };
-        check(&self, node.get("network"))?;
-        check(&self, node.get("secrets"))?;
         self.add(&["home", "work", "now", "time", "proof"]);
+        check(&self, node.get("secrets"))?;
         self.add_with("provider", &["url", "origin", "key", "model"].map(String::from));
         self.add_with("secrets", declared("secrets"));
         check(&self, node.get("prompt"))?;
         self.add(&["prompt"]);
+        check(&self, node.get("network"))?;
         for service in node.get("services").map_or(&[][..], Node::entries) {
             check(&self, Some(&service.value))?;
             service.value.get("ready").map_or(Ok(()), |ready| self.add_captures(ready))?;

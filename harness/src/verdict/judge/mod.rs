@@ -20,6 +20,7 @@ mod wording;
 pub use tolerance::Tolerance;
 
 use crate::contract::{CheckOutcome, Code, Event, EventKind, Finding, Outline, ScenarioResult, Verdict};
+use crate::verdict::fold::fold_files;
 use case::Case;
 use checks::{Checks, Declared, Needs};
 
@@ -104,6 +105,9 @@ impl Judge {
         // The earliest event is the first cause; what is missing at the end comes after everything that was seen.
         case.result.failures.sort_by_key(|failure| failure.event.unwrap_or(u64::MAX));
         known_failures::set_aside(&mut case);
+        if case.has_checks() {
+            fold_files(&mut case.result);
+        }
         conclude(case)
     }
 }

@@ -64,7 +64,6 @@ pub struct Outside {
 pub struct Surroundings<'a> {
     pub plan: &'a OutsidePlan,
     pub programs: &'a Arc<Programs>,
-    pub clock: &'a Arc<crate::guest::clock::Clock>,
     pub provider: &'a Arc<Provider>,
     pub prompt: &'a str,
     pub scope: &'a Scope,
