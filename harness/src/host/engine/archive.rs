@@ -127,6 +127,12 @@ impl ArchiveBuilder {
         Ok(self.0.append_data(&mut header, name, bytes)?)
     }
 
+    pub fn add_link(&mut self, name: &Path, target: &str) -> Result<()> {
+        let mut header = header(0o777, 1);
+        header.set_entry_type(EntryType::Symlink);
+        Ok(self.0.append_link(&mut header, name, target)?)
+    }
+
     pub fn finish(self) -> Result<Archive> {
         let file = self.0.into_inner()?.into_inner()?;
         Ok(Archive { length: file.metadata()?.len(), file: Arc::new(file) })

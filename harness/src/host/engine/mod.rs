@@ -3,8 +3,10 @@
 mod archive;
 pub mod docker;
 pub mod local;
+mod trust;
 
 pub use archive::{Archive, ArchiveBuilder, Item, walk};
+pub use trust::SYSTEM_BUNDLES;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -54,9 +56,10 @@ enum Isolation {
 
 impl Blueprint {
     pub async fn start(&self, task: Task) -> Result<Guest> {
+        let inspects = matches!(&task, Task::Scenario(plan) if plan.scenario.outside.inspect);
         let (mut guest, memory_cgroup) = match &self.isolation {
-            Isolation::Local(jail) => (jail.start()?, false),
-            Isolation::Docker(docker, spec) => docker.start(spec).await?,
+            Isolation::Local(jail) => (jail.start(inspects)?, false),
+            Isolation::Docker(docker, spec) => docker.start(spec, inspects).await?,
         };
         let job = Job {
             task,

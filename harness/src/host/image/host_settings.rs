@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::contract::Environment;
-use crate::host::engine::ArchiveBuilder;
+use crate::host::engine::{ArchiveBuilder, SYSTEM_BUNDLES};
 
 const PROXIES: [&str; 5] = ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY"];
 const INDEXES: [&str; 13] = [
@@ -34,12 +34,6 @@ const CERTIFICATE_VARIABLES: [&str; 8] = [
     "NPM_CONFIG_CAFILE",
     "GIT_SSL_CAINFO",
     "CARGO_HTTP_CAINFO",
-];
-const SYSTEM_BUNDLES: [&str; 4] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
 ];
 
 pub struct HostSettings {

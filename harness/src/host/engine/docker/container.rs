@@ -44,8 +44,12 @@ impl Docker {
     }
 
     /// Gives the guest, and whether a control group limits its memory.
-    pub(in crate::host::engine) async fn start(self: &Arc<Self>, spec: &Spec) -> Result<(Guest, bool)> {
-        let container = self.create(spec.body.clone()).await?;
+    pub(in crate::host::engine) async fn start(self: &Arc<Self>, spec: &Spec, inspects: bool) -> Result<(Guest, bool)> {
+        let mut body = spec.body.clone();
+        if let Some(image) = body.image.as_mut().filter(|_| inspects) {
+            *image = spec.trusting_image.get_or_try_init(|| self.with_trust(image)).await?.clone();
+        }
+        let container = self.create(body).await?;
         // Podman looks for the entrypoint as soon as anyone attaches.
         if spec.is_setup {
             container.upload(guest_layer::files()?.finish()?).await?;

@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::{Docker, Image};
 use crate::contract::layout::{self, PROOF};
-use crate::host::cache;
 use crate::host::engine::ArchiveBuilder;
 use crate::plumbing::digest;
 use crate::sys;
@@ -53,7 +52,6 @@ impl Docker {
         };
         let stamps = paths().into_iter().map(stamp).collect::<Result<Vec<_>, _>>()?;
         let key = format!("guest-{}", digest::of_json(json!([image.id, stamps])));
-        cache::entry(cache::DOCKER_IMAGES, &key)?;
         if let Some(cached) = self.cached(&key).await? {
             return Ok(cached.id);
         }

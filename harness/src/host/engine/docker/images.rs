@@ -11,6 +11,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{CACHE_LABEL, Docker, credentials, is_not_found, own_platform};
 use crate::contract::Environment;
+use crate::host::cache;
 use crate::host::engine::Archive;
 use crate::plumbing::digest;
 
@@ -79,8 +80,9 @@ impl Docker {
         self.client.inspect_image(name).await.ok()?.id
     }
 
-    /// The image that proof has saved under a key.
+    /// The image that proof has saved under a key. `proof clean` spares that key until this run ends.
     pub async fn cached(&self, key: &str) -> Result<Option<Image>> {
+        cache::entry(cache::DOCKER_IMAGES, key)?;
         self.find(&format!("{CACHE_REPOSITORY}:{key}")).await
     }
 

@@ -10,6 +10,7 @@ mod images;
 pub mod janitor;
 mod spec;
 mod ssh;
+mod trust_layer;
 
 pub use container::Container;
 pub use images::{Build, Image};

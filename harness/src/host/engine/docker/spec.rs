@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use bollard::models::{ContainerCreateBody, ContainerInspectResponse, HealthConfig, HostConfig, HostConfigLogConfig};
 use serde_json::json;
+use tokio::sync::OnceCell;
 
 use super::{DOWNLOADS_VOLUME, Docker, Image, guest_layer};
 use crate::contract::layout::{self, role};
@@ -23,6 +24,8 @@ pub struct Spec {
     pub(super) body: ContainerCreateBody,
     /// A container for `setup` is not sealed, and has the guest copied in rather than in its image.
     pub(super) is_setup: bool,
+    /// Made for the first scenario that inspects.
+    pub(super) trusting_image: OnceCell<String>,
 }
 
 fn strings<const N: usize>(items: [&str; N]) -> Option<Vec<String>> {
@@ -87,7 +90,7 @@ impl Docker {
             binds: with_downloads.then(|| vec![format!("{DOWNLOADS_VOLUME}:{DOWNLOADS}")]),
             ..HostConfig::default()
         };
-        let spec = Spec { body: guest_body(image, host_config), is_setup: true };
+        let spec = Spec { body: guest_body(image, host_config), is_setup: true, trusting_image: OnceCell::new() };
         let sandbox = Sandbox { environment: image.environment.clone(), ..Sandbox::default() };
         Blueprint { isolation: Isolation::Docker(self.clone(), Box::new(spec)), sandbox, archive: Some(archive) }
     }
@@ -134,6 +137,7 @@ impl Docker {
         let spec = Spec {
             body: ContainerCreateBody { hostname: Some(layout::HOST_NAME.to_owned()), ..body },
             is_setup: false,
+            trusting_image: OnceCell::new(),
         };
         let shared = shared.iter().map(|(_, target)| target.into()).collect();
         let sandbox = Sandbox {

@@ -57,6 +57,9 @@ pub fn enter(spec: &str) -> Result<()> {
             }
         }
     }
+    if jail.inspects {
+        root::trust_the_authority(&jail).context("cannot replace the trusted certificates")?;
+    }
     root::seal()?;
     drop_capabilities(&jail).context("cannot drop capabilities")
 }

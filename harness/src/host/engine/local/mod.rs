@@ -46,6 +46,7 @@ pub struct Jail {
     downloads: Option<PathBuf>,
     mounts: Vec<PathBuf>,
     limits: Limits,
+    inspects: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -131,9 +132,9 @@ impl Jail {
         Ok(command.into())
     }
 
-    pub(super) fn start(&self) -> Result<Guest> {
+    pub(super) fn start(&self, inspects: bool) -> Result<Guest> {
         let (output, writer) = std::io::pipe()?;
-        let mut command = self.command()?;
+        let mut command = Self { inspects, ..self.clone() }.command()?;
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).kill_on_drop(true);
         let mut child = command.spawn().context("cannot start the sandbox")?;
         let input = child.stdin.take().context("no input")?;

@@ -14,8 +14,9 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{chdir, pivot_root};
 
 use super::{Jail, Purpose};
-use crate::contract::DOWNLOADS;
 use crate::contract::layout::{self, HOST_NAME, SUBJECT_ID};
+use crate::contract::{AUTHORITY_FILE, DOWNLOADS};
+use crate::host::engine::trust;
 use crate::sys::mount::Tree;
 use crate::sys::process::fork;
 
@@ -154,6 +155,16 @@ impl Root {
         umount2(".", MntFlags::MNT_DETACH).context("cannot leave the host's root")?;
         Ok(chdir("/")?)
     }
+}
+
+/// Mounts the file that the guest will write its authority to over each file of trusted certificates.
+pub fn trust_the_authority(jail: &Jail) -> Result<()> {
+    File::create(AUTHORITY_FILE)?;
+    for bundle in trust::bundles(&jail.mounts).iter().filter_map(|bundle| bundle.canonicalize().ok()) {
+        let authority = Tree::copy(AUTHORITY_FILE.as_ref())?;
+        authority.make_read_only().and_then(|()| authority.attach(&bundle))?;
+    }
+    Ok(())
 }
 
 /// Makes the root read-only, and the parts of `/proc` that act on the host.
