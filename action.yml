@@ -17,6 +17,9 @@ inputs:
   baseline:
     description: A folder of earlier evidence; a regression from it fails the job
     default: ""
+  fail-on:
+    description: The kinds of change from the baseline that fail the job, such as default,surface
+    default: ""
   shard:
     description: I/N, to run one part of the suite
     default: ""
@@ -26,6 +29,9 @@ inputs:
   artifact:
     description: The name under which the evidence is kept
     default: proof-evidence
+  binary:
+    description: The path of a proof program to use, such as one from a release; otherwise proof is built once, and cached
+    default: ""
 
 outputs:
   evidence:
@@ -35,12 +41,42 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Install proof
+    - name: Name the build
+      id: build
+      if: inputs.binary == ''
       shell: bash
       run: |
         source "$GITHUB_ACTION_PATH/scripts/setup.sh"
-        cargo install --locked --path . --root "$RUNNER_TEMP/proof-install"
+        sources=$(find Cargo.toml Cargo.lock harness/build.rs harness/src scenarios images -type f -print0 | sort -z | xargs -0 sha256sum)
+        digest=$(echo "$sources" | cat - /etc/os-release | sha256sum | cut -c1-32)
+        echo "key=proof-$RUNNER_ARCH-$digest" >>"$GITHUB_OUTPUT"
+    - name: Restore the build
+      id: restored
+      if: inputs.binary == ''
+      uses: actions/cache/restore@v5
+      with:
+        key: ${{ steps.build.outputs.key }}
+        path: ${{ runner.temp }}/proof-install
+    - name: Build proof
+      if: inputs.binary == '' && steps.restored.outputs.cache-hit != 'true'
+      shell: bash
+      run: |
+        source "$GITHUB_ACTION_PATH/scripts/setup.sh"
+        cargo install --locked --force --path . --root "$RUNNER_TEMP/proof-install"
+    # Before the gate, so that a job that fails leaves the build for the next.
+    - name: Save the build
+      if: inputs.binary == '' && steps.restored.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        key: ${{ steps.build.outputs.key }}
+        path: ${{ runner.temp }}/proof-install
+    - name: Put proof on the path
+      shell: bash
+      run: |
+        [[ -z $BINARY ]] || install -D "$BINARY" "$RUNNER_TEMP/proof-install/bin/proof"
         echo "$RUNNER_TEMP/proof-install/bin" >>"$GITHUB_PATH"
+      env:
+        BINARY: ${{ inputs.binary }}
     - name: Run the gate
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/gate"'
@@ -50,12 +86,15 @@ runs:
         IMAGE: ${{ inputs.image }}
         VARS: ${{ inputs.vars }}
         BASELINE: ${{ inputs.baseline }}
+        FAIL_ON: ${{ inputs.fail-on }}
         SHARD: ${{ inputs.shard }}
         MERGE: ${{ inputs.merge }}
         EVIDENCE: ${{ runner.temp }}/${{ inputs.artifact }}
     - name: Keep the evidence
       if: always()
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ runner.temp }}/${{ inputs.artifact }}
+        # A scenario's name may begin with a dot.
+        include-hidden-files: true

@@ -13,11 +13,12 @@ jobs:
       matrix:
         shard: [1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: OWNER/proof@REF
         with:
           suite: proof
           baseline: evidence/main
+          fail-on: default,surface
           shard: ${{ matrix.shard }}/3
           artifact: shard-${{ matrix.shard }}
 
@@ -27,7 +28,7 @@ jobs:
     if: always()
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards

@@ -1,5 +1,6 @@
 //! Drives the real `proof` binary in real sandboxes. `scripts/test` provides root, a Docker daemon and its base image.
 
+mod action;
 mod agents;
 mod archives;
 mod battery;
