@@ -72,8 +72,12 @@ pub fn clean() -> Result<Vec<PathBuf>> {
     for folder in FOLDERS.map(|name| root.join(name)).iter().filter(|folder| folder.exists()) {
         for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
             let entry = entry?.path();
-            if !remove_unless_in_use(&entry).with_context(|| format!("cannot remove {}", entry.display()))? {
-                in_use.push(entry);
+            match remove_unless_in_use(&entry) {
+                Ok(true) => {}
+                Ok(false) => in_use.push(entry),
+                // A live run has moved its temporary file.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error).with_context(|| format!("cannot remove {}", entry.display())),
             }
         }
         // It stays if it is not empty.

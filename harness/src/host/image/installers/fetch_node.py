@@ -24,7 +24,8 @@ def npm_settings() -> dict[str, str]:
     lines = Path(path).read_text().splitlines() if path else []
     pairs = (line.split("=", 1) for line in lines if "=" in line)
     settings = {name.strip(): os.path.expandvars(value.strip().strip("\"'")) for name, value in pairs}
-    settings.update({"registry": value for name, value in os.environ.items() if name.upper() == "NPM_CONFIG_REGISTRY"})
+    if registry := os.environ.get("npm_config_registry") or os.environ.get("NPM_CONFIG_REGISTRY"):
+        settings["registry"] = registry
     return settings
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -19,9 +20,10 @@ import bytecode
 UV_RELEASE = "uv==0.13.15"
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 # These do not change which packages are installed. The file that `cert` names is in $SSL_CERT_FILE.
-HARMLESS_SETTINGS = """break-system-packages cache-dir cert compile disable-pip-version-check no-cache-dir no-color
-    no-input no-python-version-warning no-warn-script-location progress-bar quiet require-virtualenv retries
-    root-user-action verbose""".split()
+HARMLESS_SETTINGS = re.compile(
+    "break-system-packages|(no-)?cache-dir|cert|compile|disable-pip-version-check|no-color|no-input|no-.*warn.*"
+    "|progress-bar|quiet|require-virtualenv|retries|root-user-action|verbose"
+)
 
 
 class PipNeededError(Exception):
@@ -36,7 +38,7 @@ def pip_settings() -> dict[str, str]:
             if line.startswith(section):
                 name, value = line[len(section) :].split("=", 1)
                 settings[name] = ast.literal_eval(value)
-    return {name: value for name, value in settings.items() if value and name not in HARMLESS_SETTINGS}
+    return {name: value for name, value in settings.items() if value and not HARMLESS_SETTINGS.fullmatch(name)}
 
 
 def uv_variables(settings: dict[str, str]) -> dict[str, str]:
@@ -70,7 +72,7 @@ def fetch_uv(downloads: Path) -> Path:
             options = ["--quiet", "--no-cache-dir", "--only-binary", ":all:", "--target", str(fetched)]
             # The subject's pins are not for the installer.
             unpinned = {name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"}
-            if subprocess.run([*PIP, "install", *options, UV_RELEASE], env=unpinned).returncode:
+            if subprocess.call([*PIP, "install", *options, UV_RELEASE], env=unpinned):
                 raise PipNeededError(f"{UV_RELEASE} could not be fetched")
             try:
                 fetched.rename(folder)
@@ -87,15 +89,16 @@ def install(arguments: list[str], downloads: Path) -> int:
         uv = fetch_uv(downloads)
     except PipNeededError as reason:
         print(f"installing with pip, as {reason}", flush=True)
-        return subprocess.run([*PIP, "install", "--cache-dir", str(downloads / "pip"), *arguments]).returncode
+        return subprocess.call([*PIP, "install", "--cache-dir", str(downloads / "pip"), *arguments])
+    options = ["--python", sys.executable, "--no-config", "--no-sources", "--cache-dir", str(downloads / "uv")]
     # A link would let a later `setup` line change the cache, and so other images.
-    options = ["--python", sys.executable, "--no-config", "--link-mode", "copy", "--cache-dir", str(downloads / "uv")]
+    options += ["--link-mode", "copy"]
     if os.environ.get("PROOF_REFRESH"):
         options.append("--refresh")
-    status = subprocess.run([str(uv), "pip", "install", *options, *arguments], env={**os.environ, **variables})
-    if status.returncode == 0:
+    status = subprocess.call([str(uv), "pip", "install", *options, *arguments], env={**os.environ, **variables})
+    if status == 0:
         bytecode.compile_folder(Path(sysconfig.get_path("purelib")), downloads / "bytecode")
-    return status.returncode
+    return status
 
 
 if __name__ == "__main__":
