@@ -196,6 +196,54 @@ scenarios:
       - call: { tool: own.list_capabilities, server: exit, expect: { contains: failed } }
       - call: { tool: own.list_capabilities }
       - say: Done.
+  hung-call-is-cancelled: # passes
+    time: virtual
+    servers: { own: { command: [sh, -c, "tee /tmp/heard | python3 /suite/server.py"] } }
+    steps:
+      - call: { tool: own.echo, server: hang, expect: { contains: timed out } }
+      - call: { tool: own.echo }
+      - run: { command: [cat, /tmp/heard], expect: { contains: notifications/cancelled } }
+      - say: Done.
+    expect: { duration: { min: 5m, max: 6m } }
+  hung-call-over-http: # passes
+    time: virtual
+    servers: { own: { command: null, builtin: consent, transport: http } }
+    steps: [{ call: { tool: own.list_capabilities, server: hang, expect: { contains: timed out } } }, { say: Done. }]
+
+  # The consent server on the subject's clock.
+  expires-while-the-agent-waits: # passes
+    time: virtual
+    servers: { own: null, drop: { builtin: consent, start_delay: 2m } }
+    steps:
+      - *request
+      - fault: { status: 429, retry_after: 14m, times: 1 }
+      - call: { tool: drop.get_drop_result, args: *id, expect: { contains: pending } }
+      - fault: { status: 429, retry_after: 2m, times: 1 }
+      - call: { tool: drop.get_drop_result, args: *id, expect: { error: true, contains: E_EXPIRED } }
+      - say: Done.
+    expect: { duration: { min: 18m, max: 19m } }
+
+  # The direct agent and the model.
+  instructions-and-images: # passes
+    servers: *library
+    steps:
+      - call: { tool: own.cover }
+      - sees: { system: { contains: Be quiet in here. }, images: 1 }
+      - say: Done.
+  a-400-is-final: # passes
+    steps: [{ fault: { status: 400, code: context_length_exceeded } }]
+    expect: { exit: 1, model_requests: { max: 1 }, stderr: { contains: context_length_exceeded } }
+  backs-off: # passes
+    time: virtual
+    steps: [{ fault: { status: 503 } }]
+    expect: { exit: 1, duration: { min: 3s, max: 1m } }
+  truncated-answer: # passes
+    steps: [{ say: { text: Half of, finish: length } }]
+    expect: { exit: 1, stderr: { contains: cut short } }
+  stops-its-servers: # passes
+    servers: { own: { env: { LINGER: "1" } } }
+    steps: [{ signal: TERM }]
+    expect: { exit: 143 }
 
   # The rules to which clients hold a server.
   log-line: # fails server.failed: not JSON-RPC

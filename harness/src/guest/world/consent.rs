@@ -53,7 +53,7 @@ impl ConsentState {
     }
 
     fn now(&self) -> Duration {
-        self.books().advanced
+        if self.clock.is_virtual() { self.clock.elapsed() } else { self.books().advanced }
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {

@@ -80,9 +80,12 @@ impl<L: Listener> Conversation<L> {
         }
     }
 
-    /// This request will get no response.
+    /// The server never gets this request.
     pub fn forget(&mut self, id: &Value) {
         self.take(id);
+        if self.requests.get(&id.to_string()).is_some_and(Vec::is_empty) {
+            self.requests.remove(&id.to_string());
+        }
     }
 
     fn take(&mut self, id: &Value) -> Option<Awaited<L::Ticket>> {
