@@ -1,1 +1,70 @@
-//! The tap and the direct agent against servers that use more of MCP.
+//! The tap and the direct agent, where a scenario in `cases/servers.yaml` cannot tell.
+
+use std::cell::Cell;
+
+use proof::protocol::mcp::{Breach, Catalogue, Conversation, Listener, Party, ToolCall, ToolResult};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
+
+use crate::properties::any_json;
+use crate::support::*;
+
+#[test]
+fn a_snapshot_has_all_that_a_server_lists() {
+    let project = Project::new(
+        "snapshot: surface.txt
+agent: { use: direct }
+servers: { library: { command: [python3, /suite/library_server.py, stdio] } }
+scenarios: { lists: { steps: [{ say: Done. }] } }",
+    );
+    project.proof(&format!("run {LOCAL} --accept")).exits(0);
+    let snapshot = project.read("surface.txt");
+    for words in ["instructions", "Looks a book up", "x-mcp-header", "library:///hours", "{isbn}", "recommend"] {
+        assert!(snapshot.contains(words), "no {words} in:\n{snapshot}");
+    }
+}
+
+/// Counts the calls that have no answer. It takes any JSON as every tool's output schema.
+struct OpenCalls(Cell<i32>, Value);
+
+impl Listener for OpenCalls {
+    type Ticket = ();
+
+    fn instructed(&self, _: &str) {}
+    fn listed(&self, _: Catalogue, _: &[Value]) {}
+    fn turned_away(&self, (): (), _: &str) {}
+    fn became_task(&self, _: &str, (): ()) {}
+    fn breached(&self, _: Breach) {}
+
+    fn called(&self, _: ToolCall, _: &Value) {
+        self.0.update(|open| open + 1);
+    }
+
+    fn answered(&self, (): (), _: Option<ToolResult>) {
+        self.0.update(|open| open - 1);
+    }
+
+    fn take_task(&self, _: &str) -> Option<()> {
+        None
+    }
+
+    fn output_schema(&self, (): &()) -> Option<Value> {
+        Some(self.1.clone())
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn whatever_a_server_says_a_call_is_answered_at_most_once(results in prop::collection::vec(any_json(), 1..6), schema in any_json()) {
+        let mut conversation = Conversation::new(OpenCalls(Cell::new(0), schema));
+        conversation.read(Party::Client, &serde_json::json!({ "id": 1, "method": "tools/call" }));
+        for result in results {
+            [Party::Client, Party::Server].into_iter().for_each(|from| conversation.read(from, &result));
+            conversation.read(Party::Server, &serde_json::json!({ "id": 1, "result": result }));
+            prop_assert!(conversation.listener.0.get() >= 0);
+        }
+    }
+}

@@ -149,6 +149,9 @@ scenarios:
       - call: { tool: own.swap }
       - call: { tool: own.borrow }
       - say: Done.
+  removed-tool-is-blocked: # passes
+    servers: *library
+    steps: [{ call: { tool: own.swap } }, { call: { tool: own.lend, expect: { blocked: true } } }, { say: Done. }]
   removed-tool: # fails tool.not-offered: own.lend
     servers: *library
     steps: [{ call: { tool: own.swap } }, { call: { tool: own.lend } }, { say: Done. }]
@@ -196,8 +199,9 @@ scenarios:
       - call: { tool: own.list_capabilities, server: exit, expect: { contains: failed } }
       - call: { tool: own.list_capabilities }
       - say: Done.
-  hung-call-is-cancelled: # passes
+  hung-call-is-cancelled: # passes with the note time.real
     time: virtual
+    timeout: 30s
     servers: { own: { command: [sh, -c, "tee /tmp/heard | python3 /suite/server.py"] } }
     steps:
       - call: { tool: own.echo, server: hang, expect: { contains: timed out } }
@@ -207,12 +211,14 @@ scenarios:
     expect: { duration: { min: 5m, max: 6m } }
   hung-call-over-http: # passes
     time: virtual
+    timeout: 30s
     servers: { own: { command: null, builtin: consent, transport: http } }
     steps: [{ call: { tool: own.list_capabilities, server: hang, expect: { contains: timed out } } }, { say: Done. }]
 
   # The consent server on the subject's clock.
   expires-while-the-agent-waits: # passes
     time: virtual
+    timeout: 30s
     servers: { own: null, drop: { builtin: consent, start_delay: 2m } }
     steps:
       - *request
@@ -235,6 +241,7 @@ scenarios:
     expect: { exit: 1, model_requests: { max: 1 }, stderr: { contains: context_length_exceeded } }
   backs-off: # passes
     time: virtual
+    timeout: 30s
     steps: [{ fault: { status: 503 } }]
     expect: { exit: 1, duration: { min: 3s, max: 1m } }
   truncated-answer: # passes

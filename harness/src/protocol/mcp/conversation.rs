@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::rules::{self, Breach};
-use super::{Catalogue, Page, Party, ToolCall, ToolResult, items, text, tool_result};
+use super::{Catalogue, Party, ToolCall, ToolResult, items, text, tool_result};
 
 /// The first revision that has output schemas.
 const STRUCTURED_SINCE: &str = "2025-06-18";
@@ -16,7 +16,7 @@ pub trait Listener {
     type Ticket;
 
     fn instructed(&self, instructions: &str);
-    fn listed(&self, page: Page);
+    fn listed(&self, catalogue: Catalogue, page: &[Value]);
     fn called(&self, call: ToolCall, id: &Value) -> Self::Ticket;
     /// Without a result, the server has asked for input, and the client is to call again with it.
     fn answered(&self, ticket: Self::Ticket, result: Option<ToolResult>);
@@ -31,7 +31,7 @@ pub trait Listener {
 
 enum Awaited<Ticket> {
     Introduction,
-    Page { catalogue: Catalogue, cursor: Option<String> },
+    Page(Catalogue),
     Call(Ticket),
     TaskState(String),
     TaskResult(String),
@@ -54,7 +54,7 @@ impl<L: Listener> Conversation<L> {
 
     /// Whether the client waits for a list or for a call's result.
     pub fn has_open_requests(&self) -> bool {
-        self.requests.values().flatten().any(|awaited| matches!(awaited, Awaited::Page { .. } | Awaited::Call(_)))
+        self.requests.values().flatten().any(|awaited| matches!(awaited, Awaited::Page(_) | Awaited::Call(_)))
     }
 
     /// Reads one message or batch, as leniently as any peer might.
@@ -102,7 +102,7 @@ impl<L: Listener> Conversation<L> {
             }
             ("tasks/get", _) => Awaited::TaskState(text(&params["taskId"])),
             ("tasks/result", _) => Awaited::TaskResult(text(&params["taskId"])),
-            (_, Some(catalogue)) => Awaited::Page { catalogue, cursor: params["cursor"].as_str().map(str::to_owned) },
+            (_, Some(catalogue)) => Awaited::Page(catalogue),
             _ => Awaited::Other,
         };
         if !id.is_null() {
@@ -133,12 +133,11 @@ impl<L: Listener> Conversation<L> {
                 rules::of_introduction(result).into_iter().for_each(|breach| self.listener.breached(breach));
                 result["instructions"].as_str().into_iter().for_each(|text| self.listener.instructed(text));
             }
-            Awaited::Page { catalogue, cursor } if result.is_object() => {
+            Awaited::Page(catalogue) if result.is_object() => {
                 if catalogue == Catalogue::Tools {
                     rules::of_tools(&result["tools"]).into_iter().for_each(|breach| self.listener.breached(breach));
                 }
-                let (items, next_cursor) = (items(&result[catalogue.key()]), result["nextCursor"].as_str());
-                self.listener.listed(Page { catalogue, items, cursor: cursor.as_deref(), next_cursor });
+                self.listener.listed(catalogue, items(&result[catalogue.key()]));
             }
             _ => {}
         }
@@ -181,7 +180,7 @@ mod tests {
         type Ticket = String;
 
         fn instructed(&self, _: &str) {}
-        fn listed(&self, _: Page) {}
+        fn listed(&self, _: Catalogue, _: &[Value]) {}
         fn answered(&self, _: String, _: Option<ToolResult>) {}
         fn turned_away(&self, _: String, _: &str) {}
         fn became_task(&self, _: &str, _: String) {}

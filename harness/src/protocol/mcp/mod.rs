@@ -1,14 +1,12 @@
 //! Reads a copy of an MCP conversation, of any revision, for lists, calls, results and broken rules.
 
-pub mod conversation;
-mod former;
+mod conversation;
 pub mod framing;
 mod result;
 mod rules;
 mod shape;
 
-pub use conversation::batch;
-pub use former::{Conversation, Listener};
+pub use conversation::{Conversation, Listener, batch};
 pub use result::{Attachment, ToolResult, tool_result};
 pub use rules::{Breach, NOT_JSON_RPC};
 
@@ -82,15 +80,6 @@ impl Catalogue {
             Self::Prompts => "prompts",
         }
     }
-}
-
-pub struct Page<'a> {
-    pub catalogue: Catalogue,
-    pub items: &'a [Value],
-    /// None on the first page.
-    pub cursor: Option<&'a str>,
-    /// None on the last.
-    pub next_cursor: Option<&'a str>,
 }
 
 pub fn listed_tool(tool: &Value) -> ListedTool {

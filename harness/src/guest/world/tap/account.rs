@@ -7,8 +7,7 @@ use serde_json::{Map, Value};
 
 use super::ledger::{Ledger, Ticket};
 use crate::contract::{EventKind, Owner, ServerFault, SurfaceKey, SurfaceKind};
-use crate::protocol::mcp::conversation::Listener;
-use crate::protocol::mcp::{Breach, Catalogue, Page, ToolCall, ToolResult};
+use crate::protocol::mcp::{Breach, Catalogue, Listener, ToolCall, ToolResult};
 
 /// What of a listed item can reach the model or its user. Icons, sizes and `_meta` are left out as noise.
 const SHOWN_KEYS: [&str; 9] = [
@@ -57,17 +56,17 @@ impl Listener for Account {
         self.show(SurfaceKind::Instructions, None, instructions.into());
     }
 
-    fn listed(&self, page: Page) {
-        let kind = match page.catalogue {
+    fn listed(&self, catalogue: Catalogue, page: &[Value]) {
+        let kind = match catalogue {
             Catalogue::Tools => SurfaceKind::Tool,
             Catalogue::Resources => SurfaceKind::Resource,
             Catalogue::ResourceTemplates => SurfaceKind::ResourceTemplate,
             Catalogue::Prompts => SurfaceKind::Prompt,
         };
-        if page.catalogue == Catalogue::Tools {
-            self.ledger.listed(&self.server, &page);
+        if catalogue == Catalogue::Tools {
+            self.ledger.listed(&self.server, page);
         }
-        for item in page.items {
+        for item in page {
             let given = SHOWN_KEYS.iter().filter_map(|key| Some((key.to_string(), item.get(key)?.clone())));
             let content: Map<String, Value> = given.filter(|(_, value)| !value.is_null()).collect();
             self.show(kind, item["name"].as_str(), content.into());

@@ -11,7 +11,7 @@ use crate::contract::{EventKind, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::world::outside::Outside;
-use crate::protocol::mcp::{Page, ToolCall, ToolResult};
+use crate::protocol::mcp::{ToolCall, ToolResult};
 
 pub struct Ledger {
     pub(super) recorder: Arc<Recorder>,
@@ -69,12 +69,6 @@ impl Ledger {
         Arc::new(Self { recorder, outside, state: Mutex::default() })
     }
 
-    /// Without the tools that a server's latest list left out.
-    pub fn listing(&self) -> Arc<Listing> {
-        lock(&self.state).listings.current.clone()
-    }
-
-    /// With them.
     pub fn ever_listed(&self) -> Arc<Listing> {
         lock(&self.state).listings.ever.clone()
     }
@@ -93,7 +87,7 @@ impl Ledger {
         state.calls.drain(..).filter_map(|entry| Some((entry.expected.part, entry.result?))).collect()
     }
 
-    pub(super) fn listed(&self, server: &str, page: &Page) {
+    pub(super) fn listed(&self, server: &str, page: &[Value]) {
         let mut state = lock(&self.state);
         let tools = state.listings.add(server, page);
         self.recorder.event(EventKind::ServerListed { server: server.to_owned(), tools });

@@ -9,8 +9,7 @@ use super::ledger::Ledger;
 use crate::contract::{MAX_MESSAGE_BYTES, Place, Sensor};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
-use crate::protocol::mcp::conversation::{Conversation, Listener};
-use crate::protocol::mcp::{self, Breach, NOT_JSON_RPC, Party};
+use crate::protocol::mcp::{self, Breach, Conversation, Listener, NOT_JSON_RPC, Party};
 
 pub struct Wire {
     pub server: String,
