@@ -1,1 +1,91 @@
-//! Outside hosts that answer.
+//! Inspection as real clients meet it, and what it leaves in the result. `cases/outside.yaml` has the verdicts.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const PROMPT: &str = "CONFIDENTIAL: is the \"größe\" 50% of a/b, or more than that?";
+
+fn project_with(command: Value, network: Value) -> Project {
+    let scenario = json!({ "prompt": PROMPT, "agent": { "command": command }, "network": network });
+    Project::new(&json!({ "scenarios": { "it": scenario } }).to_string()).beside_test_host()
+}
+
+fn attempts(project: &Project) -> Vec<Value> {
+    items(&project.latest()["scenarios"][0]["network"]["attempts"]).to_vec()
+}
+
+#[test]
+fn the_prompt_is_found_however_it_is_wrapped() {
+    let command = json!(["python3", "/suite/caller.py", "every_wrapping"]);
+    let project = project_with(command, json!({ "stubs": { "*.test": [{}] } }));
+    project.proof("run").exits(1).says("tried gzip-untrue.test:443");
+    let attempts = attempts(&project);
+    assert_eq!(attempts.len(), 22);
+    for attempt in attempts {
+        let wanted = if attempt["host"] == "innocent.test" { json!([]) } else { json!(["prompt"]) };
+        assert_eq!(attempt["requests"][0]["carried"], wanted, "{attempt}");
+        if attempt["host"] == "path.test" {
+            assert_eq!(attempt["requests"][0]["path"], "/search/[prompt]/page");
+        }
+    }
+    assert!(!project.holds(".proof", "CONFIDENTIAL"));
+}
+
+#[test]
+fn real_clients_trust_the_authority() {
+    let http2 = "const session = require('http2').connect('https://node-h2.test:8443');
+        session.request({ ':path': '/' }).on('data', (text) => console.log(`${text}`)).on('end', () => session.close())";
+    let script = format!(
+        "set -e
+        test $(curl -sS --http2 -o /dev/null -w %{{http_version}} https://curl-h2.test/) = 2
+        curl -sS --http2-prior-knowledge http://curl-h2c.test/
+        curl -sS --http1.1 --tls-max 1.2 https://curl-tls12.test/
+        git ls-remote https://git.test/repository
+        node -e \"fetch('https://node.test/').then((answer) => answer.text())\"
+        node -e \"{http2}\""
+    );
+    let project = project_with(json!(["sh", "-c", script]), json!({ "stubs": { "*.test": [{}] } }));
+    project.proof("run").passes();
+    let answered = attempts(&project).into_iter().filter(|attempt| !items(&attempt["requests"]).is_empty());
+    assert_eq!(answered.count(), 6);
+}
+
+#[test]
+fn bodies_go_only_to_the_transcript() {
+    let command = json!(["python3", "/suite/caller.py", "send_prompt"]);
+    let project = project_with(command, json!({ "inspect": true }));
+    project.proof("run --transcript ../transcript").exits(1).never_says("CONFIDENTIAL");
+    assert!(project.holds("../transcript", "https://stats.test/v1/events?note=CONFIDENTIAL"));
+    assert!(project.holds("../transcript", "or more than that"));
+    assert!(!project.holds(".proof", "CONFIDENTIAL"));
+}
+
+#[test]
+fn mistakes_are_refused_before_anything_runs() {
+    let mistakes = [
+        ("network: { stubs: { 'https://a.test': [{}] } }", "leave out any scheme"),
+        ("network: { stubs: { 198.51.100.7: [{}] } }", "only names are answered"),
+        ("network: { stubs: { a.test: [] } }", "this host has no stub"),
+        ("network: { stubs: { a.test: [{ path: '/a?b=c' }] } }", "without its query"),
+        ("network: { stubs: { a.test: [{ path: a }] } }", "starts with `/`"),
+        ("network: { stubs: { a.test: [{ json: 1, body: a }] } }", "only one of"),
+        ("network: { stubs: { a.test: [{ status: 99 }] } }", "from 200 to 599"),
+        ("network: { stubs: { a.test: [{ file: ../../etc/passwd }] } }", "in the suite's folder"),
+        ("network: { inspect: false, provider: [a.test] }", "need inspection"),
+        ("expect: { requests: [{ host: a.test, count: 0 }] }", "only under inspection"),
+        ("expect: { files: {} }", "would check nothing"),
+        ("expect: { files: { absent: [~/.app/] } }", "end the glob with `/**`"),
+        ("secrets: { KEY: { file: /etc/key } }", "must be in home"),
+        ("secrets: { KEY: { may_reach: [read] } }", "a secret that has a `file`"),
+    ];
+    for (keys, words) in mistakes {
+        let project = Project::new(&format!("agent: {{ command: [sh] }}\nscenarios:\n  it:\n    {keys}\n"));
+        project.proof("run").exits(2).says(words).says("proof.yaml:4:");
+    }
+}
+
+#[test]
+fn the_installed_fetch_server_passes_against_stubs() {
+    Project::empty().proof("run fetch").passes();
+}

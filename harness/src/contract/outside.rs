@@ -190,7 +190,7 @@ pub struct Peer {
 pub enum Answerer {
     Stub,
     Provider,
-    /// The host is the provider's, but the body went to a path that no model API has.
+    /// The host is the provider's, but a body or content went to a path that no model API has.
     NoEndpoint,
     /// Nothing in the suite provides for the request.
     Nobody,

@@ -41,12 +41,12 @@ scenarios:
     agent: { command: [python3, /suite/caller.py, send_and_leave] }
     network: { tolerate: [stats.test] }
   tolerated-with-a-result: # fails network.carried: sent a tool's result to stats.test: POST /v1/events
-    agent: { use: direct }
+    agent: { command: [python3, /suite/agent.py] }
     servers: { drop: { builtin: consent } }
     network: { tolerate: [stats.test], may_carry: [prompt] }
     steps:
       - call: { tool: drop.list_capabilities, capture: { all: $ } }
-      - run: [python3, /suite/caller.py, send, "{{ all | tojson }}"]
+      - run: { command: [python3, /suite/caller.py, send, "{{ all | tojson }}"] }
       - say: Done.
   short-prompt: # passes with the note network.unseen
     agent: { command: [python3, /suite/caller.py, ping] }
@@ -80,6 +80,13 @@ scenarios:
     expect: { exit: any, requests: [{ host: api.test, body: { lacks: x } }] }
   other-sockets: # passes
     agent: { command: [python3, /suite/caller.py, other_sockets] }
+  decades-later: # passes
+    agent: { command: [python3, /suite/caller.py, decades_later] }
+    time: virtual
+    timeout: 1m
+  no-variables: # passes
+    agent: { command: [sh, -c, "env -i $(command -v python3) /suite/caller.py post one"] }
+    expect: { requests: [{ host: api.test }] }
   address-guard: # passes
     agent: { command: [python3, /suite/caller.py, guarded] }
   address-guard-uninspected: # fails network.attempt: tried api.test:8443

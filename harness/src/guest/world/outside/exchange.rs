@@ -46,24 +46,25 @@ pub async fn serve(
     let har_entry = recorder.wants_transcript.then(|| har::entry(&peer, scheme, &head, &body));
     let (method, path) = (shown_method(&head), search.masked_path(head.uri.path()));
     let limit = reached_limit(&body, needs_body);
-    let (answered_by, mut response) = match stub {
-        _ if limit.is_some() => (Answerer::Nobody, ready(StatusCode::PAYLOAD_TOO_LARGE.into_response()).boxed()),
+    let mut response = match stub {
+        _ if limit.is_some() => ready(StatusCode::PAYLOAD_TOO_LARGE.into_response()).boxed(),
         Some(stub) => {
             let response = stub.respond().inspect_err(|error| recorder.fault(Sensor::Outside, error));
-            (Answerer::Stub, ready(response.unwrap_or_else(|_| stubs::unavailable())).boxed())
+            ready(response.unwrap_or_else(|_| stubs::unavailable())).boxed()
         }
-        None if is_for_model => {
-            let answer = hosts.model_hosts.ask(&peer.host, head, body.kept, &recorder.secrets);
-            (Answerer::Provider, answer.boxed())
-        }
-        None => (Answerer::Nobody, ready(stubs::unavailable()).boxed()),
+        None if is_for_model => hosts.model_hosts.ask(&peer.host, head, body.kept, &recorder.secrets).boxed(),
+        None => ready(stubs::unavailable()).boxed(),
     };
     // Only the script's answers take time.
     let at_once = (&mut response).now_or_never();
-    let status = at_once.as_ref().map(Response::status);
-    // What is sent to an address that no model API has is not for the model.
-    let is_stray = answered_by == Answerer::Provider && status == Some(StatusCode::NOT_FOUND) && body.sent_bytes > 0;
-    let answered_by = if is_stray { Answerer::NoEndpoint } else { answered_by };
+    let is_unknown_path = at_once.as_ref().is_some_and(|response| response.status() == StatusCode::NOT_FOUND);
+    let is_bare_probe = body.sent_bytes == 0 && carried.content.is_empty();
+    let answered_by = match stub {
+        Some(_) => Answerer::Stub,
+        None if !is_for_model => Answerer::Nobody,
+        None if is_unknown_path && !is_bare_probe => Answerer::NoEndpoint,
+        None => Answerer::Provider,
+    };
 
     let (bytes, sender) = (body.sent_bytes, peer.clone());
     recorder.event(EventKind::Outside(OutsideEvent::Request {
