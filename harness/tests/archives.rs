@@ -90,6 +90,22 @@ fn verify_notices_a_fail_edited_to_pass() {
 }
 
 #[test]
+fn an_event_that_no_reader_would_take_ends_its_scenario() {
+    let project = Project::new(
+        "provider: { strict: false }\nagent: { command: [python3, /suite/long_names.py] }\nscenarios: { it: { steps: [{ say: x }] } }",
+    );
+    let agent = r#"
+import json, os, urllib.request as web
+tools = [{"type": "function", "function": {"name": "x" * (17 << 20)}}]
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hello"}], "tools": tools})
+web.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body.encode())
+"#;
+    project.write("long_names.py", agent);
+    project.proof("run --out e").says("limit  an event is over 16 MiB").ends_with("FAIL");
+    project.proof("verify e").exits(0);
+}
+
+#[test]
 fn signatures_agree_with_ssh_keygen() {
     let project = Project::empty();
     project.shell("ssh-keygen -q -t ed25519 -N '' -f other; ssh-keygen -q -t ed25519 -N secret -f locked; proof run consent --only accept --out unsigned");

@@ -9,7 +9,7 @@ pub mod matrix;
 mod timeline;
 pub mod word_diff;
 
-use crate::contract::{CheckOutcome, CheckResult, RunResult, ScenarioResult, Verdict};
+use crate::contract::{CheckOutcome, CheckResult, RunResult, ScenarioResult, Verdict, shown_time};
 
 const MAX_NAMED_SCENARIOS: usize = 3;
 
@@ -62,7 +62,7 @@ pub fn scenario_list(names: &[String]) -> String {
 /// How a scenario's time reads: with the subject's own, where its clock jumped.
 pub fn duration(scenario: &ScenarioResult) -> String {
     match scenario.subject_ms.filter(|own| *own >= scenario.duration_ms.saturating_add(1000)) {
-        Some(own) => format!("{} ({} on the subject's clock)", seconds(scenario.duration_ms), seconds(own)),
+        Some(own) => format!("{} ({} on the subject's clock)", seconds(scenario.duration_ms), shown_time(own)),
         None => seconds(scenario.duration_ms),
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::size;
 use crate::contract::{
     Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit, TimeEvent,
-    is_inside,
+    is_inside, shown_time,
 };
 
 const MAX_ROWS: usize = 400;
@@ -122,7 +122,7 @@ impl Narrator {
                 ("network", "subject".to_owned(), format!("read the file of {secret}"))
             }
             EventKind::Time(TimeEvent::Jumped { by_ms }) => {
-                ("clock", "clock".to_owned(), format!("jumped ahead by {}s", exact_seconds(by_ms)))
+                ("clock", "clock".to_owned(), format!("jumped ahead by {}", shown_time(by_ms)))
             }
             EventKind::StepBegan { step } => {
                 let kind = &self.outline.steps.get(step.checked_sub(1)?)?.kind;
