@@ -1,5 +1,6 @@
 # Waiting is skipped, work is not, and `expect.duration` holds the subject to its own clock.
 time: virtual
+limits: { events: 1000 }
 agent: { command: ["true"] }
 scenarios:
   hours: # passes
@@ -7,7 +8,6 @@ scenarios:
     expect: { duration: { min: 4h, max: 241m } }
   ticks: # passes
     agent: { command: [python3, /suite/waiter.py, ticks] }
-    limits: { events: 200 }
   in-order: # passes
     agent: { command: [python3, /suite/waiter.py, in_order] }
   works: # passes
