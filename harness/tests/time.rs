@@ -56,7 +56,13 @@ fn evidence_shows_the_subjects_time_and_the_jumps() {
     let events = project.read(".proof/latest/scenarios/it/events.jsonl");
     let jumps: Vec<u64> =
         events.lines().filter_map(|line| serde_json::from_str::<Value>(line).unwrap()["by_ms"].as_u64()).collect();
-    assert_eq!((jumps.len(), jumps.iter().sum::<u64>()), (2, skipped));
+    assert!(jumps.len() == 2 && jumps.iter().sum::<u64>().abs_diff(skipped) <= 1, "{jumps:?} against {skipped}");
+}
+
+#[test]
+fn a_connection_that_never_gets_through_is_noted_and_does_not_keep_time_real() {
+    let project = suite(json!({ "it": ["python3", "/suite/waiter.py", "overfills_a_queue"] }));
+    project.proof(&format!("run {LOCAL}")).passes().says("time.real  a TCP connection kept losing packets");
 }
 
 #[test]

@@ -45,6 +45,7 @@ pub enum TimeEvent {
 pub enum RealTime {
     FileTimes,
     AsynchronousIo,
+    TcpRetransmission,
     /// Those of a process that an ordinary user may not look into.
     HiddenSocketTimeouts,
 }

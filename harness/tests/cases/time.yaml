@@ -16,6 +16,8 @@ scenarios:
     agent: { command: [python3, /suite/waiter.py, undumpable] }
   writes-later: # passes with the note time.real
     agent: { command: [python3, /suite/waiter.py, writes_later] }
+  waits-for-disk-io: # passes with the note time.real
+    agent: { command: [python3, /suite/waiter.py, waits_for_disk_io] }
   virtual-time-traps-waits: # passes
     agent: { command: [python3, /suite/waiter.py, stops_at_waits] }
     expect: { stdout: { contains: stopped } }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
 
-use super::quiet::{Quiet, Sleeper, Thread, Work};
+use super::quiet::{Quiet, Sleeper, Thread, Work, processes};
 use super::subject_time::LONGEST_WAIT;
 use super::timers::Timers;
 use super::traffic::Traffic;
@@ -133,6 +133,9 @@ impl Keeper {
         {
             return Ok(None);
         }
+        if self.traffic.has_stalled {
+            self.note(RealTime::TcpRetransmission);
+        }
         if !self.timers.timerfds.refresh(processes(threads), time) {
             return Ok(None);
         }
@@ -141,7 +144,7 @@ impl Keeper {
             self.find_socket_timeouts(&sleepers);
         }
         let demands = self.clock.demands();
-        if self.quiet.work(threads)? != work {
+        if !work.is_unchanged() {
             return Ok(None);
         }
         if work.subject != self.work.subject {
@@ -215,14 +218,10 @@ impl Keeper {
         // Before anything wakes, so that what it then does is recorded at the new time.
         let skipped = self.timers.time.skipped + span;
         lock(&self.clock.requests).jumped(skipped);
-        self.clock.recorder.skipped_ms.store(skipped.as_micros().div_ceil(1000) as u64, Ordering::Relaxed);
+        self.clock.recorder.skipped_us.store(skipped.as_micros() as u64, Ordering::Relaxed);
         self.timers.skip(span, threads, is_quiet)?;
         self.fire_due();
         self.stir();
         Ok(())
     }
-}
-
-fn processes(threads: &[Thread]) -> impl Iterator<Item = Pid> {
-    threads.iter().filter(|thread| thread.id == thread.process).map(|leader| leader.id)
 }

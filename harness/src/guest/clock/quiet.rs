@@ -6,9 +6,9 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
-use std::time::Duration;
 
-use nix::time::{ClockId, clock_gettime};
+use nix::sys::time::TimeSpec;
+use nix::time::ClockId;
 use nix::unistd::{Pid, gettid};
 use tokio::runtime::RuntimeMetrics;
 
@@ -16,6 +16,9 @@ use crate::sys::trace;
 
 /// Threads whose files stay open, of the guest's limited descriptors.
 const MAX_KEPT_OPEN: usize = 128;
+/// The low bits in the id of a clock that is the scheduler's count of CPU time.
+const PROCESS_CLOCK: i32 = 2;
+const THREAD_CLOCK: i32 = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Thread {
@@ -33,8 +36,33 @@ pub struct Sleeper {
 /// How much each process of the subject, and each thread of the guest, has run.
 #[derive(Default, PartialEq)]
 pub struct Work {
-    pub subject: Vec<Option<Duration>>,
-    guest: Vec<(Pid, Option<Duration>)>,
+    pub subject: Vec<Ran>,
+    guest: Vec<Ran>,
+}
+
+#[derive(PartialEq)]
+pub struct Ran {
+    id: Pid,
+    clock: ClockId,
+    time: Option<TimeSpec>,
+}
+
+impl Ran {
+    fn of(ids: impl Iterator<Item = Pid>, kind: i32) -> Vec<Self> {
+        let clocks = ids.map(|id| (id, ClockId::from_raw(!id.as_raw() << 3 | kind)));
+        clocks.map(|(id, clock)| Self { id, clock, time: clock.now().ok() }).collect()
+    }
+}
+
+impl Work {
+    /// A new thread needs no look, as the one that made it has run.
+    pub fn is_unchanged(&self) -> bool {
+        self.subject.iter().chain(&self.guest).all(|ran| ran.clock.now().ok() == ran.time)
+    }
+}
+
+pub fn processes(threads: &[Thread]) -> impl Iterator<Item = Pid> {
+    threads.iter().filter(|thread| thread.id == thread.process).map(|leader| leader.id)
 }
 
 struct Files {
@@ -66,7 +94,9 @@ impl Quiet {
     /// A quick look, which can only say no.
     pub fn is_possible(&mut self) -> io::Result<bool> {
         let is_still_busy = match self.last_busy {
-            Some(thread) => self.state(thread)? == Some(b'R'),
+            Some(thread) => {
+                matches!(self.state(thread)?, Some(b'R' | b'D' | b't')) && !self.stopped.contains(&thread.id)
+            }
             None => false,
         };
         Ok(!is_still_busy && self.is_runtime_parked())
@@ -78,25 +108,16 @@ impl Quiet {
     }
 
     pub fn work(&self, threads: &[Thread]) -> io::Result<Work> {
-        // These are the kernel's ids for the scheduler's count of a process, and of a thread.
-        let ran =
-            |id: Pid, kind: i32| clock_gettime(ClockId::from_raw(!id.as_raw() << 3 | kind)).ok().map(Duration::from);
         let own = fs::read_dir("/proc/self/task")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
         let tracer = gettid();
-        Ok(Work {
-            subject: threads
-                .iter()
-                .filter(|thread| thread.id == thread.process)
-                .map(|leader| ran(leader.id, 2))
-                .collect(),
-            guest: own.map(Pid::from_raw).filter(|id| *id != tracer).map(|id| (id, ran(id, 6))).collect(),
-        })
+        let own = own.map(Pid::from_raw).filter(|id| *id != tracer);
+        Ok(Work { subject: Ran::of(processes(threads), PROCESS_CLOCK), guest: Ran::of(own, THREAD_CLOCK) })
     }
 
     /// The subject's sleeping threads, if no thread of the subject or the guest is awake.
     pub fn sleepers(&mut self, threads: &[Thread], work: &Work) -> io::Result<Option<Vec<Sleeper>>> {
         let guest = Pid::this();
-        let own = work.guest.iter().map(|(id, _)| Thread { id: *id, process: guest });
+        let own = work.guest.iter().map(|ran| Thread { id: ran.id, process: guest });
         let mut sleepers = Vec::with_capacity(threads.len());
         for thread in threads.iter().copied().chain(own) {
             let has_siblings = || threads.iter().any(|other| other.process == thread.id && other.id != thread.id);
@@ -119,7 +140,7 @@ impl Quiet {
         }
         sleepers.retain(|sleeper| sleeper.process != guest);
         // The tracer is not told when one of the guest's own threads ends.
-        let is_alive = |id: &Pid| threads.iter().any(|it| it.id == *id) || work.guest.iter().any(|it| it.0 == *id);
+        let is_alive = |id: &Pid| threads.iter().any(|it| it.id == *id) || work.guest.iter().any(|it| it.id == *id);
         if self.files.len() > threads.len() + work.guest.len() {
             self.files.retain(|id, _| is_alive(id));
         }

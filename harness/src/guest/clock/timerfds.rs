@@ -96,7 +96,12 @@ impl Timerfds {
     }
 
     /// Sets the timers as `refresh` found them, under a later time. Setting one twice, by two descriptors, does no harm.
-    pub fn bring_forward(&mut self, time: SubjectTime) -> nix::Result<()> {
+    pub fn bring_forward(&mut self, before: SubjectTime, time: SubjectTime) -> nix::Result<()> {
+        // If the tracer was kept waiting, the kernel has fired some since, which must not count twice.
+        let has_fired = |timer: &Timer| timer.deadline.is_some_and(|deadline| deadline <= before.now());
+        for (key, timer) in self.0.iter_mut().filter(|(_, timer)| has_fired(timer)) {
+            *timer = read(*key, None, before).unwrap_or_default();
+        }
         let mut timers: Vec<_> = self.0.iter_mut().collect();
         timers.sort_by_key(|(_, timer)| timer.deadline);
         timers.into_iter().try_for_each(|(key, timer)| arm(*key, timer, time))

@@ -150,6 +150,7 @@ impl Timers {
 
     /// Moves every process's clocks. While some are running, one may be between two programs, and gets the time at its exec.
     pub fn skip(&mut self, span: Duration, threads: &[Thread], is_quiet: bool) -> Result<()> {
+        let before = self.time;
         self.time.skipped += span;
         let (skipped, mut done) = (self.time.skipped, None);
         for thread in threads {
@@ -163,6 +164,6 @@ impl Timers {
                 Err(error) => return Err(error).context("cannot set a program's clock"),
             }
         }
-        self.timerfds.bring_forward(self.time).context("cannot bring a timerfd forward")
+        self.timerfds.bring_forward(before, self.time).context("cannot bring a timerfd forward")
     }
 }

@@ -21,6 +21,9 @@ const INET_DIAG_INFO: u16 = 2;
 const SYN_SENT: u8 = 2;
 /// Established, connecting, and those that may still have something to send or receive while they close.
 const LIVE_STATES: u32 = 1 << 1 | 1 << SYN_SENT | 1 << 4 | 1 << 5 | 1 << 8 | 1 << 9 | 1 << 11;
+/// A connection whose packets have been dropped this often, which takes seconds, is no longer waited for.
+const MAX_RETRANSMITS: u8 = 4;
+const RETRANSMITS_AT: usize = 2;
 const UNACKED_AT: usize = 24;
 const BYTES_RECEIVED_AT: usize = 128;
 const NOT_SENT_AT: usize = 144;
@@ -33,12 +36,15 @@ pub struct Traffic {
     diagnostics: OwnedFd,
     /// Loopback's counters when nothing was last under way. Listing sockets is slow, and needless until they change.
     when_still: Vec<u8>,
+    pub has_stalled: bool,
 }
 
 struct Connection {
     ports: (u16, u16),
-    /// It is connecting, or has bytes to send for which the other end has room.
-    is_held_back: bool,
+    is_stalled: bool,
+    /// The other end has room. If not, nothing moves until it reads.
+    may_send: bool,
+    has_unsent: bool,
     /// Only while some are unacknowledged.
     bytes_sent: Option<u64>,
     bytes_received: u64,
@@ -48,7 +54,7 @@ impl Traffic {
     pub fn open() -> Result<Self> {
         let diagnostics =
             socket(AddressFamily::Netlink, SockType::Raw, SockFlag::SOCK_CLOEXEC, SockProtocol::NetlinkSockDiag)?;
-        Ok(Self { counters: File::open("/proc/net/dev")?, diagnostics, when_still: Vec::new() })
+        Ok(Self { counters: File::open("/proc/net/dev")?, diagnostics, when_still: Vec::new(), has_stalled: false })
     }
 
     /// If not, nothing is under way.
@@ -74,7 +80,9 @@ impl Traffic {
             let arrived = received.get(&(end.ports.1, end.ports.0)).copied().unwrap_or(0);
             end.bytes_sent.is_some_and(|sent| arrived < sent)
         };
-        let is_under_way = connections.iter().any(|end| end.is_held_back || is_undelivered(end));
+        let waiting = || connections.iter().filter(|end| end.may_send && (end.has_unsent || is_undelivered(end)));
+        self.has_stalled |= waiting().any(|end| end.is_stalled);
+        let is_under_way = waiting().any(|end| !end.is_stalled);
         // A write that follows an unacknowledged one is held back without a packet, so the counters would not show it.
         if !is_under_way && connections.iter().all(|end| end.bytes_sent.is_none()) {
             self.when_still = counters;
@@ -116,10 +124,13 @@ impl Connection {
         let info = &attributes.find(|attribute| field(attribute, 2) == Some(INET_DIAG_INFO.to_ne_bytes()))?[4..];
         let is_some = |at| field(info, at).is_some_and(|count: [u8; 4]| count != [0; 4]);
         let total = |at| field(info, at).map(u64::from_ne_bytes);
+        let is_connecting = message[HEADER_BYTES + 1] == SYN_SENT;
         let port = |at| field(message, HEADER_BYTES + at).map(u16::from_be_bytes);
         Some(Self {
             ports: (port(4)?, port(6)?),
-            is_held_back: message[HEADER_BYTES + 1] == SYN_SENT || is_some(NOT_SENT_AT) && is_some(SEND_WINDOW_AT),
+            is_stalled: *info.get(RETRANSMITS_AT)? >= MAX_RETRANSMITS,
+            may_send: is_connecting || is_some(SEND_WINDOW_AT),
+            has_unsent: is_connecting || is_some(NOT_SENT_AT),
             bytes_sent: is_some(UNACKED_AT).then_some(total(BYTES_SENT_AT)? - total(BYTES_RESENT_AT)?),
             bytes_received: total(BYTES_RECEIVED_AT)?,
         })

@@ -18,7 +18,7 @@ pub struct JumpLog {
 
 impl Recorder {
     pub(super) fn report_jumps(&self, next: &EventKind) {
-        let (log, skipped_ms) = (&self.jump_log, self.skipped_ms.load(Relaxed));
+        let (log, skipped_ms) = (&self.jump_log, self.skipped_us.load(Relaxed) / 1000);
         let is_due =
             skipped_ms >= log.reported_ms.load(Relaxed) + WORTH_AN_EVENT_MS && log.events.load(Relaxed) < MAX_EVENTS;
         if !is_due && !matches!(next, EventKind::End) {

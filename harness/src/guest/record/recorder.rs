@@ -28,7 +28,7 @@ pub struct Recorder {
     pub started: Instant,
     pub wants_transcript: bool,
     /// How far the subject's clock is ahead of the real one.
-    pub skipped_ms: AtomicU64,
+    pub skipped_us: AtomicU64,
     pub(super) jump_log: JumpLog,
     pub(super) surface_log: SurfaceLog,
     is_halting: AtomicBool,
@@ -61,7 +61,7 @@ impl Recorder {
             halted: CancellationToken::new(),
             started: Instant::now(),
             wants_transcript: plan.transcript,
-            skipped_ms: AtomicU64::new(0),
+            skipped_us: AtomicU64::new(0),
             jump_log: JumpLog::default(),
             surface_log: SurfaceLog::default(),
             is_halting: AtomicBool::new(false),
@@ -81,9 +81,9 @@ impl Recorder {
         let mut state = lock(&self.state);
         state.last_seq += 1;
         let seq = state.last_seq;
-        let (ms, skipped) = (self.started.elapsed().as_millis() as u64, self.skipped_ms.load(Ordering::Relaxed));
-        let mut line =
-            encode(&Frame::Event(Event { seq, ms, subject_ms: (skipped > 0).then_some(ms + skipped), what }));
+        let (us, skipped_us) = (self.started.elapsed().as_micros() as u64, self.skipped_us.load(Ordering::Relaxed));
+        let (ms, subject_ms) = (us / 1000, (skipped_us > 0).then_some((us + skipped_us) / 1000));
+        let mut line = encode(&Frame::Event(Event { seq, ms, subject_ms, what }));
         if let Some(prompt) = state.prompt.as_ref().filter(|prompt| line.contains(prompt.as_str())) {
             line = line.replace(prompt, "[prompt]");
         }

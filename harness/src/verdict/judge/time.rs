@@ -75,6 +75,7 @@ fn still_real(what: RealTime) -> Finding {
     let message = match what {
         RealTime::FileTimes => "files written after a jump carry the real time, so they look older than they are",
         RealTime::AsynchronousIo => "the subject waited in io_getevents, whose timeout runs in real time",
+        RealTime::TcpRetransmission => "a TCP connection kept losing packets, and its retries run in real time",
         RealTime::HiddenSocketTimeouts => {
             "a process is undumpable, so its sockets' timeouts run in real time; as root or with Docker they are virtual"
         }
