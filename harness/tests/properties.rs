@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::support::*;
-use proof::contract::{Event, EventKind, RequestKind, ScriptFit, Verdict};
+use proof::contract::{Event, EventKind, OutsideEvent, RequestKind, ScriptFit, Verdict};
 use proof::host::suite::{Choices, Suite};
 use proof::protocol::model::APIS;
 use proof::verdict::evidence::bundle::{Bundle, read_events};
@@ -62,6 +62,7 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
             step.flatten().is_some_and(|step| step.parts[*part].is_forbidden())
         }
         ServerCalled { fit, .. } => !matches!(fit, ScriptFit::Part(_)),
+        Outside(OutsideEvent::FileRead { .. }) => true,
         Outside(_) => outline.outside.secrets.is_empty() && !outline.outside.forbid_prompt_on_disk,
         Exec { .. } | Connect { .. } | UnixConnect { .. } | ServerListed { .. } | Surface(_) | FileLeft { .. } => true,
         OwnerDecided { .. } | SecretSeen { .. } | RuleBroken { refused: false, .. } => true,

@@ -7,7 +7,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Matcher, Outline, OutsideEvent, Place, SurfaceDigest, TimeEvent};
+use super::{Code, LeftFile, Matcher, Outline, OutsideEvent, Owner, Place, Process, SurfaceDigest, TimeEvent};
 
 /// One line of `events.jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -242,46 +242,6 @@ pub enum Sensor {
     Outside,
 }
 
-/// Which part of the scenario a process descends from.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Owner {
-    Agent,
-    Server(String),
-    Service(String),
-    Step,
-    /// Proof's own control process.
-    Proof,
-}
-
-impl fmt::Display for Owner {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Agent => write!(formatter, "agent"),
-            Self::Server(name) => write!(formatter, "server {name}"),
-            Self::Service(name) => write!(formatter, "service {name}"),
-            Self::Step => write!(formatter, "run step"),
-            Self::Proof => write!(formatter, "proof"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Process {
-    pub pid: i32,
-    pub program: String,
-    pub owner: Owner,
-}
-
-impl fmt::Display for Process {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.owner {
-            Owner::Agent => write!(formatter, "{}", self.program),
-            _ => write!(formatter, "{} ({})", self.program, self.owner),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -378,15 +338,6 @@ pub enum Side {
     Model,
     Output,
     Stderr,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LeftFile {
-    pub path: String,
-    pub size: u64,
-    /// Permission bits, in octal.
-    pub mode: String,
-    pub holds_prompt: bool,
 }
 
 display_as_serialized!(Sensor, RequestKind);

@@ -1,12 +1,11 @@
 //! What a scenario expects, with all content left out. It opens the event stream, so the judge needs nothing else.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ExpectedDuration, OutsideOutline, Time};
+use super::{Code, ExpectedDuration, Location, Matcher, OutsideOutline, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {
@@ -83,27 +82,6 @@ impl Part {
     }
 }
 
-/// A match on content. It is made in the sandbox, and only its outcome is evidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Matcher {
-    Contains,
-    Lacks,
-    Matches,
-    Capture,
-    /// The owner decided on a request that exists, the service replied, or the command exited 0.
-    Done,
-    /// Something of the call's own result reached the model.
-    Forwarded,
-    /// A refused tool of the agent's own left no sign of having run.
-    Refused,
-    System,
-    History,
-    Images,
-    Json,
-    Screen,
-}
-
 /// How a server breaks in place of answering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -148,21 +126,7 @@ pub struct KnownFailure {
     pub reason: Option<String>,
 }
 
-/// A position in a suite or profile; lines and columns count from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Location {
-    pub file: String,
-    pub line: usize,
-    pub column: usize,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
-    }
-}
-
-display_as_serialized!(Matcher, Answer);
+display_as_serialized!(Answer);
 
 /// Scenario names become folder names, so nothing else is allowed in them.
 pub fn is_scenario_name(name: &str) -> bool {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::layout::{HOME, WORK};
-use super::{LeftFile, Location, Matcher, Process, TextExpect};
+use super::{Location, Matcher, Process, TextExpect};
 
 /// The addresses that the sandbox's resolver gives to outside names. Guards against private addresses take them for
 /// public ones, but in a sandbox they belong to loopback.
@@ -31,6 +31,15 @@ pub struct OutsidePlan {
     pub requests: Vec<RequestPattern>,
     /// Those of `expect.files`. Without that key, only the files that the subject wrote are recorded.
     pub file_globs: Option<BTreeSet<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LeftFile {
+    pub path: String,
+    pub size: u64,
+    /// Permission bits, in octal.
+    pub mode: String,
+    pub holds_prompt: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

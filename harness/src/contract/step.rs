@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Captures, CommandLine, FreeForm, Matcher, ServerFault};
+use super::{Answer, Captures, CommandLine, FreeForm, Matcher, ServerFault, TextExpect};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
@@ -142,27 +142,6 @@ pub struct ResultExpect {
 impl ResultExpect {
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && self.capture.is_empty()
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct TextExpect {
-    pub contains: Vec<String>,
-    pub lacks: Vec<String>,
-    pub matches: Option<String>,
-}
-
-impl TextExpect {
-    pub fn matchers(&self) -> impl Iterator<Item = Matcher> + use<> {
-        let asked = [!self.contains.is_empty(), !self.lacks.is_empty(), self.matches.is_some()];
-        [Matcher::Contains, Matcher::Lacks, Matcher::Matches]
-            .into_iter()
-            .zip(asked)
-            .filter_map(|(matcher, asked)| asked.then_some(matcher))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.matchers().next().is_none()
     }
 }
 

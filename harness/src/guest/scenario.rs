@@ -209,8 +209,8 @@ impl Stage<'_> {
 
         let servers = outside.with_trust(&scenario.servers);
         let (ledger, consent_state) = (Ledger::new(recorder.clone(), outside), ConsentState::new(self.clock.clone()));
-        let (tap, servers) = Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope)
-            .context("`servers`")?;
+        let (tap, servers) =
+            Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope).context("`servers`")?;
         tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
         self.scope.set("servers", servers);

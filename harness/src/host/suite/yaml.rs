@@ -66,7 +66,14 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
     /// The next event that starts a node, or `None` at the end of a list, a map or the file.
     fn next(&mut self) -> Result<Option<(Event<'a>, Position)>, Mistake> {
         while let Some(next) = self.events.next() {
-            let (event, span) = next.map_err(|error| self.syntax_error(&error))?;
+            let (mut event, span) = next.map_err(|error| self.syntax_error(&error))?;
+            // The parser fills a blank in with `~`.
+            if let Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } = &mut event
+                && value == "~"
+                && span.slice(&self.source.text) != Some("~")
+            {
+                *value = "".into();
+            }
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 Event::Scalar { .. }
