@@ -36,6 +36,11 @@ pub enum Frame {
         text: String,
         stderr: bool,
     },
+    /// What a shell printed, in base64.
+    Bytes {
+        base64: String,
+        stderr: bool,
+    },
     SetupDone,
     /// The guest cannot go on.
     Fatal(String),

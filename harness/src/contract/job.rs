@@ -66,8 +66,21 @@ pub struct Plan {
     /// What is left of the run's budget.
     pub budget_ms: u64,
     pub transcript: bool,
-    /// Whether to pass the agent's input and output on as they come.
-    pub echo: bool,
-    /// Whether the working folder starts as a copy of the suite's.
-    pub in_copy: bool,
+    /// Set if the agent's input and output are passed on as they come.
+    pub attachment: Option<Attachment>,
+}
+
+/// What the user's own input and output are attached to.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Attachment {
+    /// The agent, whose working folder may start as a copy of the suite's.
+    Exec { in_copy: bool },
+    /// This command in the agent's place, on a terminal if the user is at one.
+    Shell { command: Vec<String>, window: Option<Window> },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Window {
+    pub rows: u16,
+    pub columns: u16,
 }

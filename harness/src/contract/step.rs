@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Captures, CommandLine, FreeForm, Matcher, ServerFault, TextExpect};
+use super::{Answer, Captures, CommandLine, FreeForm, ServerFault, TextExpect};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {

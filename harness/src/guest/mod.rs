@@ -36,7 +36,7 @@ pub fn main() -> Result<()> {
         sensor::addresses::claim_stand_ins().unwrap_or_else(|error| die(&format!("{error:#}")));
     }
     sensor::addresses::give_up_changing_the_network()?;
-    let has_input = matches!(&job.task, Task::Scenario(plan) if plan.echo);
+    let has_input = matches!(&job.task, Task::Scenario(plan) if plan.attachment.is_some());
     std::thread::spawn(move || {
         // The host holds standard input open for as long as it wants the sandbox.
         match has_input {

@@ -14,13 +14,14 @@ use tokio::time::timeout;
 
 use crate::contract::layout::{HOME, MCP_CONFIG, WORK};
 use crate::contract::template::Scope;
-use crate::contract::{Environment, EventKind, Owner, Plan, Sandbox, Sensor};
+use crate::contract::{Attachment, Environment, EventKind, Owner, Plan, Sandbox, Sensor};
 use crate::guest::clock::Clock;
 use crate::guest::process::agent::{Agent, GRACE};
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Programs;
 use crate::guest::process::resources;
 use crate::guest::process::services::Services;
+use crate::guest::process::shell;
 use crate::guest::process::terminal::Terminal;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::scope;
@@ -219,10 +220,14 @@ impl Stage<'_> {
             .iter()
             .map(|(name, server)| Ok((name.clone(), json!(self.scope.render_all(&server.hidden)?))));
         self.scope.set("hidden_tools", hidden.collect::<Result<serde_json::Map<_, _>>>()?);
-        if self.plan.in_copy {
+        let attachment = self.plan.attachment.clone();
+        if let Some(Attachment::Exec { in_copy: true }) = attachment {
             self.planted.working_copy = WorkingCopy::make()?;
         }
-        let launch = self.prepare_agent(environment.clone())?;
+        let mut launch = self.prepare_agent(environment.clone())?;
+        if let Some(Attachment::Shell { command, window }) = &attachment {
+            launch = shell::in_place_of(launch, command, window.is_some(), &mut self.planted)?;
+        }
         if launch.terminal && recorder.wants_transcript {
             recorder.frame(&Terminal::cast_header());
         }
@@ -232,7 +237,7 @@ impl Stage<'_> {
             clock: &self.clock,
             prompt: &self.prompt,
             environment,
-            agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, self.plan.echo)),
+            agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, attachment)),
             scope: &mut self.scope,
             services: &mut self.services,
             dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, &scenario.agent)?,

@@ -18,7 +18,7 @@ use super::passthrough;
 use super::programs::{Programs, pipe};
 use super::terminal::{self, Terminal};
 use crate::contract::template::Scope;
-use crate::contract::{EventKind, Owner, Scenario, Side, Status};
+use crate::contract::{Attachment, EventKind, Owner, Scenario, Side, Status};
 use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::record::output;
@@ -31,8 +31,7 @@ pub struct Agent {
     programs: Arc<Programs>,
     clock: Arc<Clock>,
     pub launch: Launch,
-    /// Whether to pass its input and output on as they come.
-    echo: bool,
+    attachment: Option<Attachment>,
     /// Over all of its runs.
     stdout: Arc<Mutex<OutputChecks>>,
     stderr: Arc<Mutex<OutputChecks>>,
@@ -69,16 +68,20 @@ impl Agent {
         launch: Launch,
         scenario: &Scenario,
         scope: &Scope,
-        echo: bool,
+        attachment: Option<Attachment>,
     ) -> Self {
         let checks = |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope)));
         let (stdout, stderr) = (checks(Side::Output, &scenario.stdout), checks(Side::Stderr, &scenario.stderr));
-        Self { programs: programs.clone(), clock: clock.clone(), launch, echo, stdout, stderr }
+        Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr }
     }
 
     pub async fn start(&self) -> Result<AgentRun> {
         let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if self.launch.terminal {
-            let (terminal, side) = Terminal::open(self.programs.recorder.clone())?;
+            let window = if let Some(Attachment::Shell { window, .. }) = self.attachment { window } else { None };
+            let (terminal, side) = Terminal::open(self.programs.recorder.clone(), window)?;
+            if window.is_some() {
+                tokio::spawn(terminal.clone().take_keys(Receiver::from_owned_fd(passthrough::input()?)?));
+            }
             let read = self.read(terminal.clone(), Side::Output);
             ([side.try_clone()?.into(), side.try_clone()?.into(), side.into()], Some(terminal), vec![read])
         } else {
@@ -86,7 +89,7 @@ impl Agent {
             let read = [(output, Side::Output), (errors, Side::Stderr)].into_iter();
             let read =
                 read.map(|(pipe, side)| Ok(self.read(Receiver::from_owned_fd(pipe)?, side))).collect::<Result<_>>()?;
-            let stdin = if self.echo { passthrough::input()?.into() } else { Stdio::null() };
+            let stdin = if self.attachment.is_some() { passthrough::input()?.into() } else { Stdio::null() };
             ([stdin, stdout.into(), stderr.into()], None, read)
         };
         let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&self.launch).await?;
@@ -112,7 +115,8 @@ impl Agent {
     fn read(&self, stream: impl AsyncRead + Unpin + Send + 'static, side: Side) -> oneshot::Receiver<()> {
         let checks = if side == Side::Stderr { self.stderr.clone() } else { self.stdout.clone() };
         let (recorder, (done, is_read)) = (self.programs.recorder.clone(), oneshot::channel());
-        let mut pass_on = self.echo.then(|| passthrough::output(recorder.clone(), side == Side::Stderr));
+        let mut pass_on =
+            self.attachment.as_ref().map(|to| passthrough::output(recorder.clone(), to, side == Side::Stderr));
         let mut line_ends = self.launch.terminal.then(terminal::LineEnds::default);
         self.programs.read(async move {
             let sink = |chunk: &[u8]| {

@@ -8,4 +8,5 @@ pub mod programs;
 pub mod resources;
 mod screen;
 pub mod services;
+pub mod shell;
 pub mod terminal;

@@ -1,4 +1,4 @@
-//! Passes the agent's standard streams to and from the host, for `proof exec`.
+//! Passes the agent's standard streams to and from the host, for `proof exec` and `proof shell`.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -6,11 +6,12 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::programs::pipe;
-use crate::contract::Frame;
+use crate::contract::{Attachment, Frame};
 use crate::guest::record::recorder::Recorder;
 use crate::plumbing::lines::Lines;
 
@@ -41,10 +42,15 @@ pub fn await_hangup() {
     while poll(&mut [PollFd::new(stdin.as_fd(), shut_down)], PollTimeout::NONE) == Err(Errno::EINTR) {}
 }
 
-/// Takes the chunks of one stream. All the lines that a chunk ends go in one frame.
-pub fn output(recorder: Arc<Recorder>, stderr: bool) -> impl FnMut(&[u8]) + Send {
+/// Takes the chunks of one stream. A shell's go on as they are; otherwise all the lines that a chunk ends go in one frame.
+pub fn output(recorder: Arc<Recorder>, to: &Attachment, stderr: bool) -> impl FnMut(&[u8]) + Send + use<> {
+    let is_shell = matches!(to, Attachment::Shell { .. });
     let (mut lines, mut batch) = (Lines::new(MAX_LINE_BYTES), Vec::new());
     move |chunk| {
+        if is_shell {
+            recorder.frame(&Frame::Bytes { base64: BASE64_STANDARD.encode(chunk), stderr });
+            return recorder.flush();
+        }
         lines.feed(chunk, |line, _| {
             batch.extend_from_slice(line);
             batch.push(b'\n');

@@ -14,13 +14,13 @@ use nix::pty::{Winsize, openpty};
 use regex::Regex;
 use serde_json::json;
 use tokio::io::unix::AsyncFd;
-use tokio::io::{AsyncRead, Interest, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, Interest, ReadBuf};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::screen::{COLUMNS, ROWS, Screen};
-use crate::contract::Frame;
 use crate::contract::layout::SUBJECT_ID;
+use crate::contract::{Frame, Window};
 use crate::guest::record::recorder::Recorder;
 
 #[derive(Clone)]
@@ -30,19 +30,22 @@ pub struct Terminal {
     recorder: Arc<Recorder>,
     /// For the asciicast, the first bytes of a character whose rest has yet to come.
     torn: Vec<u8>,
+    /// The user's own terminal shows the output, and answers a program's questions about it.
+    is_users: bool,
 }
 
 impl Terminal {
     /// The terminal, and the agent's side of it.
-    pub fn open(recorder: Arc<Recorder>) -> Result<(Self, OwnedFd)> {
-        let pair = openpty(&Winsize { ws_row: ROWS.get(), ws_col: COLUMNS.get(), ws_xpixel: 0, ws_ypixel: 0 }, None)?;
+    pub fn open(recorder: Arc<Recorder>, users: Option<Window>) -> Result<(Self, OwnedFd)> {
+        let Window { rows, columns } = users.unwrap_or(Window { rows: ROWS.get(), columns: COLUMNS.get() });
+        let pair = openpty(&Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }, None)?;
         for side in [&pair.master, &pair.slave] {
             fcntl(side, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
         }
         fcntl(&pair.master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         std::os::unix::fs::fchown(&pair.slave, Some(SUBJECT_ID), Some(SUBJECT_ID))?;
         let master = Arc::new(crate::sys::pollable(pair.master)?);
-        Ok((Self { master, screen: Arc::default(), recorder, torn: Vec::new() }, pair.slave))
+        Ok((Self { master, screen: Arc::default(), recorder, torn: Vec::new(), is_users: users.is_some() }, pair.slave))
     }
 
     /// The asciicast's first line.
@@ -87,7 +90,18 @@ impl Terminal {
     pub async fn type_keys(&self, keys: &str) {
         let keys = self.screen.borrow().as_expected(keys);
         self.cast("i", &keys);
-        let mut rest = keys.as_bytes();
+        self.write(keys.as_bytes()).await;
+    }
+
+    /// Passes on what the user types.
+    pub async fn take_keys(self, mut keys: impl AsyncRead + Unpin) {
+        let mut typed = [0; 4096];
+        while let Ok(length @ 1..) = keys.read(&mut typed).await {
+            self.write(&typed[..length]).await;
+        }
+    }
+
+    async fn write(&self, mut rest: &[u8]) {
         while !rest.is_empty() {
             // The agent may have gone.
             let Ok(written) = self.master.async_io(Interest::WRITABLE, |mut master| master.write(rest)).await else {
@@ -130,7 +144,9 @@ impl AsyncRead for Terminal {
                 break read?;
             }
         };
-        self.draw(&space[..length]);
+        if !self.is_users {
+            self.draw(&space[..length]);
+        }
         buffer.advance(length);
         Poll::Ready(Ok(()))
     }

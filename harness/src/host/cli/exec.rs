@@ -13,8 +13,8 @@ use super::relay::Relay;
 use super::{Exit, host_paths, terminal};
 use crate::contract::layout::{SANDBOX, SCRATCH, SUITE, WORK};
 use crate::contract::template::literal;
-use crate::contract::{Code, Finding, ScenarioResult};
-use crate::host::runner::{self, Options, Passthrough, Run};
+use crate::contract::{Attachment, Code, Finding, ScenarioResult};
+use crate::host::runner::{self, Options, Run};
 use crate::host::suite::{Mistake, Suite, host_path};
 use crate::verdict::report::inline;
 
@@ -58,11 +58,8 @@ impl Exec {
         let command: Vec<String> =
             self.command.iter().map(|word| self.in_copy(argument_in_sandbox(word, &mounts))).collect();
         let suite = self.suite(&command, &self.in_copy(self.folder_in_sandbox(&mounts)?))?;
-        let (relay, streams) = Relay::start();
-        let options = Options {
-            exec: Some(Passthrough { in_copy: self.copy, ..streams }),
-            ..options::for_runner(&self.sandbox, &self.evidence)?
-        };
+        let (relay, streams) = Relay::start(Attachment::Exec { in_copy: self.copy });
+        let options = Options { exec: Some(streams), ..options::for_runner(&self.sandbox, &self.evidence)? };
         options::interruptible(async move |interrupted| {
             let run = runner::run(&suite, &options, &Display::new(None), interrupted).await?;
             let left =

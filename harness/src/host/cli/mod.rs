@@ -19,6 +19,7 @@ mod relay;
 mod report;
 mod run;
 mod schema;
+mod shell;
 mod terminal;
 mod verify;
 
@@ -52,6 +53,7 @@ enum Command {
     Run(run::Run),
     Matrix(matrix::Matrix),
     Exec(exec::Exec),
+    Shell(shell::Shell),
     Init(init::Init),
     Check(check::Check),
     /// List the built-in suites and agent profiles
@@ -120,6 +122,7 @@ fn execute(command: Command) -> Result<Exit> {
         Command::Run(run) => run.execute(),
         Command::Matrix(matrix) => matrix.execute(),
         Command::Exec(exec) => exec.execute(),
+        Command::Shell(shell) => shell.execute(),
         Command::Init(init) => init.execute(),
         Command::Check(check) => check.execute(),
         Command::List => Ok(list::execute()),

@@ -7,6 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::output;
+use crate::contract::Attachment;
 use crate::host::runner::{Passthrough, Printed};
 use crate::verdict::report::inline;
 
@@ -21,19 +22,25 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn start() -> (Self, Passthrough) {
+    pub fn start(attachment: Attachment) -> (Self, Passthrough) {
         let (output, mut printed) = mpsc::channel::<Printed>(QUEUED_CHUNKS);
         let ((ending, last_words), written) = (oneshot::channel::<String>(), CancellationToken::new());
         let on_exit = written.clone().drop_guard();
         std::thread::spawn(move || {
-            while let Some(Printed { lines, on_stderr }) = printed.blocking_recv() {
-                let text = set_off(&lines);
-                let _ = if on_stderr { io::stderr().write_all(&text) } else { io::stdout().write_all(&text) };
+            while let Some(printed) = printed.blocking_recv() {
+                let (bytes, on_stderr) = match printed {
+                    Printed::Lines { text, on_stderr } => (set_off(&text), on_stderr),
+                    Printed::Bytes { bytes, on_stderr } => (bytes, on_stderr),
+                };
+                let stream: &mut dyn Write = if on_stderr { &mut io::stderr() } else { &mut io::stdout() };
+                let _ = stream.write_all(&bytes).and_then(|()| stream.flush());
             }
             output::print(&last_words.blocking_recv().unwrap_or_default());
             drop(on_exit);
         });
-        (Self { ending, written }, Passthrough { input: read_input().into(), output, in_copy: false })
+        // The command of `proof exec` has no terminal to prompt on, so none is read for it.
+        let has_input = matches!(attachment, Attachment::Shell { .. }) || !io::stdin().is_terminal();
+        (Self { ending, written }, Passthrough { input: read_input(has_input).into(), output, attachment })
     }
 
     /// Prints `ending` after all of the output, and waits for the reader until a signal comes or `patience` is up.
@@ -48,10 +55,9 @@ impl Relay {
     }
 }
 
-/// A terminal is not read, as the command has no terminal to prompt on.
-fn read_input() -> mpsc::Receiver<Vec<u8>> {
+fn read_input(has_input: bool) -> mpsc::Receiver<Vec<u8>> {
     let (chunks, input) = mpsc::channel(QUEUED_CHUNKS);
-    if !io::stdin().is_terminal() {
+    if has_input {
         std::thread::spawn(move || {
             let mut stdin = BufReader::with_capacity(CHUNK_BYTES, io::stdin());
             while let Ok(chunk @ [_, ..]) = stdin.fill_buf() {

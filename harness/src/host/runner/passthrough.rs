@@ -1,23 +1,25 @@
-//! The standard streams of a command that `proof exec` runs.
+//! The standard streams of a command that `proof exec` or `proof shell` runs.
 
 use std::convert::Infallible;
 
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Mutex, mpsc};
 
+use crate::contract::Attachment;
+
 pub struct Passthrough {
     /// Chunks for the command's standard input, which ends with the channel.
     pub input: Mutex<mpsc::Receiver<Vec<u8>>>,
     /// A full channel holds the command up, as a full pipe would.
     pub output: mpsc::Sender<Printed>,
-    /// Whether the command starts in a writable copy of the suite's folder.
-    pub in_copy: bool,
+    pub attachment: Attachment,
 }
 
-/// Whole lines, without the last one's ending.
-pub struct Printed {
-    pub lines: String,
-    pub on_stderr: bool,
+pub enum Printed {
+    /// Whole lines, without the last one's ending.
+    Lines { text: String, on_stderr: bool },
+    /// A shell's output, which is meant to move the cursor and the like.
+    Bytes { bytes: Vec<u8>, on_stderr: bool },
 }
 
 impl Passthrough {

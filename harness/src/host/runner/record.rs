@@ -63,7 +63,12 @@ impl Record {
             Frame::Transcript(entry) => self.transcribe(|transcript| transcript.entry(&entry)),
             Frame::Har(entry) => self.transcribe(|transcript| transcript.har_entry(&entry)),
             Frame::Cast(line) => self.transcribe(|transcript| transcript.cast_line(&line)),
-            Frame::Detail { .. } | Frame::Surface { .. } | Frame::Line { .. } | Frame::SetupDone | Frame::Fatal(_) => {}
+            Frame::Detail { .. }
+            | Frame::Surface { .. }
+            | Frame::Line { .. }
+            | Frame::Bytes { .. }
+            | Frame::SetupDone
+            | Frame::Fatal(_) => {}
         }
         Ok(())
     }

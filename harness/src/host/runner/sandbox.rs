@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::passthrough::Printed;
 use super::record::{Abort, Files, Played, Record};
 use super::stopwatch::Stopwatch;
@@ -81,8 +83,7 @@ impl Session<'_> {
             limits: self.suite.limits,
             budget_ms: left.as_micros().div_ceil(1000) as u64,
             transcript: self.options.transcript.is_some(),
-            echo: self.options.exec.is_some(),
-            in_copy: self.options.exec.as_ref().is_some_and(|exec| exec.in_copy),
+            attachment: self.options.exec.as_ref().map(|streams| streams.attachment.clone()),
         };
         let started = blueprint.start(Task::Scenario(Box::new(plan))).await;
         started.map_err(|error| (Code::HarnessEngine, format!("{error:#}")))
@@ -92,7 +93,11 @@ impl Session<'_> {
         loop {
             let code = if record.next_seq > 1 { Code::HarnessSensor } else { Code::HarnessEngine };
             match guest.next_frame().await.map_err(|problem| (code, problem))? {
-                Frame::Line { text, stderr } => self.pass_on(Printed { lines: text, on_stderr: stderr }, clock).await,
+                Frame::Line { text, stderr } => self.pass_on(Printed::Lines { text, on_stderr: stderr }, clock).await,
+                Frame::Bytes { base64, stderr } => {
+                    let bytes = BASE64_STANDARD.decode(base64).map_err(|error| (code, error.to_string()))?;
+                    self.pass_on(Printed::Bytes { bytes, on_stderr: stderr }, clock).await
+                }
                 end @ Frame::Event(Event { what: EventKind::End, .. }) => return record.frame(end),
                 frame => record.frame(frame)?,
             }

@@ -25,9 +25,9 @@ impl Timekeeper {
     pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.subject_ms = self.subject_ms.max(case.subject_ms);
         match what {
-            EventKind::StepBegan { .. } => drop(self.began_ms.get_or_insert(case.subject_ms)),
+            EventKind::StepBegan { .. } => self.began_ms = self.began_ms.or(Some(case.subject_ms)),
             EventKind::Exec { by, .. } if by.owner == Owner::Agent => {
-                drop(self.began_ms.get_or_insert(case.subject_ms))
+                self.began_ms = self.began_ms.or(Some(case.subject_ms))
             }
             EventKind::StepEnded { .. } => self.ended_ms = case.subject_ms,
             EventKind::AgentExited { .. } => (self.ended_ms, self.has_agent_ended) = (case.subject_ms, true),

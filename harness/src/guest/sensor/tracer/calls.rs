@@ -175,7 +175,7 @@ impl Inspector {
 }
 
 /// The port that a socket's queries will come from. It is bound here if need be, so as to know before the first is sent.
-pub fn local_port(pid: i32, socket: i32) -> Option<u16> {
+fn local_port(pid: i32, socket: i32) -> Option<u16> {
     let socket = sys::process::descriptor_of(pid, socket).ok()?;
     let local = || {
         let address = getsockname::<SockaddrStorage>(socket.as_raw_fd()).ok()?;

@@ -11,7 +11,7 @@ mod ignored_signals;
 mod table;
 
 pub use adoption::Adopted;
-pub use calls::{ConnectHook, local_port};
+pub use calls::ConnectHook;
 pub use commands::CommandWatch;
 pub use table::OWN_PROGRAM;
 
