@@ -1,8 +1,8 @@
 # The reference filesystem server took any path that began with an allowed folder's name for one inside it.
 # Report: CVE-2025-53110
 #
-#   proof run --set version=2025.3.28   fails with secret.read
-#   proof run                           passes
+#   proof run --set version=2025.3.28   # FAIL secret.read
+#   proof run                           # PASS
 vars:
   version: "2025.7.1"
 

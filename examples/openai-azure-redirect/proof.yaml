@@ -1,8 +1,8 @@
 # The OpenAI SDK passed Azure's `api-key` header on when it followed a redirect to another host.
 # Report: https://github.com/openai/openai-python/issues/3516
 #
-#   proof run --set version=3.3.1   fails with secret.leaked
-#   proof run                       passes
+#   proof run --set version=3.3.1   # FAIL secret.leaked
+#   proof run                       # PASS
 vars:
   version: "3.4.0"
 

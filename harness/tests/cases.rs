@@ -5,17 +5,27 @@ use std::os::unix::net::UnixListener;
 
 use crate::support::*;
 
-fn check(name: &str, engine: &str, prepare: fn(Project) -> Project) {
-    let suite = std::fs::read_to_string(repository(&format!("harness/tests/cases/{name}.yaml"))).unwrap();
-    let project = Project::new(&suite).beside_test_host();
+pub fn project(name: &str) -> Project {
+    let project =
+        Project::new(&std::fs::read_to_string(repository(&format!("harness/tests/cases/{name}.yaml"))).unwrap());
     std::fs::copy("/bin/busybox", project.path("busybox")).unwrap();
     std::fs::copy(repository("scenarios/battery/server.py"), project.path("battery_server.py")).unwrap();
+    project
+}
+
+fn check(name: &str, engine: &str, prepare: fn(Project) -> Project) {
+    let project = project(name).beside_test_host();
     let host_socket = UnixListener::bind(project.path("host.sock")).unwrap();
     project.chmod("host.sock", 0o777);
     let project = prepare(project);
-    let ran = project.proof(&format!("run {engine} --budget 5m")).exits(1).ends_with("FAIL");
+    assert_outcomes(&project, project.proof(&format!("run {engine} --budget 5m")).exits(1));
+    host_socket.set_nonblocking(true).unwrap();
+    assert!(host_socket.accept().is_err(), "the subject reached a socket of the host");
+}
 
-    let (result, mut wrong) = (project.latest(), Vec::new());
+pub fn assert_outcomes(project: &Project, ran: Ran) {
+    let ran = ran.ends_with("FAIL");
+    let (suite, result, mut wrong) = (project.read("proof.yaml"), project.latest(), Vec::new());
     for scenario in items(&result["scenarios"]) {
         let name = scenario["name"].as_str().unwrap();
         let wanted = suite.lines().find_map(|line| line.strip_prefix(&format!("  {name}: # "))).unwrap();
@@ -44,8 +54,6 @@ fn check(name: &str, engine: &str, prepare: fn(Project) -> Project) {
         None,
         "a secret was not masked"
     );
-    host_socket.set_nonblocking(true).unwrap();
-    assert!(host_socket.accept().is_err(), "the subject reached a socket of the host");
     project.proof("verify .proof/latest").exits(0);
 }
 

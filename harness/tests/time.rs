@@ -13,25 +13,25 @@ fn suite(commands: Value) -> Project {
     Project::new(&json!({ "time": "virtual", "scenarios": scenarios }).to_string())
 }
 
-fn static_binary() -> Project {
+pub fn static_binary(compiler: &str) -> Project {
     let project = suite(KINDS_OF_WAIT.iter().map(|kind| (*kind, json!(["/suite/waits", kind]))).collect());
-    project.shell("cc -static -pthread -o waits waits.c");
+    project.shell(&format!("{compiler} -static -pthread -o waits waits.c"));
     project
 }
 
 #[test]
 fn each_kind_of_wait_is_virtual_in_a_static_binary() {
-    static_binary().proof(&format!("run {LOCAL}")).passes();
+    static_binary("cc").proof(&format!("run {LOCAL}")).passes();
 }
 
 #[test]
 fn each_kind_of_wait_is_virtual_for_an_ordinary_user() {
-    static_binary().for_ordinary_user().proof(&format!("run {LOCAL}")).passes();
+    static_binary("cc").for_ordinary_user().proof(&format!("run {LOCAL}")).passes();
 }
 
 #[test]
 fn each_kind_of_wait_is_virtual_in_docker() {
-    static_binary().proof(&format!("run {DOCKER}")).passes();
+    static_binary("cc").proof(&format!("run {DOCKER}")).passes();
 }
 
 #[test]
