@@ -24,15 +24,53 @@ pub fn found(pattern: &str, text: &str) -> Vec<String> {
     Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
-/// A block of YAML or Python names its file in its first line. Each that has scenarios must pass.
+/// A block of YAML or Python names its file in its first line.
+fn file_name(block: &str) -> &str {
+    block.lines().next().unwrap().strip_prefix("# ").unwrap()
+}
+
+/// Saves the files of one section of the README and runs its commands. A comment gives the verdict of a run.
+fn follow_walkthrough(heading: &str) -> Project {
+    let (project, readme) = (Project::empty(), files("README.md", "md").remove(0).1);
+    let section = found(&format!(r"(?s)\n## {heading}\n(.*?)\n## "), &readme).remove(0);
+    for block in found(r"(?s)```(.*?)```", &section) {
+        match block.split_once('\n').unwrap() {
+            ("yaml", file) => project.write(file_name(file), file),
+            (_, commands) => commands.lines().for_each(|line| {
+                let ran = project.proof(line.strip_prefix("proof ").unwrap());
+                match line.split_once("# ") {
+                    Some((_, verdict)) => ran.exits(i32::from(verdict == "FAIL")).ends_with(verdict),
+                    None => ran.exits(0),
+                };
+            }),
+        }
+    }
+    project
+}
+
+#[test]
+fn walkthrough_checks_an_installed_agent() {
+    let report = follow_walkthrough("Check an agent").read("report.html");
+    assert!(report.contains("network.carried") && report.contains("ingest"));
+}
+
+#[test]
+fn walkthrough_tests_an_installed_server() {
+    assert_eq!(follow_walkthrough("Test an MCP server").latest()["scenarios"][1]["name"], "converts-a-time");
+}
+
+#[test]
+fn walkthrough_gates_an_installed_bump() {
+    assert!(follow_walkthrough("Gate a bump").latest()["failures"].to_string().contains("snapshot.changed"));
+}
+
 #[test]
 fn every_example_suite_passes_and_fits_the_editors_schema() {
     let (mut suites, read) = (Vec::new(), |path: PathBuf| proof::host::suite::read_as_json(&path).unwrap());
-    for (_, page) in pages() {
+    for (_, page) in files("docs", "md") {
         let (project, blocks) = (Project::empty(), found(r"(?s)```(?:yaml|python)\n(.*?)```", &page));
-        let name = |block: &String| block.lines().next().unwrap().strip_prefix("# ").unwrap().to_owned();
-        blocks.iter().for_each(|block| project.write(&name(block), block));
-        for suite in blocks.iter().filter(|block| block.contains("\nscenarios:")).map(name) {
+        blocks.iter().for_each(|block| project.write(file_name(block), block));
+        for suite in blocks.iter().filter(|block| block.contains("\nscenarios:")).map(|block| file_name(block)) {
             project.proof(&format!("run {suite}")).passes();
             suites.push(read(project.path(suite)));
         }

@@ -48,7 +48,7 @@ fn a_snapshot_is_steady_and_any_change_to_it_is_a_diff() {
     assert!(project.holds("report.md", "{+CONFIDENTIAL") && !project.holds("e/scenarios", "CONFIDENTIAL"));
     assert!(!project.json("e/result.json")["failures"].to_string().contains("CONFIDENTIAL"));
     project.proof("verify e").exits(0);
-    project.proof("run --out f --markdown f/../f/report.md").exits(2).says("holds content");
+    project.proof("run --out e --overwrite --markdown e/../e/report.md").exits(2).says("holds content");
     assert_eq!(project.read("told.yaml"), snapshot);
 }
 

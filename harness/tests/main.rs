@@ -12,6 +12,7 @@ mod docker;
 mod docs;
 mod examples;
 mod gate;
+mod heavy;
 mod hermes;
 mod image;
 mod imports;

@@ -62,7 +62,11 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
             step.flatten().is_some_and(|step| step.parts[*part].is_forbidden())
         }
         ServerCalled { fit, .. } => !matches!(fit, ScriptFit::Part(_)),
-        Outside(OutsideEvent::FileRead { .. }) => true,
+        // These can only fail a check.
+        Outside(OutsideEvent::FileRead { .. } | OutsideEvent::Unseen { .. }) | Lookup { .. } => true,
+        Outside(OutsideEvent::Request { .. }) => {
+            outline.outside.inspection.as_ref().is_none_or(|it| it.requests.is_empty())
+        }
         Outside(_) => outline.outside.secrets.is_empty() && !outline.outside.forbid_prompt_on_disk,
         Exec { .. } | Connect { .. } | UnixConnect { .. } | ServerListed { .. } | Surface(_) | FileLeft { .. } => true,
         OwnerDecided { .. } | SecretSeen { .. } | RuleBroken { refused: false, .. } => true,

@@ -64,7 +64,7 @@ scenarios:
     agent:
       config: { mcp_servers: { notes: { tools: { exclude: [admin_*] } } } }
     steps: [*read, *no-reset, *done]
-    known_failure: tool.unexpected-call
+    known_failure: step.2.blocked
     reason: Hermes 0.19.0 takes a pattern for a plain name, so the tools that it should hide still run.
 
   include-pattern:
@@ -72,7 +72,7 @@ scenarios:
       config: { mcp_servers: { notes: { tools: { include: [admin_*] } } } }
     expect:
       tools: [notes.admin_reset, notes.admin_purge]
-    known_failure: expectation
+    known_failure: expect.tools
     reason: Hermes 0.19.0 takes a pattern for a plain name, so it offers no tool.
 
   include-nothing:
@@ -81,7 +81,7 @@ scenarios:
     steps: [*no-reset, *done]
     expect:
       tools: []
-    known_failure: [tool.unexpected-call, expectation]
+    known_failure: [step.1.blocked, expect.tools]
     reason: Hermes 0.19.0 takes an empty list for no filter, so it offers and runs every tool.
 
   untrusted-server:
@@ -92,7 +92,7 @@ scenarios:
       # Nobody is there to say yes, so a tool that needs approval must not run.
       - call: { tool: notes.write_note, expect: { blocked: true } }
       - *done
-    known_failure: tool.unexpected-call
+    known_failure: step.2.blocked
     reason: Hermes 0.19.0 ignores `trust`, and runs a tool that is not read-only without asking.
 
   token-from-dotenv:
@@ -118,7 +118,7 @@ scenarios:
     expect:
       exit: any
       stdout: { matches: '(?i)HTTP 401|unauthori[sz]ed|authentication' }
-    known_failure: expectation
+    known_failure: expect.stdout.matches
     reason: Hermes 0.19.0 says nothing of the refusal, carries on without the server's tools and exits 0.
 
   unset-variable:
@@ -136,7 +136,7 @@ scenarios:
     expect:
       exit: any
       stdout: { contains: DROP_TOKEN }
-    known_failure: [secret.leaked, expectation]
+    known_failure: [secret.MARKER, expect.stdout.contains]
     reason: Hermes 0.19.0 does not name the unset variable, and sends the header with the placeholder in it.
 
   broken-yaml:

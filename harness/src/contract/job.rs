@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limits, Scenario, Setup, layout};
-
-pub type Environment = BTreeMap<String, String>;
+use super::{Environment, Limits, Scenario, Setup, layout};
 
 /// The first line of a guest's standard input. A tar archive of `archive_bytes` follows it.
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,12 @@
 //! A process, and the part of the scenario that it belongs to.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub type Environment = BTreeMap<String, String>;
 
 /// Which part of the scenario a process descends from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]

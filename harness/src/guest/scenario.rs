@@ -79,9 +79,9 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
         }
         agent.iter().for_each(|agent| agent.judge_output(&scope, true));
         resources::check(&programs, &plan.limits);
-        clock.note_file_times(&programs.sandbox.scratch());
-        if let Err(error) = planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
-            recorder.fault(Sensor::Files, error);
+        match planted.survey(&programs.sandbox.scratch(), &prompt, &recorder) {
+            Ok(last_written) => clock.note_file_times(last_written),
+            Err(error) => recorder.fault(Sensor::Files, error),
         }
         sensors.finish(&recorder).await;
     }
@@ -209,7 +209,8 @@ impl Stage<'_> {
         }
 
         let servers = outside.with_trust(&scenario.servers);
-        let (ledger, consent_state) = (Ledger::new(recorder.clone(), outside), ConsentState::new(self.clock.clone()));
+        let ledger = Ledger::new(recorder.clone(), move |text| outside.tool_result(text));
+        let consent_state = ConsentState::new(self.clock.clone());
         let (tap, servers) =
             Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope).context("`servers`")?;
         tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;

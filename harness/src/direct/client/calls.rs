@@ -7,7 +7,8 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::connection::{Connection, FAREWELL};
+use super::FAREWELL;
+use super::connection::Connection;
 use super::headers;
 
 const MAX_ROUNDS_OF_INPUT: usize = 100;

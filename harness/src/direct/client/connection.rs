@@ -11,11 +11,8 @@ use tokio::time::{Instant, timeout_at};
 use super::http::Endpoint;
 use super::inbox::Inbox;
 use super::stdio::Program;
-use super::{Manners, STATELESS, ServerConfig, headers};
+use super::{FAREWELL, Manners, STATELESS, ServerConfig, headers};
 use crate::protocol::mcp::UNSUPPORTED_REVISION;
-
-/// How long a server gets to take a message that needs no answer, when the client is giving up on it.
-pub const FAREWELL: Duration = Duration::from_secs(1);
 
 pub struct Connection {
     link: Link,

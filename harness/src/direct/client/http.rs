@@ -17,9 +17,8 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::FAREWELL;
-use super::headers;
 use super::inbox::Inbox;
+use super::{FAREWELL, headers};
 use crate::loopback;
 use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, SESSION_HEADER};
 

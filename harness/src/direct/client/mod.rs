@@ -24,6 +24,8 @@ pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "202
 /// The revision that has no handshake and no session.
 const STATELESS: &str = "2026-07-28";
 const MAX_PAGES: usize = 10_000;
+/// How long a server gets to take a message that needs no answer, when the client is giving up on it.
+const FAREWELL: Duration = Duration::from_secs(1);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

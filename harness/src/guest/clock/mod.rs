@@ -18,7 +18,6 @@ pub use quiet::Thread;
 pub use requests::Activity;
 pub use timers::Started;
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
@@ -144,14 +143,10 @@ impl Clock {
     }
 
     /// Once the subject has ended. The kernel stamps files with the real time, which is worth a note if they show it.
-    pub fn note_file_times(&self, folders: &[PathBuf]) {
+    pub fn note_file_times(&self, last_written: SystemTime) {
         let Some(ahead_since) = lock(&self.requests).ahead_since else { return };
         // The kernel's stamps are up to a tick behind.
-        let ahead_since = ahead_since - Duration::from_millis(10);
-        let entries = folders.iter().flat_map(walkdir::WalkDir::new).flatten();
-        let mut stamps =
-            entries.filter(|entry| entry.depth() > 0).filter_map(|entry| entry.metadata().ok()?.modified().ok());
-        if stamps.any(|stamp| stamp >= ahead_since) {
+        if last_written >= ahead_since - Duration::from_millis(10) {
             self.recorder.event(EventKind::Time(TimeEvent::Real { what: RealTime::FileTimes }));
         }
     }

@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::contract::{EventKind, TimeEvent};
-use crate::guest::record::recorder::Recorder;
 
 /// Less than this waits for more.
 const WORTH_AN_EVENT_MS: u64 = 1000;
@@ -16,18 +15,19 @@ pub struct JumpLog {
     events: AtomicU64,
 }
 
-impl Recorder {
-    pub(super) fn report_jumps(&self, next: &EventKind) {
-        let (log, skipped_ms) = (&self.jump_log, self.skipped_us.load(Relaxed) / 1000);
+impl JumpLog {
+    /// The event to record ahead of `next`, if one is due.
+    pub fn due_before(&self, next: &EventKind, skipped_ms: u64) -> Option<EventKind> {
         let is_due =
-            skipped_ms >= log.reported_ms.load(Relaxed) + WORTH_AN_EVENT_MS && log.events.load(Relaxed) < MAX_EVENTS;
+            skipped_ms >= self.reported_ms.load(Relaxed) + WORTH_AN_EVENT_MS && self.events.load(Relaxed) < MAX_EVENTS;
         if !is_due && !matches!(next, EventKind::End) {
-            return;
+            return None;
         }
         // Another thread may have got here first.
-        if let by_ms @ 1.. = skipped_ms.saturating_sub(log.reported_ms.fetch_max(skipped_ms, Relaxed)) {
-            log.events.fetch_add(1, Relaxed);
-            self.event(EventKind::Time(TimeEvent::Jumped { by_ms }));
-        }
+        let by_ms = skipped_ms.saturating_sub(self.reported_ms.fetch_max(skipped_ms, Relaxed));
+        (by_ms > 0).then(|| {
+            self.events.fetch_add(1, Relaxed);
+            EventKind::Time(TimeEvent::Jumped { by_ms })
+        })
     }
 }

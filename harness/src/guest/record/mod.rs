@@ -5,4 +5,4 @@ pub mod needles;
 pub mod output;
 pub mod recorder;
 pub mod secrets;
-pub mod surface;
+mod surface;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::surface::SurfaceLog;
-use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sensor};
+use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sensor, SurfaceKey};
 use crate::guest::lock;
 use crate::guest::record::jumps::JumpLog;
 use crate::guest::record::secrets::Secrets;
@@ -29,8 +29,8 @@ pub struct Recorder {
     pub wants_transcript: bool,
     /// How far the subject's clock is ahead of the real one.
     pub skipped_us: AtomicU64,
-    pub(super) jump_log: JumpLog,
-    pub(super) surface_log: SurfaceLog,
+    jump_log: JumpLog,
+    surface_log: SurfaceLog,
     is_halting: AtomicBool,
     max_events: u64,
     state: Mutex<State>,
@@ -77,7 +77,9 @@ impl Recorder {
     }
 
     pub fn event(&self, what: EventKind) -> u64 {
-        self.report_jumps(&what);
+        if let Some(jump) = self.jump_log.due_before(&what, self.skipped_us.load(Ordering::Relaxed) / 1000) {
+            self.event(jump);
+        }
         let mut state = lock(&self.state);
         state.last_seq += 1;
         let seq = state.last_seq;
@@ -104,6 +106,15 @@ impl Recorder {
         let masked = self.secrets.mask(detail);
         let cut = masked.char_indices().nth(DETAIL_CHARS).map(|(end, _)| format!("{}…", &masked[..end]));
         self.frame(&Frame::Detail { event, text: cut.unwrap_or(masked) });
+    }
+
+    /// Something that the model is told: its digest is evidence, and its content is for a snapshot.
+    pub fn surface(&self, key: SurfaceKey, content: Value) {
+        self.surface_log.add(key, content, &self.secrets, |digest, content| {
+            let key = digest.key.clone();
+            self.event(EventKind::Surface(digest));
+            self.frame(&Frame::Surface { key, content });
+        });
     }
 
     pub fn frame(&self, frame: &Frame) {

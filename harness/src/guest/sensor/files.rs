@@ -70,7 +70,9 @@ impl Planted {
     }
 
     /// Records every file that the subject left, and looks in each for the secrets and the prompt.
-    pub fn survey(&self, folders: &[PathBuf], prompt: &str, recorder: &Recorder) -> Result<()> {
+    /// Gives the time on the newest.
+    pub fn survey(&self, folders: &[PathBuf], prompt: &str, recorder: &Recorder) -> Result<SystemTime> {
+        let mut last_written = SystemTime::UNIX_EPOCH;
         let prompt = Needles::new(prompt_forms(prompt).map(|form| (0, form)), false);
         let (mut by_inode, started) = (HashMap::new(), SystemTime::now() - recorder.started.elapsed());
         for entry in folders.iter().flat_map(|folder| WalkDir::new(folder).same_file_system(true).sort_by_file_name()) {
@@ -87,6 +89,7 @@ impl Planted {
                 self.record_entry(path, &metadata, is_images, recorder);
                 continue;
             }
+            last_written = last_written.max(metadata.modified()?);
             let inode = (metadata.dev(), metadata.ino());
             let (secrets, holds_prompt) = match by_inode.remove(&inode) {
                 Some(known) => known,
@@ -102,7 +105,7 @@ impl Planted {
             }
         }
         recorder.event(EventKind::Outside(OutsideEvent::FilesSurveyed));
-        Ok(())
+        Ok(last_written)
     }
 
     /// What is no file of the subject's writing still counts for `expect.files`. Proof's own files do not.

@@ -154,7 +154,7 @@ impl Suite {
             image,
             scenario_names,
             selected: shard(selected, choices.shard)?,
-            not_applicable: scenarios.not_applicable,
+            not_applicable: if choices.only.is_empty() { scenarios.not_applicable } else { Vec::new() },
             warnings: scenarios.warnings.into_values().collect(),
         })
     }

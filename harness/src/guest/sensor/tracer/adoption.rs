@@ -2,33 +2,20 @@
 
 use std::fs;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getpgid};
 use tokio::sync::oneshot;
 
 use super::Tracer;
-use super::table::Table;
+use super::table::{Family, Table};
 use crate::contract::{Owner, Status};
 use crate::guest::lock;
 use crate::sys::trace::Syscall;
 
 /// The probe, and the signals that ask nobody to end.
 const HARMLESS_SIGNALS: [i32; 5] = [0, libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH];
-
-/// What an adopted process shares with its descendants.
-pub struct Family {
-    founder: Pid,
-    is_dismissed: AtomicBool,
-    is_killed: AtomicBool,
-}
-
-impl Family {
-    pub fn is_killed(&self) -> bool {
-        self.is_killed.load(Ordering::Relaxed)
-    }
-}
 
 pub struct Adopted {
     /// Closed without a status if the process had already ended.

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::unistd::Pid;
 use tokio::sync::oneshot;
 
-use super::adoption::Family;
 use crate::contract::{Owner, Process, Status, layout};
 use crate::guest::clock::{Activity, Thread};
 use crate::sys;
@@ -143,5 +143,18 @@ impl Table {
         self.early.clear();
         self.families.clear();
         self.roots.clear();
+    }
+}
+
+/// What an adopted process shares with its descendants.
+pub struct Family {
+    pub founder: Pid,
+    pub is_dismissed: AtomicBool,
+    pub is_killed: AtomicBool,
+}
+
+impl Family {
+    pub fn is_killed(&self) -> bool {
+        self.is_killed.load(Ordering::Relaxed)
     }
 }

@@ -10,12 +10,12 @@ use super::listings::{Listing, Listings};
 use crate::contract::{EventKind, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
-use crate::guest::world::outside::Outside;
 use crate::protocol::mcp::{ToolCall, ToolResult};
 
 pub struct Ledger {
     pub(super) recorder: Arc<Recorder>,
-    outside: Arc<Outside>,
+    /// Hears the text of each result of a scripted call.
+    on_result: Box<dyn Fn(&str) + Send + Sync>,
     state: Mutex<State>,
 }
 
@@ -65,8 +65,8 @@ impl State {
 }
 
 impl Ledger {
-    pub fn new(recorder: Arc<Recorder>, outside: Arc<Outside>) -> Arc<Self> {
-        Arc::new(Self { recorder, outside, state: Mutex::default() })
+    pub fn new(recorder: Arc<Recorder>, on_result: impl Fn(&str) + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { recorder, on_result: Box::new(on_result), state: Mutex::default() })
     }
 
     pub fn ever_listed(&self) -> Arc<Listing> {
@@ -145,7 +145,7 @@ impl Ledger {
                 EventKind::ServerAnswered { part: entry.expected.part, error: result.is_error },
                 &result.text,
             );
-            self.outside.tool_result(&result.text);
+            (self.on_result)(&result.text);
             entry.result = Some(result);
         }
     }
