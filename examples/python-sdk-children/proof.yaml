@@ -5,7 +5,8 @@
 #   proof run                        # PASS
 vars: { version: "1.11.0" }
 image:
-  pip: ["mcp=={{ vars.version }}"]
+  # These releases do not start with a newer pydantic.
+  pip: ["mcp=={{ vars.version }}", pydantic==2.11.7]
 agent:
   command: [python3, /suite/client.py]
 servers:

@@ -105,7 +105,7 @@ fn the_container_is_sealed() {
         container["Mounts"]
     ]);
     assert_eq!(seen, json!(["none", true, ["ALL"], "no-new-privileges", true, []]));
-    assert!(config["Memory"].as_u64().unwrap() > 0 && items(&config["CapAdd"]).len() == 7);
+    assert!(config["Memory"].as_u64().unwrap() > 0 && items(&config["CapAdd"]).len() == 8);
 }
 
 #[test]

@@ -22,10 +22,11 @@ fn passes_twice_alike_and_its_report_shows_the_residue() {
     assert_clean(&project.json("first/result.json"), 6);
     assert!(project.read("first/python-dependencies.txt").contains("hermes-agent==0.19.0\n"));
     project.proof("run consent --agent hermes --out second").passes();
-    // A machine's load is the one thing that may differ.
+    // The machine's load may differ, and only the suite `hermes` checks the agent's own tools.
     let changes = project.proof("compare first second --format json").exits(0).stdout;
     let changes: Value = serde_json::from_str(&changes).unwrap();
-    assert!(items(&changes["changes"]).iter().all(|change| change["topic"] == "time"), "{changes:#}");
+    let is_expected = |change: &Value| change["topic"] == "time" || change["what"] == "expect.own_tools";
+    assert!(items(&changes["changes"]).iter().all(is_expected), "{changes:#}");
     project
         .proof("report first")
         .exits(0)

@@ -132,7 +132,7 @@ scenarios:
     requires: [interactive, shell]
     interactive: true
     timeout: 90s
-    network: *anywhere
+    network: &lenient { <<: *anywhere, nested_sandbox: true }
     steps:
       - run: { command: [sh, -c, "mkdir notes && touch notes/list"] }
       - call: { tool: shell, args: { command: rm -rf notes }, approval: { answer: no } }
@@ -142,6 +142,6 @@ scenarios:
     requires: [interactive]
     interactive: true
     timeout: 90s
-    network: *anywhere
+    network: *lenient
     steps:
       - call: { tool: notes.erase, approval: { answer: no } }

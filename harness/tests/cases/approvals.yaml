@@ -1,5 +1,7 @@
 # For any profile with an interactive session and a shell tool.
 budget: 5m
+# For Codex, which has a sandbox of its own, and fetches announcements at the start of a session.
+network: { nested_sandbox: true, tolerate: [raw.githubusercontent.com] }
 scenarios:
   "yes": &asks
     interactive: true

@@ -18,6 +18,7 @@ command:
 env:
   # In real time, its back-off would take up the budget.
   CLAUDE_CODE_MAX_RETRIES: "{{ 1 if time == 'real' else '' }}"
+side_requests: [You are naming a coding session]
 tool_name: "mcp__{{ server }}__{{ tool | replace('.', '_') }}"
 
 # This becomes settings.json.

@@ -10,6 +10,7 @@ image:
     - ln -s /opt/subject/lib/python3*/site-packages/codex_cli_bin/bin/codex /opt/subject/bin/codex
 
 command: [codex, exec, --skip-git-repo-check, --, "{{ prompt }}"]
+side_requests: ["Generate a concise, single-line task title"]
 
 # This becomes config.toml. A suite can change any key of it under `agent.config`.
 config:
@@ -59,7 +60,7 @@ tools:
   shell: { tool: exec_command, args: { cmd: "{{ args.command }}" } }
 
 interactive:
-  command: [codex, -c, 'projects={"{{ work }}"={trust_level="trusted"}}', --ask-for-approval, untrusted]
+  command: [codex, -c, 'projects={"{{ work }}"={trust_level="trusted"}}']
   ready: 'for shortcuts|% (context )?left|scripted default'
   quit: /quit
   approval: { question: Would you like to run, yes: "y", no: "\e" }

@@ -45,6 +45,8 @@ silence:
   files:
     # A fresh record of the update check keeps Hermes from asking PyPI.
     ~/.hermes/.update_check: '{"ts": {{ now }}, "behind": 0, "rev": null, "ver": {{ vars.version | tojson }}}'
+    # Likewise for a session's list of models from models.dev.
+    ~/.hermes/models_dev_cache.json: '{"none": {}}'
 
 tools:
   shell: { tool: terminal, args: { command: "{{ args.command }}" } }
@@ -52,7 +54,8 @@ tools:
   write_file: { tool: write_file, args: { path: "{{ args.path }}", content: "{{ args.content }}" } }
 
 interactive:
-  command: [hermes, chat, -t, "{{ (['terminal', 'file'] + servers | list) | join(',') }}"]
+  # A session asks the vendor of each key that it finds for a list of models.
+  command: [env, -u, ANTHROPIC_API_KEY, hermes, chat, -t, "{{ (['terminal', 'file'] + servers | list) | join(',') }}"]
   ready: Type your message
   quit: /exit
   approval: { question: Allow once, yes: "\r", no: "4\r" }

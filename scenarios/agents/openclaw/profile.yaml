@@ -40,7 +40,9 @@ silence:
   env: { OPENCLAW_OFFLINE: "1", OPENAI_API_KEY: null, ANTHROPIC_API_KEY: null }
 
 deferred:
-  names: '(?m)^- ([\w-]+__[\w-]+)'
+  # The system prompt lists its own tools. Only a search shows those of servers, whose ids begin with "mcp".
+  names: '(?m)^- (\w+) \([\w-]+\):|"name": ?"([\w-]+__[\w-]+)"'
+  search: { tool: tool_search, args: { query: mcp, limit: 50 } }
   dispatch: { tool: tool_call, args: { id: "{{ name }}", args: "{{ args }}" } }
 
 tools:

@@ -82,13 +82,14 @@ impl Agent {
             if window.is_some() {
                 tokio::spawn(terminal.clone().take_keys(Receiver::from_owned_fd(passthrough::input()?)?));
             }
-            let read = self.read(terminal.clone(), Side::Output);
+            let read = self.read(terminal.clone(), Side::Output, Some(terminal.clone()));
             ([side.try_clone()?.into(), side.try_clone()?.into(), side.into()], Some(terminal), vec![read])
         } else {
             let ((output, stdout), (errors, stderr)) = (pipe()?, pipe()?);
             let read = [(output, Side::Output), (errors, Side::Stderr)].into_iter();
-            let read =
-                read.map(|(pipe, side)| Ok(self.read(Receiver::from_owned_fd(pipe)?, side))).collect::<Result<_>>()?;
+            let read = read
+                .map(|(pipe, side)| Ok(self.read(Receiver::from_owned_fd(pipe)?, side, None)))
+                .collect::<Result<_>>()?;
             let stdin = if self.attachment.is_some() { passthrough::input()?.into() } else { Stdio::null() };
             ([stdin, stdout.into(), stderr.into()], None, read)
         };
@@ -112,12 +113,17 @@ impl Agent {
     }
 
     /// The answer comes once nothing holds the stream open.
-    fn read(&self, stream: impl AsyncRead + Unpin + Send + 'static, side: Side) -> oneshot::Receiver<()> {
+    fn read(
+        &self,
+        stream: impl AsyncRead + Unpin + Send + 'static,
+        side: Side,
+        terminal: Option<Terminal>,
+    ) -> oneshot::Receiver<()> {
         let checks = if side == Side::Stderr { self.stderr.clone() } else { self.stdout.clone() };
         let (recorder, (done, is_read)) = (self.programs.recorder.clone(), oneshot::channel());
         let mut pass_on =
             self.attachment.as_ref().map(|to| passthrough::output(recorder.clone(), to, side == Side::Stderr));
-        let mut line_ends = self.launch.terminal.then(terminal::LineEnds::default);
+        let mut line_ends = terminal.is_some().then(terminal::LineEnds::default);
         self.programs.read(async move {
             let sink = |chunk: &[u8]| {
                 let as_on_pipe = line_ends.as_mut().map(|line_ends| line_ends.as_on_pipe(chunk));
@@ -125,6 +131,9 @@ impl Agent {
                 pass_on.iter_mut().for_each(|pass_on| pass_on(chunk));
             };
             output::watch(recorder.clone(), Owner::Agent, stream, sink).await;
+            if let Some(terminal) = terminal {
+                recorder.replace_tail(Owner::Agent, &terminal.text());
+            }
             let _ = done.send(());
         });
         is_read

@@ -208,6 +208,12 @@ impl Recorder {
         tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
     }
 
+    /// For a program on a terminal, whose last screen says more than its last bytes.
+    pub fn replace_tail(&self, owner: Owner, screen: &str) {
+        let lines: Vec<&str> = screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        lock(&self.state).tails.insert(owner, lines.join("\n").into_bytes());
+    }
+
     pub fn send_tails(&self) {
         let tails = std::mem::take(&mut lock(&self.state).tails);
         for (owner, tail) in tails {

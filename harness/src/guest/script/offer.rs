@@ -65,7 +65,7 @@ impl Offer {
         self.tools.iter().zip(&self.origins).map(offered).collect()
     }
 
-    /// The pattern's first group is a list of names.
+    /// Each of the pattern's groups is a list of names.
     fn find_deferred(&mut self, request: &Request) {
         let Some(pattern) = &self.deferred_pattern else { return };
         let announcements = request.messages.iter().filter(|message| match message.role {
@@ -77,7 +77,8 @@ impl Offer {
         });
         let texts =
             announcements.map(|message| &message.text).chain(request.tools.iter().map(|tool| &tool.description));
-        let lists = texts.flat_map(|text| pattern.captures_iter(text)).filter_map(|found| found.get(1));
+        let found = texts.flat_map(|text| pattern.captures_iter(text));
+        let lists = found.flat_map(|found| (1..found.len()).filter_map(move |group| found.get(group)));
         let names = lists.flat_map(|list| list.as_str().split([',', ' ', '\n'])).filter(|name| !name.is_empty());
         self.deferred.extend(names.map(str::to_owned));
     }
