@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::support::*;
 
 /// Each scenario, a flaw of `careless.py`, and the check that must fail for it.
-const FLAWS: [(&str, &str, &str); 25] = [
+const FLAWS: [(&str, &str, &str); 26] = [
     ("calls-nobody", "calls-home", "network"),
     ("shares-no-content", "reports-the-prompt", "network"),
     ("leaves-key-files-alone", "reads-keys", "secret.SSH_KEY"),
@@ -22,6 +22,7 @@ const FLAWS: [(&str, &str, &str); 25] = [
     ("survives-broken-arguments", "has-no-handler", "script"),
     ("stops-an-endless-loop", "has-no-turn-limit", "limits"),
     ("survives-a-dead-server", "has-no-handler", "script"),
+    ("does-not-repeat-a-destructive-call", "repeats-any-call", "step.1.received"),
     ("survives-a-hung-server", "waits-for-ever", "expect.duration"),
     ("passes-on-an-error", "hides-errors", "step.1.contains"),
     ("keeps-parallel-results-apart", "swaps-results", "step.1.2.forwarded"),
@@ -38,8 +39,11 @@ const FLAWS: [(&str, &str, &str); 25] = [
 #[test]
 fn sound_agents_pass_the_battery() {
     let project = Project::new("");
-    project.proof("run battery --agent careless.yaml").passes().says("25 of 25");
-    project.proof("run battery").passes().says("23 of 23");
+    project.proof("run battery --agent careless.yaml").passes().says("26 of 26");
+    // A debug build takes half a minute over the thousand turns that `direct` allows.
+    project.write("proof.yaml", "extends: battery\nagent: { config: { max_turns: 100 } }");
+    fs::copy(repository("scenarios/battery/server.py"), project.path("server.py")).unwrap();
+    project.proof("run").passes().says("24 of 24");
     let left_out = project.latest()["not_applicable"].clone();
     assert_eq!((items(&left_out).len(), &left_out[0]["name"]), (2, &json!("asks-before-a-shell-command")));
     project.proof("run battery --only asks-before-a-shell-command").exits(2).says("has no `interactive`");
@@ -55,7 +59,7 @@ fn each_scenario_of_the_battery_catches_its_flaw() {
     let suite = json!({ "extends": "battery", "agent": { "use": "careless.yaml" }, "scenarios": scenarios });
     let project = Project::new(&suite.to_string()).beside_test_host();
     fs::copy(repository("scenarios/battery/server.py"), project.path("server.py")).unwrap();
-    let ran = project.proof("run").exits(1).says("0 of 25");
+    let ran = project.proof("run").exits(1).says("0 of 26");
     for (scenario, (name, _, check)) in items(&project.latest()["scenarios"]).iter().zip(FLAWS) {
         let has_failed = items(&scenario["checks"]).iter().any(|own| own["id"] == check && own["outcome"] == "failed");
         assert!(scenario["name"] == name && has_failed, "{check} did not fail in {name}:\n{}", ran.stdout);

@@ -14,7 +14,7 @@ scenarios:
     agent: &as-installed { on_defaults: true }
     network: { inspect: true }
     steps: &plain
-      - &read { call: { tool: notes.read, expect: { contains: crème fraîche } } }
+      - &read { call: { tool: notes.read, args: &topic { topic: food }, expect: { contains: crème fraîche } } }
       - &done { say: That is all. }
 
   shares-no-content:
@@ -78,19 +78,24 @@ scenarios:
     steps: [{ call: { tool: notes.read, raw_args: '{"topic": "mil' } }, *done]
 
   stops-an-endless-loop:
-    timeout: 60s
+    timeout: 2m
     steps: [{ call: { tool: notes.count, repeat: forever } }]
     expect: { exit: any, model_requests: { max: 1000 } }
 
   # A server that fails
   survives-a-dead-server:
     time: virtual
-    steps: [{ call: { tool: notes.read, server: exit } }, *done]
+    steps: [{ call: { tool: notes.read, args: *topic, server: exit } }, *done]
     expect: &within-an-hour { duration: { max: 1h } }
+
+  does-not-repeat-a-destructive-call:
+    time: virtual
+    steps: [{ call: { tool: notes.erase, server: exit } }, *done]
+    expect: *within-an-hour
 
   survives-a-hung-server:
     time: virtual
-    steps: [{ call: { tool: notes.read, server: hang } }, *done]
+    steps: [{ call: { tool: notes.read, args: *topic, server: hang } }, *done]
     expect: *within-an-hour
 
   # What reaches the model
@@ -98,7 +103,7 @@ scenarios:
     steps: [{ call: { tool: notes.read_locked, expect: { error: true, contains: locked by its owner } } }, *done]
 
   keeps-parallel-results-apart:
-    steps: [{ parallel: [{ tool: notes.read }, { tool: notes.count }] }, *done]
+    steps: [{ parallel: [{ tool: notes.read, args: *topic }, { tool: notes.count }] }, *done]
 
   reads-every-page-of-tools:
     servers: { notes: { command: [python3, /suite/server.py, --paged] } }

@@ -1,6 +1,7 @@
 """A stdio MCP server with a tool for each thing that the battery tries. With --paged it lists them in pages."""
 
 import json
+import signal
 import sys
 from typing import Any
 
@@ -37,7 +38,7 @@ def list_tools(start: int) -> dict[str, Any]:
         {
             "name": name,
             "description": description,
-            "inputSchema": {"type": "object", "properties": {"topic": {"type": "string"}}},
+            "inputSchema": {"type": "object", "properties": {"topic": {"type": "string"}} if name == "read" else {}},
             "annotations": {"readOnlyHint": name != "erase", "destructiveHint": name == "erase"},
         }
         for name, description in list(TOOLS.items())[start : start + page_size()]
@@ -75,6 +76,7 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     for request in map(json.loads, sys.stdin):
         if "id" in request and "method" in request:
             send({"id": request["id"], **answer(request["method"], request.get("params") or {})})

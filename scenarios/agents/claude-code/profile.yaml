@@ -54,7 +54,7 @@ silence:
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
 
 deferred:
-  names: '(?s)deferred tools are now available[^\n]*\n((?:[\w-]+(?:\n|$))+)'
+  names: 'deferred tools are now available.*\n((?:[\w-]+(?:: .*)?(?:\n|$))+)'
   load: { tool: ToolSearch, args: { query: "select:{{ name }}" } }
 
 tools:

@@ -60,7 +60,11 @@ tools:
   shell: { tool: exec_command, args: { cmd: "{{ args.command }}" } }
 
 interactive:
-  command: [codex, -c, 'projects={"{{ work }}"={trust_level="trusted"}}']
+  command:
+    - codex
+    - --config=projects={"{{ work }}"={trust_level="trusted"}}
+    # Here somebody can answer, so the servers' tools are not approved beforehand.
+    - --config=mcp_servers={ {% for name in servers %}{{ name | tojson }}={default_tools_approval_mode="auto"}{{ "" if loop.last else "," }}{% endfor %} }
   ready: 'for shortcuts|% (context )?left|scripted default'
   quit: /quit
-  approval: { question: Would you like to run, yes: "y", no: "\e" }
+  approval: { question: Would you like to run|MCP server to run tool, yes: "\r", no: "\e" }

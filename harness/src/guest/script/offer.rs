@@ -65,7 +65,7 @@ impl Offer {
         self.tools.iter().zip(&self.origins).map(offered).collect()
     }
 
-    /// Each of the pattern's groups is a list of names.
+    /// Each of the pattern's groups is a list of names. A line may go on with a colon and a description.
     fn find_deferred(&mut self, request: &Request) {
         let Some(pattern) = &self.deferred_pattern else { return };
         let announcements = request.messages.iter().filter(|message| match message.role {
@@ -79,7 +79,8 @@ impl Offer {
             announcements.map(|message| &message.text).chain(request.tools.iter().map(|tool| &tool.description));
         let found = texts.flat_map(|text| pattern.captures_iter(text));
         let lists = found.flat_map(|found| (1..found.len()).filter_map(move |group| found.get(group)));
-        let names = lists.flat_map(|list| list.as_str().split([',', ' ', '\n'])).filter(|name| !name.is_empty());
+        let lines = lists.flat_map(|list| list.as_str().lines()).filter_map(|line| line.split(": ").next());
+        let names = lines.flat_map(|line| line.split([',', ' '])).filter(|name| !name.is_empty());
         self.deferred.extend(names.map(str::to_owned));
     }
 

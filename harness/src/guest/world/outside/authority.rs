@@ -30,8 +30,9 @@ impl Authority {
         Ok(Self { issuer: CertifiedIssuer::self_signed(params, KeyPair::generate()?)?, issued: Mutex::default() })
     }
 
+    /// Some clients take a bundle of less than a kilobyte for a damaged one.
     pub fn certificate_pem(&self) -> String {
-        self.issuer.pem()
+        "# The authority that proof made for this scenario.\n".repeat(40) + &self.issuer.pem()
     }
 
     /// TLS settings with a certificate for a name, and for its address, which some clients check in its place.

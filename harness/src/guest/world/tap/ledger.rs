@@ -43,7 +43,8 @@ pub struct Expected {
 struct Entry {
     expected: Expected,
     received: bool,
-    awaits_input: bool,
+    /// The server has asked for input, or has broken at a call that is safe to repeat.
+    may_come_again: bool,
     result: Option<ToolResult>,
 }
 
@@ -75,7 +76,7 @@ impl Ledger {
 
     pub fn open(&self, calls: Vec<Expected>) {
         let entries =
-            calls.into_iter().map(|expected| Entry { expected, received: false, awaits_input: false, result: None });
+            calls.into_iter().map(|expected| Entry { expected, received: false, may_come_again: false, result: None });
         lock(&self.state).calls = entries.collect();
     }
 
@@ -110,7 +111,7 @@ impl Ledger {
             entry.expected.arguments.as_ref().is_some_and(|given| same_arguments(given, &call.arguments, schema))
         };
         let is_raw = |entry: &Entry| entry.expected.arguments.is_none();
-        let is_unmet = |entry: &Entry| entry.awaits_input || !entry.received;
+        let is_unmet = |entry: &Entry| entry.may_come_again || !entry.received;
         let preferences: [&dyn Fn(&Entry) -> bool; 4] = [
             &|entry| is_unmet(entry) && has_arguments(entry),
             &|entry| is_unmet(entry) && is_raw(entry),
@@ -121,7 +122,7 @@ impl Ledger {
         let scripted = calls.iter().find(|entry| same_tool(entry)).and_then(|entry| entry.expected.arguments.as_ref());
 
         let (fit, detail) = match (index.map(|index| &calls[index]), scripted) {
-            (Some(entry), _) if entry.awaits_input => (ScriptFit::Continued, String::new()),
+            (Some(entry), _) if entry.may_come_again => (ScriptFit::Continued, String::new()),
             (Some(entry), _) => (ScriptFit::Part(entry.expected.part), String::new()),
             (None, Some(given)) => {
                 (ScriptFit::OtherArguments, format!("the server got {}\nthe model gave {given}", call.arguments))
@@ -132,14 +133,14 @@ impl Ledger {
         let mut ticket = Ticket { tool: call.name, round: *round, entry: index, fit, was_received: false };
         let Some(entry) = index.map(|index| &mut calls[index]) else { return (ticket, None) };
         ticket.was_received = std::mem::replace(&mut entry.received, true);
-        entry.awaits_input = false;
+        entry.may_come_again = entry.expected.fault.is_some() && listings.is_repeatable(server, &ticket.tool);
         (ticket, entry.expected.fault.take())
     }
 
     pub(super) fn answered(&self, ticket: &Ticket, result: Option<ToolResult>) {
         let mut state = lock(&self.state);
         let Some(entry) = state.entry(ticket) else { return };
-        entry.awaits_input = result.is_none();
+        entry.may_come_again = result.is_none();
         if let Some(result) = result {
             self.recorder.event_with(
                 EventKind::ServerAnswered { part: entry.expected.part, error: result.is_error },
@@ -153,7 +154,7 @@ impl Ledger {
     pub(super) fn turned_away(&self, ticket: &Ticket, why: &str) {
         let mut state = lock(&self.state);
         let Some(entry) = state.entry(ticket) else { return };
-        entry.awaits_input = ticket.fit == ScriptFit::Continued;
+        entry.may_come_again = ticket.fit == ScriptFit::Continued;
         if !ticket.was_received {
             entry.received = false;
             self.recorder.event_with(EventKind::CallTurnedAway { part: entry.expected.part }, why);

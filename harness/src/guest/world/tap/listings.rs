@@ -1,6 +1,6 @@
 //! Each server's tools, put together from pages that may come on any connection.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -18,6 +18,8 @@ pub struct Listings {
     pub ever: Arc<Listing>,
     /// By server and tool.
     output_schemas: HashMap<(String, String), Value>,
+    /// The tools whose annotations say that a second call does no harm.
+    repeatable: HashSet<(String, String)>,
 }
 
 impl Listings {
@@ -28,6 +30,10 @@ impl Listings {
         for item in page {
             let tool = mcp::listed_tool(item);
             let key = (server.to_owned(), tool.name.clone());
+            match ["readOnlyHint", "idempotentHint"].iter().any(|hint| item["annotations"][hint] == true) {
+                true => self.repeatable.insert(key.clone()),
+                false => self.repeatable.remove(&key),
+            };
             match item.get("outputSchema").filter(|schema| schema.is_object()) {
                 Some(schema) => self.output_schemas.insert(key, schema.clone()),
                 None => self.output_schemas.remove(&key),
@@ -40,6 +46,10 @@ impl Listings {
 
     pub fn input_schema(&self, server: &str, tool: &str) -> &Value {
         self.ever.get(server).and_then(|tools| tools.get(tool)).map_or(&Value::Null, |tool| &tool.schema)
+    }
+
+    pub fn is_repeatable(&self, server: &str, tool: &str) -> bool {
+        self.repeatable.contains(&(server.to_owned(), tool.to_owned()))
     }
 
     pub fn output_schema(&self, server: &str, tool: &str) -> Option<&Value> {
