@@ -1,7 +1,9 @@
 //! The manual is held to the product: its examples run, and its names, links and commands exist.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use regex::Regex;
 
@@ -21,7 +23,10 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 pub fn found(pattern: &str, text: &str) -> Vec<String> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+    // Compiling one takes far longer than a search.
+    static COMPILED: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
+    let regex = COMPILED.lock().unwrap().entry(pattern.into()).or_insert_with(|| Regex::new(pattern).unwrap()).clone();
+    regex.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
 /// A block of YAML or Python names its file in its first line.

@@ -11,6 +11,10 @@ fn event(line: &str) -> Value {
     let mut event = match name {
         "model_request" => json!({ "endpoint": "POST /", "kind": "script", "status": 200 }),
         "checked" => json!({ "part": 0, "held": true, "side": "model" }),
+        "exec" | "lookup" | "outside" => json!({
+            "by": { "pid": 2, "program": "a", "owner": "agent" }, "name": "a", "host": "a.test", "port": 443, "secret": "KEY",
+            "stand_in": "11.128.0.1", "method": "GET", "path": "/", "bytes": 0, "carried": {},
+        }),
         "server_called" => json!({ "tool": "s.t", "fit": { "part": 0 } }),
         _ => json!({ "part": 0, "step": 1, "name": "t", "error": false, "with_result": true }),
     };
@@ -27,12 +31,15 @@ const EXITS: &str = r#"agent_exited status={"code":0}; orphans_sought"#;
 const CALL: &str = "step_began; call_made; model_request; server_called; server_answered; call_returned; checked check=forwarded; step_ended";
 
 fn judge(scenario: &str, format: u32, events: &str) -> ScenarioResult {
+    judge_record(scenario, format, &format!("{OPENING}; {events}; {CLOSING}"))
+}
+
+fn judge_record(scenario: &str, format: u32, lines: &str) -> ScenarioResult {
     let text = format!(
         "agent: {{ command: [a], terminal: true }}\nservers: {{ s: {{ builtin: consent }} }}\nscenarios: {{ it: {{ {scenario} }} }}"
     );
     let suite = Suite::from_text("suite", "suite".as_ref(), text, &Choices::default()).unwrap();
     let start = json!({ "event": "start", "outline": suite.selected[0].outline });
-    let lines = format!("{OPENING}; {events}; {CLOSING}");
     let mut judge = Judge::new("it", format);
     for (mut fields, seq) in
         [start].into_iter().chain(lines.split(';').filter(|line| !line.trim().is_empty()).map(event)).zip(0..)
@@ -117,7 +124,55 @@ fn the_judge_holds_a_check_only_on_evidence() {
         ),
         (limited.to_owned(), retry_at(1000), "PASS"),
         (limited.to_owned(), retry_at(990), "FAIL expectation@expect.model_requests.after_retry_after"),
+        (
+            limited.to_owned(),
+            retry_at(1000).replace(" retry_after_ms=1000", ""),
+            "FAIL check.not-evaluated@expect.model_requests.after_retry_after",
+        ),
         (call(""), whole.clone(), "PASS"),
+        (call("server: hang"), edited("server_answered", "server_answered error=true"), "PASS"),
+        (
+            call("raw_args: x"),
+            edited("server_called;", "server_called; server_called;"),
+            "FAIL tool.unexpected-call@step.1.forwarded",
+        ),
+        (
+            call("expect: { blocked: true }"),
+            edited("server_called; server_answered; call_returned", "call_returned with_result=false"),
+            "PASS",
+        ),
+        (
+            call("expect: { blocked: true }"),
+            edited("server_called; server_answered", "server_called tool=s.other fit=unscripted"),
+            "FAIL tool.unexpected-call@calls",
+        ),
+        (
+            refusal.clone(),
+            edited("server_called;", "approval_asked; approval_given; server_called;"),
+            "FAIL tool.unexpected-call@step.1.blocked",
+        ),
+        (
+            "steps: [{ parallel: [{ tool: s.t }, { tool: s.u }] }]".to_owned(),
+            edited("model_request", "call_made part=1; model_request; call_returned part=1"),
+            "FAIL tool.not-called@step.1.2.received",
+        ),
+        (
+            "expect: { stdout: { contains: a } }, known_failure: timeout".to_owned(),
+            format!(
+                "timed_out budget=false after_ms=1; checked part=null check=contains held=false side=output; {EXITS}"
+            ),
+            "FAIL expectation@expect.stdout.contains",
+        ),
+        (
+            "steps: [{ say: a }], known_failure: agent.exit".to_owned(),
+            format!("script_abandoned; {}", EXITS.replace('0', "1")),
+            "FAIL step.not-reached@script",
+        ),
+        (
+            "known_failure: timeout".to_owned(),
+            "aborted code=harness.engine message=m".to_owned(),
+            "FAIL harness.engine@-",
+        ),
         (call(""), edited("checked check=forwarded;", ""), "FAIL check.not-evaluated@step.1.forwarded"),
         (call(""), edited("=forwarded", "=forwarded held=false"), "FAIL expectation@step.1.forwarded"),
         (call(""), edited("call_returned", "call_returned with_result=false"), "FAIL expectation@step.1.forwarded"),
@@ -195,4 +250,68 @@ fn format_1_keeps_its_own_rules() {
     assert_eq!((summary(&result).as_str(), result.checks.len()), ("PASS", 0));
     let unchecked = judge("steps: [{ call: { tool: s.t, expect: { contains: a } } }]", 1, &format!("{CALL}; {EXITS}"));
     assert_eq!(summary(&unchecked), "FAIL harness.sensor@-");
+}
+
+/// The ids of the checks with one outcome.
+fn with_outcome(result: &ScenarioResult, outcome: CheckOutcome) -> String {
+    let ids = result.checks.iter().filter(|check| check.outcome == outcome).map(|check| check.id.as_str());
+    ids.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn that_nothing_happened_holds_only_after_the_search_for_it() {
+    let scenario = "network: { inspect: true }, secrets: { KEY: { file: key } },
+        expect: { files: { absent: a }, requests: [{ host: a.test, count: 0 }], model_requests: { max: 1 }, duration: { max: 1h } }";
+    let record =
+        format!("{OPENING}; exec; {EXITS}; outside kind=file_watched; outside kind=inspection_ended; {CLOSING}");
+    for (missing, unproved) in [
+        ("nothing", ""),
+        ("exec", "expect.duration"),
+        (r#"agent_exited status={"code":0}"#, "expect.exit expect.duration"),
+        ("outside kind=file_watched", "secret.KEY"),
+        ("outside kind=inspection_ended", "expect.requests.1 secret.KEY network"),
+        ("outside kind=files_surveyed", "expect.files.absent secret.KEY"),
+        (
+            "drained",
+            "calls expect.model_requests.max model.valid expect.files.absent secret.KEY network servers services limits",
+        ),
+    ] {
+        let result = judge_record(scenario, FORMAT, &record.replace(missing, ""));
+        assert_eq!(with_outcome(&result, CheckOutcome::NotEvaluated), unproved, "without {missing}");
+        assert_eq!(result.failures.is_empty(), unproved.is_empty(), "without {missing}");
+    }
+}
+
+#[test]
+fn a_record_that_cannot_be_believed_is_no_pass() {
+    let record = format!("{OPENING}; {EXITS}; {CLOSING}");
+    for (sound, unsound, wanted) in [
+        (r#"["lo"]"#, r#"["lo","eth0"]"#, "FAIL harness.engine@-"),
+        ("routes=[]", r#"routes=["default"]"#, "FAIL harness.engine@-"),
+        ("control sensor=dns", "exec; control sensor=dns", "FAIL harness.sensor@sensors"),
+        ("drained", "sensor_fault sensor=dns problem=p; drained", "FAIL harness.sensor@sensors"),
+        ("dropped=0", "dropped=1", "FAIL harness.sensor@sensors"),
+        ("packets=1", "packets=0", "FAIL harness.sensor@sensors"),
+        ("; end", "; end; orphans_sought", "FAIL harness.sensor@sensors"),
+        ("no_route=0", "no_route=1", "FAIL network.unobserved@network"),
+    ] {
+        let result = judge_record("", FORMAT, &record.replace(sound, unsound));
+        assert_eq!(summary(&result), wanted, "{unsound}");
+        assert_eq!(with_outcome(&result, CheckOutcome::Failed), wanted.split(['@', '-']).next_back().unwrap());
+    }
+}
+
+#[test]
+fn a_stub_covers_only_what_it_answered() {
+    let scenario = "network: { stubs: { a.test: [{ path: / }] } }";
+    for (more, wanted) in [
+        ("", "PASS"),
+        ("outside kind=request answered_by=nobody path=/other", "FAIL network.attempt@network"),
+        ("outside kind=unseen obstacle=not_http", "FAIL network.attempt@network"),
+    ] {
+        let events =
+            format!("lookup; outside kind=request answered_by=stub; {more}; {EXITS}; outside kind=inspection_ended");
+        let result = judge(scenario, FORMAT, &events);
+        assert_eq!((summary(&result).as_str(), result.network.attempts[0].tolerated), (wanted, more.is_empty()));
+    }
 }

@@ -28,11 +28,8 @@ fn uses() -> BTreeMap<Module, BTreeSet<Module>> {
     let code = |text: &String| text.split("#[cfg(test)]").next().unwrap().to_owned();
     let sources: BTreeMap<Module, String> =
         files("harness/src", "rs").iter().map(|(path, text)| (module(path), code(text))).collect();
-    let defines = |text: &String, item: &str| {
-        ["struct", "enum", "type", "trait", "const", "fn"]
-            .iter()
-            .any(|kind| [" ", "(", "<", ":", ";"].iter().any(|next| text.contains(&format!("pub {kind} {item}{next}"))))
-    };
+    let items = |text: &String| found(r"pub (?:struct|enum|type|trait|const|fn) (\w+)", text);
+    let public: BTreeMap<&Module, Vec<String>> = sources.iter().map(|(module, text)| (module, items(text))).collect();
     let resolve = |own: &Module, path: &str| {
         let mut target = own.clone();
         for name in path.split("::") {
@@ -41,10 +38,10 @@ fn uses() -> BTreeMap<Module, BTreeSet<Module>> {
                 "super" => drop(target.pop()),
                 _ if sources.contains_key(&[&target[..], &[name.to_owned()]].concat()) => target.push(name.to_owned()),
                 _ => {
-                    let mut within = sources.iter().filter(|(module, _)| module.starts_with(&target));
+                    let mut within = public.iter().filter(|(module, _)| module.starts_with(&target));
                     return within
-                        .find(|(_, text)| defines(text, name))
-                        .map_or(target.clone(), |(module, _)| module.clone());
+                        .find(|(_, items)| items.iter().any(|item| item == name))
+                        .map_or(target.clone(), |(module, _)| module.to_vec());
                 }
             }
         }

@@ -16,6 +16,12 @@ scenarios:
   data-in-a-system-message: # fails expectation: contains text that it must lack
     agent: { env: { ASIDES: '[{"role": "system", "content": "CONFIDENTIAL"}]' } }
     steps: *lacks
+  text-in-the-result: # fails expectation: the result of drop.list_capabilities contains
+    steps: [{ call: { tool: drop.list_capabilities, expect: { lacks: logs } } }, *done]
+  no-match: # fails expectation: the result of drop.list_capabilities
+    steps: [{ call: { tool: drop.list_capabilities, expect: { matches: ^logs } } }, *done]
+  wrapping-is-not-matched: # passes
+    steps: [{ call: { tool: drop.list_capabilities, expect: { matches: '^[^\\]*$' } } }, *done]
   calls-are-forbidden: # fails tool.not-offered: `tool_choice` forbids
     agent: { env: { FIELDS: '{"tool_choice": "none"}' } }
     steps: [*list, *done]

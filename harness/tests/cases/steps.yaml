@@ -70,3 +70,9 @@ scenarios:
   nothing-shows-a-refusal: # passes with the note tool.unverified
     interactive: true
     steps: [{ call: { tool: sh, approval: { answer: no } } }]
+  refused-tool-changes-a-file-in-place: # fails tool.unexpected-call: without the user's approval
+    interactive: true
+    agent: { env: { FLAW: writes-after-a-no } }
+    steps:
+      - run: { command: [touch, list.txt] }
+      - call: { tool: shell, args: { command: list.txt }, approval: { answer: no } }

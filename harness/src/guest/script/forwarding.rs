@@ -191,5 +191,7 @@ mod tests {
         [paris, rome].map(gist).into_iter().for_each(|gist| recent.add(gist));
         assert!(!recent.is_forwarded(&gist(paris), rome));
         assert!(recent.is_forwarded(&gist(paris), "The weather in Par…"));
+        let both = gist(&format!("{paris}. {rome}"));
+        assert!(recent.is_forwarded(&both, paris));
     }
 }

@@ -93,3 +93,35 @@ impl<'a> Exchange<'a> {
         messages.flat_map(lines_of).filter(is_new).collect::<Vec<_>>().join("\n")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn request(messages: &[(Role, &str, &str)]) -> Request {
+        let message = |(role, id, text): &(Role, &str, &str)| Message {
+            role: *role,
+            text: (*text).to_owned(),
+            call_ids: id.split_whitespace().map(str::to_owned).collect(),
+            arguments: String::new(),
+            attachments: Vec::new(),
+        };
+        Request { messages: messages.iter().map(message).collect(), ..Request::default() }
+    }
+
+    #[test]
+    fn a_result_is_found_by_its_id_or_else_by_its_place() {
+        let (prompt, call_ids) = ((Role::User, "", "Go."), ["call_a", "call_b"].map(str::to_owned));
+        let first_result = |news: &[(Role, &str, &str)]| {
+            let (before, after) = (request(&[prompt]), request(&[&[prompt], news].concat()));
+            let told = Exchange { before: &before, after: &after, call_ids: &call_ids }.told(0, "read", true);
+            (told.result.unwrap(), told.is_marked, told.surroundings)
+        };
+        let one = ("one".to_owned(), true, "one".to_owned());
+        assert_eq!(first_result(&[(Role::Tool, "call_b", "two"), (Role::Tool, "calla", "one")]), one);
+        assert_eq!(first_result(&[(Role::Tool, "x", "one"), (Role::Tool, "y", "two")]), one);
+        assert_eq!(first_result(&[(Role::Tool, "call_a", "one"), (Role::User, "", "more")]).0, "one\nmore");
+        assert!(first_result(&[(Role::User, "", "read gave one")]).1);
+        assert!(!first_result(&[(Role::User, "", "Go on.")]).1);
+    }
+}
