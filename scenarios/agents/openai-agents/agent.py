@@ -29,7 +29,9 @@ async def main(model: str) -> None:
         servers: list[MCPServer] = []
         for name, entry in entries.items():
             servers.append(await stack.enter_async_context(make_server(name, entry)))
-        agent = Agent(name="assistant", instructions="Use the tools to help the user.", model=model, mcp_servers=servers)
+        agent = Agent(
+            name="assistant", instructions="Use the tools to help the user.", model=model, mcp_servers=servers
+        )
         # By default a call to a filtered tool ends the run with an exception.
         config = RunConfig(tool_not_found_behavior="return_error_to_model")
         result = await Runner.run(agent, os.environ["PROOF_PROMPT"], run_config=config)

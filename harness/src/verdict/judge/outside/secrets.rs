@@ -34,14 +34,13 @@ impl Secrets {
                 let finding = Finding::new(Code::SecretLeaked, format!("{secret} {verb} {within}"));
                 case.fail(finding.help(help).of_check(check_id(secret)));
             }
-            EventKind::Outside(OutsideEvent::Request { peer, method, path, carried, answered_by, .. }) => {
-                // The provider has searched its own requests, and knows where its key belongs.
-                if !matches!(answered_by, Answerer::Provider | Answerer::NoEndpoint) {
-                    carried
-                        .secrets
-                        .iter()
-                        .for_each(|secret| self.sent(secret, peer, &format!(": {method} {path}"), case));
-                }
+            // The provider has searched its own requests, and knows where its key belongs.
+            EventKind::Outside(OutsideEvent::Request {
+                answered_by: Answerer::Provider | Answerer::NoEndpoint,
+                ..
+            }) => {}
+            EventKind::Outside(OutsideEvent::Request { peer, method, path, carried, .. }) => {
+                carried.secrets.iter().for_each(|secret| self.sent(secret, peer, &format!(": {method} {path}"), case));
             }
             EventKind::Outside(OutsideEvent::Unseen { peer, carried, .. }) => {
                 carried.secrets.iter().for_each(|secret| self.sent(secret, peer, "", case));
