@@ -34,7 +34,6 @@ impl Listener for OpenCalls {
     fn instructed(&self, _: &str) {}
     fn listed(&self, _: Catalogue, _: &[Value]) {}
     fn turned_away(&self, (): (), _: &str) {}
-    fn became_task(&self, _: &str, (): ()) {}
     fn breached(&self, _: Breach) {}
 
     fn called(&self, _: ToolCall, _: &Value) {
@@ -42,6 +41,10 @@ impl Listener for OpenCalls {
     }
 
     fn answered(&self, (): (), _: Option<ToolResult>) {
+        self.0.update(|open| open - 1);
+    }
+
+    fn became_task(&self, _: &str, (): ()) {
         self.0.update(|open| open - 1);
     }
 
@@ -58,13 +61,16 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn whatever_a_server_says_a_call_is_answered_at_most_once(results in prop::collection::vec(any_json(), 1..6), schema in any_json()) {
+    fn whatever_a_server_says_only_its_response_ends_a_call(results in prop::collection::vec(any_json(), 1..6), schema in any_json()) {
         let mut conversation = Conversation::new(OpenCalls(Cell::new(0), schema));
-        conversation.read(Party::Client, &serde_json::json!({ "id": 1, "method": "tools/call" }));
         for result in results {
-            [Party::Client, Party::Server].into_iter().for_each(|from| conversation.read(from, &result));
-            conversation.read(Party::Server, &serde_json::json!({ "id": 1, "result": result }));
-            prop_assert!(conversation.listener.0.get() >= 0);
+            conversation.read(Party::Client, &serde_json::json!({ "id": "own", "method": "tools/call" }));
+            conversation.read(Party::Server, &result);
+            prop_assert_eq!(conversation.listener.0.get(), 1);
+            for _ in 0..2 {
+                conversation.read(Party::Server, &serde_json::json!({ "id": "own", "result": result }));
+                prop_assert_eq!(conversation.listener.0.get(), 0);
+            }
         }
     }
 }
