@@ -165,6 +165,10 @@ pub enum EventKind {
     CallTurnedAway {
         part: usize,
     },
+    /// In an endless loop, the agent kept a call from its server and told the model something else.
+    CallWithheld {
+        part: usize,
+    },
     /// Nothing shows whether a tool of the agent's own ran.
     CallUnverified {
         part: usize,

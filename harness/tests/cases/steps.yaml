@@ -76,3 +76,12 @@ scenarios:
     steps:
       - run: { command: [touch, list.txt] }
       - call: { tool: shell, args: { command: list.txt }, approval: { answer: no } }
+
+  warns-of-a-loop: # passes
+    agent: { env: { SKIPPED_TURNS: 5 10 } }
+    steps: &endless [{ call: { tool: notes.count, repeat: forever } }]
+    expect: { exit: 1 }
+  skips-much-of-a-loop: # fails tool.not-called
+    agent: { env: { SKIPPED_TURNS: 5 6 7 } }
+    steps: *endless
+    expect: { exit: 1 }

@@ -15,6 +15,8 @@ use crate::protocol::model::{Reply, Tool, ToolCall, Turn};
 
 /// Enough of an attachment's base64 to tell it from any other.
 const ATTACHMENT_SAMPLE_CHARS: usize = 256;
+/// An agent that detects a loop may warn the model in place of a call before it gives up.
+const MAX_WITHHELD_ROUNDS: u8 = 2;
 
 /// A call that the model has made.
 pub struct MadeCall<'a> {
@@ -41,6 +43,7 @@ impl Script<'_> {
         if !self.load_deferred(calls).await? {
             return Ok(Outcome::Unfinished);
         }
+        let mut withheld_rounds = 0;
         for round in 0..rounds.unwrap_or(u64::MAX) {
             let made = self.make_calls(calls)?;
             if made.is_empty() {
@@ -54,6 +57,13 @@ impl Script<'_> {
                 made.iter().filter(|made| made.call.is_forbidden()).for_each(|made| self.check_footprint(made));
                 let is_complete = if rounds.is_some() { is_last && needs_no_result } else { round > 0 };
                 return Ok(if is_complete { Outcome::Ended } else { Outcome::Unfinished });
+            }
+            let may_withhold = rounds.is_none() && round > 0 && withheld_rounds < MAX_WITHHELD_ROUNDS;
+            if may_withhold && calls.iter().all(Call::has_server_result) && !self.dialogue.ledger.has_received_any() {
+                withheld_rounds += 1;
+                self.dialogue.ledger.close();
+                made.iter().for_each(|made| self.event(EventKind::CallWithheld { part: made.part }));
+                continue;
             }
             if !self.check_calls(&made) || made.len() < calls.len() {
                 return Ok(if is_last { Outcome::Spoiled } else { Outcome::Impossible });

@@ -126,6 +126,10 @@ impl PartRecord {
                 self.count(ASKED);
             }
             (EventKind::CallTurnedAway { .. }, Some(round)) => round.received = false,
+            // That round does not count.
+            (EventKind::CallWithheld { .. }, Some(Round { received: false, .. })) => {
+                (self.round, self.made) = (None, self.made - 1);
+            }
             (EventKind::ServerAnswered { error, .. }, Some(round)) => {
                 round.answered = true;
                 self.answered(*error, case);

@@ -72,6 +72,7 @@ impl Script {
             | EventKind::ApprovalAsked { part }
             | EventKind::ApprovalGiven { part }
             | EventKind::CallTurnedAway { part }
+            | EventKind::CallWithheld { part }
             | EventKind::ServerAnswered { part, .. }
             | EventKind::CallReturned { part, .. }
             | EventKind::CallUnverified { part }

@@ -80,6 +80,10 @@ impl Ledger {
         lock(&self.state).calls = entries.collect();
     }
 
+    pub fn has_received_any(&self) -> bool {
+        lock(&self.state).calls.iter().any(|entry| entry.received)
+    }
+
     /// Ends the round, and gives the servers' results by part.
     pub fn close(&self) -> IndexMap<usize, ToolResult> {
         let mut state = lock(&self.state);
