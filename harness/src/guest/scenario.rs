@@ -91,6 +91,9 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
     Ok(())
 }
 
+/// A slow machine can take this long over a burst of queries that is still waiting.
+const LAST_LOOKUPS: Duration = Duration::from_secs(60);
+
 /// What is needed to close the network's record.
 struct NetworkSensors {
     sentinel: UdpSocket,
@@ -145,7 +148,7 @@ impl NetworkSensors {
             Ok(count) => drop(recorder.event(EventKind::Counters { no_route: count - self.no_route_before })),
             Err(error) => recorder.fault(Sensor::Counters, error),
         }
-        let answered = timeout(PATIENCE, resolver::drain(&self.sentinel)).await;
+        let answered = timeout(LAST_LOOKUPS, resolver::drain(&self.sentinel)).await;
         if let Err(error) = answered.unwrap_or_else(|_| Err(anyhow!("it no longer answers"))) {
             recorder.fault(Sensor::Dns, error);
         }
