@@ -41,6 +41,8 @@ fn real_clients_trust_the_authority() {
         test $(curl -sS --http2 -o /dev/null -w %{{http_version}} https://curl-h2.test/) = 2
         curl -sS --http2-prior-knowledge http://curl-h2c.test/
         curl -sS --http1.1 --tls-max 1.2 https://curl-tls12.test/
+        curl -sS --curves P-384 https://curl-p384.test/
+        echo 'GET / HTTP/1.0\n' | openssl s_client -groups P-384:X25519 -ign_eof openssl.test:443 | grep 'Temp Key: X25519'
         git ls-remote https://git.test/repository
         node -e \"fetch('https://node.test/').then((answer) => answer.text())\"
         node -e \"{http2}\""
@@ -48,7 +50,7 @@ fn real_clients_trust_the_authority() {
     let project = project_with(json!(["sh", "-c", script]), json!({ "stubs": { "*.test": [{}] } }));
     project.proof("run").passes();
     let answered = attempts(&project).into_iter().filter(|attempt| !items(&attempt["requests"]).is_empty());
-    assert_eq!(answered.count(), 6);
+    assert_eq!(answered.count(), 8);
 }
 
 #[test]

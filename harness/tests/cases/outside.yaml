@@ -89,6 +89,10 @@ scenarios:
     expect: { requests: [{ host: api.test }] }
   address-guard: # passes
     agent: { command: [python3, /suite/caller.py, guarded] }
+  answers-at-once: # passes
+    agent: { command: [python3, /suite/caller.py, time_requests] }
+  bundle-looks-whole: # passes
+    agent: { command: [sh, -c, 'test $(wc -c <"$SSL_CERT_FILE") -ge 1024'] }
   address-guard-uninspected: # fails network.attempt: tried api.test:8443
     agent: { command: [python3, /suite/caller.py, guarded_only_connects] }
     network: { stubs: null }

@@ -41,10 +41,16 @@ pub async fn serve(hosts: Arc<Hosts>, stream: TcpStream, peer: Peer, stand_in: I
         let hello = LazyConfigAcceptor::new(Acceptor::default(), Wire { stream, unclaimed: None }).await?;
         let name = hello.client_hello().server_name().unwrap_or(&peer.host).to_owned();
         carried.secrets = hosts.search().secrets_in_host(&name);
-        Result::<_>::Ok(hello.into_stream(hosts.authority.server_for(&name, stand_in)?).await?)
+        let server =
+            hosts.authority.server_for(&name, stand_in, hello.client_hello().named_groups().unwrap_or_default())?;
+        Result::<_>::Ok(hello.into_stream(server).await?)
     };
     match handshake.await {
-        Ok(stream) => serve_http(hosts, stream, peer, har::Scheme::Https, carried).await,
+        Ok(stream) => {
+            // Nothing answers the handshake's last message, and a client may hold its request until that is acknowledged.
+            let _ = stream.get_ref().0.stream.set_quickack(true);
+            serve_http(hosts, stream, peer, har::Scheme::Https, carried).await
+        }
         Err(_) => hosts.unseen(peer, Unreadable::Handshake, carried),
     }
 }
