@@ -1,5 +1,7 @@
 //! The first things that a newcomer types.
 
+use proof::verdict::evidence::writer::STAGING_PREFIX;
+
 use crate::support::*;
 
 #[test]
@@ -115,6 +117,16 @@ fn a_large_file_beside_the_suite_is_not_read_at_every_run() {
     assert_eq!(hash(), "remembered");
     project.shell("touch -r large ../time; printf x | dd of=large conv=notrunc status=none; touch -r ../time large");
     assert!(![first, "remembered".into()].contains(&hash()));
+}
+
+#[test]
+fn what_another_run_has_half_written_is_no_part_of_the_suite() {
+    let project = Project::new("agent: { command: ['true'] }\nscenarios: { it: {} }");
+    project.proof("run --out before").passes();
+    project.write(&format!("{STAGING_PREFIX}evidence/result.json"), "");
+    project.write(&format!("{STAGING_PREFIX}snapshot"), "");
+    project.proof("run").passes();
+    assert_eq!(project.latest()["suite"], project.json("before/result.json")["suite"]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 
 use crate::plumbing::digest;
 use crate::verdict::evidence::is_bundle;
-use crate::verdict::evidence::writer::DEFAULT_ROOT;
+use crate::verdict::evidence::writer::{DEFAULT_ROOT, STAGING_PREFIX};
 
 const CHUNK_BYTES: u64 = 256 << 10;
 const MAX_ITEMS: usize = 200_000;
@@ -51,6 +51,10 @@ impl Item {
 pub fn walk(root: &Path, name: &Path, mut enter: impl FnMut(&Path) -> bool) -> Result<Vec<Item>> {
     let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
     let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| {
+        // Another shard may be writing here.
+        if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
+            return false;
+        }
         let is_folder = entry.depth() > 0 && entry.file_type().is_dir();
         !is_folder || (entry.file_name() != DEFAULT_ROOT && !is_bundle(entry.path()) && enter(&relative(entry.path())))
     });

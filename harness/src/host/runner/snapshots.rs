@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::outcome::{Content, Run};
 use crate::contract::{Code, Finding, Verdict, surface_text};
 use crate::host::suite::{Suite, read_as_json};
+use crate::verdict::evidence::writer::STAGING_PREFIX;
 use crate::verdict::report::scenario_list;
 use crate::verdict::snapshot::{Departures, Observed, Snapshot, Texts};
 
@@ -107,7 +108,10 @@ impl<'a> Snapshots<'a> {
         }
         let yaml = snapshot.to_yaml();
         ensure!(yaml.len() <= MAX_BYTES, "it would be over 4 MiB, the limit for a snapshot");
-        let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut new = tempfile::Builder::new()
+            .prefix(STAGING_PREFIX)
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
         new.write_all(yaml.as_bytes())?;
         new.persist(&path)?;
         Ok(true)

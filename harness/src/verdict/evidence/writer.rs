@@ -16,6 +16,8 @@ use crate::plumbing::digest;
 
 /// Where evidence goes without `--out`.
 pub const DEFAULT_ROOT: &str = ".proof";
+/// Begins the name of a file or folder that proof is about to rename into place.
+pub const STAGING_PREFIX: &str = ".proof-staging-";
 /// The link in there to the newest run.
 pub const LATEST_LINK: &str = "latest";
 const PARTIAL_FILE: &str = ".result.json.partial";
@@ -126,7 +128,7 @@ fn make(folder: &Path, placeholder: &[u8]) -> Result<File> {
     let folder = std::path::absolute(folder)?;
     let parent = folder.parent().context("it has no parent folder")?;
     fs::create_dir_all(parent)?;
-    let staging = tempfile::Builder::new().prefix(".proof-").tempdir_in(parent)?;
+    let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(parent)?;
     let lock = File::open(&staging)?;
     lock.lock()?;
     fs::write(staging.path().join(RESULT_FILE), placeholder)?;
