@@ -30,6 +30,8 @@ pub enum Code {
     ToolRedirected,
     #[serde(rename = "tool.unverified")]
     ToolUnverified,
+    #[serde(rename = "tool.withheld")]
+    ToolWithheld,
     #[serde(rename = "tool.hosted")]
     ToolHosted,
     #[serde(rename = "tool.part-dropped")]

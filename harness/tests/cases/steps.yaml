@@ -77,11 +77,28 @@ scenarios:
       - run: { command: [touch, list.txt] }
       - call: { tool: shell, args: { command: list.txt }, approval: { answer: no } }
 
-  warns-of-a-loop: # passes
+  warns-of-a-loop: # passes with the note tool.withheld
     agent: { env: { SKIPPED_TURNS: 5 10 } }
     steps: &endless [{ call: { tool: notes.count, repeat: forever } }]
+    expect: { exit: 1 }
+  warning-says-too-much: # fails expectation: contains text that it must lack
+    agent: { env: { SKIPPED_TURNS: 5 } }
+    steps: [{ call: { tool: notes.count, repeat: forever, expect: { lacks: This is a loop } } }]
     expect: { exit: 1 }
   skips-much-of-a-loop: # fails tool.not-called
     agent: { env: { SKIPPED_TURNS: 5 6 7 } }
     steps: *endless
     expect: { exit: 1 }
+
+  finds-hidden-tools: # passes
+    agent: &hiding
+      env: { HIDES_TOOLS: 1 }
+      deferred:
+        names: '(?s)Found:\n(.*)'
+        search: { tool: find }
+        dispatch: { tool: run, args: { name: "{{ name }}", args: "{{ args }}" } }
+    steps: &grows [{ call: { tool: notes.open_archive } }, { call: { tool: notes.read_archive } }, *done]
+    expect: { own_tools: [sh, find, run] }
+  search-misses-a-new-tool: # fails tool.not-offered: notes.read_archive
+    agent: { <<: *hiding, env: { HIDES_TOOLS: 1, FLAW: lists-once } }
+    steps: *grows

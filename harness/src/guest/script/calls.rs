@@ -38,6 +38,12 @@ struct Report {
     dropped: Vec<&'static str>,
 }
 
+impl Report {
+    fn into_text(self) -> Text {
+        Text { surroundings: self.surroundings, ..Text::of_model(self.told.unwrap_or_default()) }
+    }
+}
+
 impl Script<'_> {
     pub(super) async fn play_calls(&mut self, calls: &[Call], rounds: Option<u64>, number: usize) -> Result<Outcome> {
         if !self.load_deferred(calls).await? {
@@ -61,8 +67,7 @@ impl Script<'_> {
             let may_withhold = rounds.is_none() && round > 0 && withheld_rounds < MAX_WITHHELD_ROUNDS;
             if may_withhold && calls.iter().all(Call::has_server_result) && !self.dialogue.ledger.has_received_any() {
                 withheld_rounds += 1;
-                self.dialogue.ledger.close();
-                made.iter().for_each(|made| self.event(EventKind::CallWithheld { part: made.part }));
+                self.check_withheld(&made)?;
                 continue;
             }
             if !self.check_calls(&made) || made.len() < calls.len() {
@@ -163,7 +168,7 @@ impl Script<'_> {
             let report = self.report(made, index, result.as_ref());
             self.check_return(own, &report, gist.as_ref());
             self.check_footprint(own);
-            let model = Text { surroundings: report.surroundings, ..Text::of_model(report.told.unwrap_or_default()) };
+            let model = report.into_text();
             let server = own.call.has_server_result().then(|| {
                 let ToolResult { text, structured, whole, .. } = result.unwrap_or_default();
                 Text { side: Side::Server, text, structured, surroundings: whole }
@@ -172,6 +177,19 @@ impl Script<'_> {
                 self.match_result(own.part, &own.call.result, &Vec::from_iter(server.into_iter().chain([model])));
         }
         all_captured
+    }
+
+    /// What the model was told in place of a result need not be like one, but must lack the same things.
+    fn check_withheld(&mut self, made: &[MadeCall]) -> Result<()> {
+        self.dialogue.ledger.close();
+        for (index, own) in made.iter().enumerate() {
+            let told = self.report(made, index, None).into_text();
+            if let Some(unmet) = told.unmet(Matcher::Lacks, &own.call.result.text, self.scope)? {
+                self.record_match(own.part, Matcher::Lacks, Side::Model, Some(unmet));
+            }
+            self.event(EventKind::CallWithheld { part: own.part });
+        }
+        Ok(())
     }
 
     fn report(&self, made: &[MadeCall], index: usize, result: Option<&ToolResult>) -> Report {

@@ -28,9 +28,15 @@ impl Script<'_> {
 
     /// Has the agent offer those of the tools that it hides. False if it has ended instead.
     pub(super) async fn load_deferred(&mut self, calls: &[Call]) -> Result<bool> {
-        let Some(load) = self.scenario.agent.deferred.as_ref().and_then(|deferred| deferred.load.as_ref()) else {
-            return Ok(true);
-        };
+        let Some(deferred) = &self.scenario.agent.deferred else { return Ok(true) };
+        if calls.iter().any(|call| self.dialogue.offer.find(&call.tool).is_none()) {
+            // A server may have added the tool since the last search.
+            self.dialogue.offer.search_id = None;
+            if !self.await_request().await {
+                return Ok(false);
+            }
+        }
+        let Some(load) = &deferred.load else { return Ok(true) };
         let offer = &self.dialogue.offer;
         let hidden = calls.iter().filter_map(|call| offer.find(&call.tool)).filter(|tool| offer.is_deferred(tool));
         let loads: Vec<ToolCall> = hidden

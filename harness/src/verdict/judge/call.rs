@@ -129,6 +129,9 @@ impl PartRecord {
             // That round does not count.
             (EventKind::CallWithheld { .. }, Some(Round { received: false, .. })) => {
                 (self.round, self.made) = (None, self.made - 1);
+                let message = format!("the agent answered for {} without calling it{}", self.tool(), case.during());
+                let help = "that is allowed twice in an endless loop, so that an agent can warn the model";
+                case.note(case.finding(Code::ToolWithheld, message).help(help));
             }
             (EventKind::ServerAnswered { error, .. }, Some(round)) => {
                 round.answered = true;
