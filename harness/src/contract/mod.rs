@@ -11,6 +11,7 @@ macro_rules! display_as_serialized {
     )*};
 }
 
+mod attempt;
 mod check;
 mod code;
 mod comparison;
@@ -23,6 +24,7 @@ mod location;
 mod matcher;
 mod outline;
 mod outside;
+mod outside_event;
 mod process;
 mod result;
 mod scalar;
@@ -33,6 +35,7 @@ mod surface;
 pub mod template;
 mod time;
 
+pub use attempt::*;
 pub use check::*;
 pub use code::*;
 pub use comparison::*;
@@ -44,6 +47,7 @@ pub use location::*;
 pub use matcher::*;
 pub use outline::*;
 pub use outside::*;
+pub use outside_event::*;
 pub use process::*;
 pub use result::*;
 pub use scalar::*;

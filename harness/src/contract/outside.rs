@@ -1,8 +1,7 @@
-//! What lies outside the sandbox, the secrets that must not get there, and the files that stay behind.
+//! What a scenario says about outside hosts, the secrets that must not get there, and the files that stay behind.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -12,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::layout::{HOME, WORK};
-use super::{Location, Matcher, Process, TextExpect};
+use super::{Location, TextExpect};
 
 /// The addresses that the sandbox's resolver gives to outside names. Guards against private addresses take them for
 /// public ones, but in a sandbox they belong to loopback.
@@ -31,15 +30,6 @@ pub struct OutsidePlan {
     pub requests: Vec<RequestPattern>,
     /// Those of `expect.files`. Without that key, only the files that the subject wrote are recorded.
     pub file_globs: Option<BTreeSet<String>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LeftFile {
-    pub path: String,
-    pub size: u64,
-    /// Permission bits, in octal.
-    pub mode: String,
-    pub holds_prompt: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -139,118 +129,6 @@ pub struct FileGlobs {
     pub at: Option<Location>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum OutsideEvent {
-    /// An outside host received a request.
-    Request {
-        #[serde(flatten)]
-        peer: Peer,
-        method: String,
-        path: String,
-        bytes: u64,
-        carried: Carried,
-        answered_by: Answerer,
-        /// The entries of `expect.requests`, from 1, whose host, method and path fit.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        expected: Vec<RequestFit>,
-    },
-    /// Something was sent that could not be read whole. `carried` is what was found in it all the same.
-    Unseen {
-        #[serde(flatten)]
-        peer: Peer,
-        obstacle: Unreadable,
-        carried: Carried,
-    },
-    /// Every connection to an outside host has been read to its end.
-    InspectionEnded,
-    /// The prompt is too short to be told from other data.
-    PromptUnsearchable,
-    /// Each connect to this port of loopback was refused.
-    PortClosed {
-        port: u16,
-    },
-    /// A secret's file was watched from before the subject started to after it ended.
-    FileWatched {
-        secret: String,
-    },
-    FileRead {
-        secret: String,
-    },
-    /// Something is left that is no file which the subject wrote.
-    EntryLeft {
-        entry: EntryKind,
-        file: LeftFile,
-    },
-    /// Every file that the subject left has been searched.
-    FilesSurveyed,
-}
-
-/// Who connected to what.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Peer {
-    pub by: Process,
-    pub host: String,
-    pub port: u16,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Answerer {
-    Stub,
-    Provider,
-    /// The host is the provider's, but a body or content went to a path that no model API has.
-    NoEndpoint,
-    /// Nothing in the suite provides for the request.
-    Nobody,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct RequestFit {
-    pub entry: usize,
-    /// The matchers of its `body` that did not hold.
-    pub unmet: BTreeSet<Matcher>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Unreadable {
-    Handshake,
-    NotHttp,
-    Datagram,
-    Encoding,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum EntryKind {
-    /// A file that proof wrote or the image brought, as it was.
-    Unchanged,
-    /// A link, a pipe or a socket. A link has the mode of what it leads to.
-    Special,
-    Folder,
-}
-
-/// What was found in a request.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Carried {
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub content: BTreeSet<Content>,
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub secrets: BTreeSet<String>,
-}
-
-impl Carried {
-    pub fn add(&mut self, more: Self) {
-        self.content.extend(more.content);
-        self.secrets.extend(more.secrets);
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        self.content.iter().map(Content::to_string).chain(self.secrets.iter().cloned()).collect()
-    }
-}
-
 /// A part of the conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -271,66 +149,6 @@ pub enum Place {
     Network,
     /// The subject may read the secret's file.
     Read,
-}
-
-/// All of one program's tries at one destination.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Attempt {
-    pub host: Option<String>,
-    pub address: Option<IpAddr>,
-    pub port: Option<u16>,
-    pub process: String,
-    /// Whose process it was: `agent`, `server NAME`, `service NAME` or `run step`.
-    pub owner: String,
-    /// The step during which it first happened.
-    pub step: Option<usize>,
-    pub count: u64,
-    /// Whether `network.tolerate` covers it, or stubs or the provider answered all of it.
-    pub tolerated: bool,
-    /// What was asked of the host, in order. Null unless the scenario inspects.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub requests: Option<Vec<SentRequest>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SentRequest {
-    pub method: String,
-    /// Without the query. A part that holds content is masked.
-    pub path: String,
-    /// Of the body, as it was sent.
-    pub bytes: u64,
-    /// `prompt`, `tool-result` and the names of secrets.
-    pub carried: Vec<String>,
-}
-
-impl Attempt {
-    /// The host or address, without the port.
-    pub fn target(&self) -> String {
-        self.host.clone().or(self.address.map(|address| address.to_string())).unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Attempt {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.address, self.port) {
-            (Some(IpAddr::V6(address)), Some(port)) => write!(formatter, "[{address}]:{port}"),
-            (_, Some(port)) => write!(formatter, "{}:{port}", self.target()),
-            (_, None) => write!(formatter, "{}", self.target()),
-        }
-    }
-}
-
-/// As in `POST /v1/events, 225 kB`.
-impl fmt::Display for SentRequest {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.method, self.path)?;
-        match self.bytes {
-            0 => Ok(()),
-            bytes @ ..1_000 => write!(formatter, ", {bytes} B"),
-            bytes @ ..1_000_000 => write!(formatter, ", {} kB", bytes / 1_000),
-            bytes => write!(formatter, ", {} MB", bytes / 1_000_000),
-        }
-    }
 }
 
 /// `~/` is home, and a relative path is in the working folder.

@@ -31,6 +31,9 @@ pub struct ListedTool {
     pub name: String,
     pub description: String,
     pub schema: Value,
+    pub output_schema: Option<Value>,
+    /// Whether its annotations say that a second call does no harm.
+    pub is_repeatable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +90,8 @@ pub fn listed_tool(tool: &Value) -> ListedTool {
         name: text(&tool["name"]),
         description: text(&tool["description"]),
         schema: tool["inputSchema"].clone(),
+        output_schema: tool.get("outputSchema").filter(|schema| schema.is_object()).cloned(),
+        is_repeatable: ["readOnlyHint", "idempotentHint"].iter().any(|hint| tool["annotations"][hint] == true),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::contract::{
     Code, EventKind, ExpectedExit, Finding, Location, Matcher, Outline, Owner, Process, Side, Status,
 };
 
-const EXIT: &str = "expect.exit";
+pub const EXIT_CHECK: &str = "expect.exit";
 /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A shell around the agent exits with 128 more.
 const CRASHES: [i32; 5] = [4, 6, 7, 8, 11];
 
@@ -26,7 +26,7 @@ pub fn declare(outline: &Outline) -> Vec<Declared> {
         let (key, _, matchers) = stream(outline, side);
         matchers.iter().map(move |(matcher, at)| Declared::new(format!("expect.{key}.{matcher}"), Some(at)))
     };
-    let exit = Declared::new(EXIT, outline.locations.get("exit"));
+    let exit = Declared::new(EXIT_CHECK, outline.locations.get("exit"));
     let all = [exit].into_iter().chain([Side::Output, Side::Stderr].into_iter().flat_map(of_stream));
     all.map(|check| check.needing(Needs::WholeRun)).collect()
 }
@@ -102,9 +102,10 @@ impl Ending {
             (ExpectedExit::Nonzero, _) if has_died && case.has_checks() => {
                 "it to report the error, not to crash".to_owned()
             }
-            _ => return case.hold(EXIT),
+            _ => return case.hold(EXIT_CHECK),
         };
-        let finding = Finding::new(Code::AgentExit, format!("the agent {status}; expected {wanted}")).of_check(EXIT);
+        let finding =
+            Finding::new(Code::AgentExit, format!("the agent {status}; expected {wanted}")).of_check(EXIT_CHECK);
         case.fail(Finding { event, ..finding }.at(case.outline.locations.get("exit")));
     }
 }

@@ -17,6 +17,7 @@ mod time;
 mod tolerance;
 mod wording;
 
+pub use ending::EXIT_CHECK;
 pub use tolerance::Tolerance;
 
 use crate::contract::{CheckOutcome, Code, Event, EventKind, Finding, Outline, ScenarioResult, Verdict};

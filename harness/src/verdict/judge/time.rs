@@ -2,7 +2,7 @@
 
 use super::case::Case;
 use super::checks::{Declared, Needs};
-use crate::contract::{Code, EventKind, Finding, Outline, Owner, RealTime, TimeEvent, shown_time};
+use crate::contract::{Code, EventKind, Finding, Outline, Owner, Process, RealTime, TimeEvent, shown_time};
 
 const DURATION: &str = "expect.duration";
 
@@ -25,9 +25,8 @@ impl Timekeeper {
     pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.subject_ms = self.subject_ms.max(case.subject_ms);
         match what {
-            EventKind::StepBegan { .. } => self.began_ms = self.began_ms.or(Some(case.subject_ms)),
-            EventKind::Exec { by, .. } if by.owner == Owner::Agent => {
-                self.began_ms = self.began_ms.or(Some(case.subject_ms))
+            EventKind::StepBegan { .. } | EventKind::Exec { by: Process { owner: Owner::Agent, .. }, .. } => {
+                self.began_ms.get_or_insert(case.subject_ms);
             }
             EventKind::StepEnded { .. } => self.ended_ms = case.subject_ms,
             EventKind::AgentExited { .. } => (self.ended_ms, self.has_agent_ended) = (case.subject_ms, true),
