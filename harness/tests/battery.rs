@@ -43,9 +43,10 @@ fn sound_agents_pass_the_battery() {
     // A debug build takes half a minute over the thousand turns that `direct` allows.
     project.write("proof.yaml", "extends: battery\nagent: { config: { max_turns: 100 } }");
     fs::copy(repository("scenarios/battery/server.py"), project.path("server.py")).unwrap();
-    project.proof("run").passes().says("24 of 24");
+    project.proof("run").passes().says("24 of 24").says("not applicable");
     let left_out = project.latest()["not_applicable"].clone();
     assert_eq!((items(&left_out).len(), &left_out[0]["name"]), (2, &json!("asks-before-a-shell-command")));
+    project.proof("run battery --only calls-nobody").passes().never_says("not applicable");
     project.proof("run battery --only asks-before-a-shell-command").exits(2).says("has no `interactive`");
 }
 

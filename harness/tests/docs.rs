@@ -23,9 +23,10 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 pub fn found(pattern: &str, text: &str) -> Vec<String> {
-    // Compiling one takes far longer than a search.
+    // Compiling one takes far longer than a search, and a clone would have to learn its states anew.
     static COMPILED: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
-    let regex = COMPILED.lock().unwrap().entry(pattern.into()).or_insert_with(|| Regex::new(pattern).unwrap()).clone();
+    let mut compiled = COMPILED.lock().unwrap();
+    let regex = compiled.entry(pattern.into()).or_insert_with(|| Regex::new(pattern).unwrap());
     regex.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 

@@ -1,6 +1,7 @@
 //! The modules use each other one way, as `docs/architecture.md` says.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use crate::docs::{files, found};
 use crate::support::*;
@@ -48,7 +49,11 @@ fn uses() -> BTreeMap<Module, BTreeSet<Module>> {
         target
     };
     let named = |text: &String| {
-        [found(r"\buse ((?:crate|super)::[^;]*);", text), found(r"\b((?:crate|super)(?:::\w+)+)[^:\w]", text)].concat()
+        [
+            found(r"(?-u:\b)use ((?:crate|super)::[^;]*);", text),
+            found(r"(?-u:\b)((?:crate|super)(?:::\w+)+)[^:\w]", text),
+        ]
+        .concat()
     };
     let of_file = |(own, text): (&Module, &String)| {
         (own.clone(), named(text).iter().flat_map(|tree| flatten(tree)).map(|path| resolve(own, &path)).collect())
@@ -57,7 +62,7 @@ fn uses() -> BTreeMap<Module, BTreeSet<Module>> {
 }
 
 /// Each use as one between two members of the same folder. A folder's `mod.rs` ties its members together, and is none.
-fn uses_between_siblings() -> BTreeSet<(String, String)> {
+static USES_BETWEEN_SIBLINGS: LazyLock<BTreeSet<(String, String)>> = LazyLock::new(|| {
     let mut pairs = BTreeSet::new();
     for (user, used) in uses().iter().flat_map(|(user, all)| all.iter().map(move |used| (user, used))) {
         if let Some(fork) = user.iter().zip(used).position(|(left, right)| left != right) {
@@ -65,11 +70,11 @@ fn uses_between_siblings() -> BTreeSet<(String, String)> {
         }
     }
     pairs
-}
+});
 
 #[test]
 fn no_folder_has_a_circle() {
-    let mut pairs = uses_between_siblings();
+    let mut pairs = USES_BETWEEN_SIBLINGS.clone();
     assert!(pairs.contains(&("guest/script/dialogue".to_owned(), "guest/script/offer".to_owned())));
     // What uses nothing, or is used by nothing, is in no circle.
     loop {
@@ -88,7 +93,7 @@ fn modules_depend_one_way() {
     let page = &files("docs/architecture.md", "md")[0].1;
     let rows = found(r"(?m)^\| \d+ \| ([^|]*) \|", page);
     let level = |module: &str| rows.iter().position(|row| row.contains(&format!("`{module}`")));
-    let pairs = uses_between_siblings();
+    let pairs = &*USES_BETWEEN_SIBLINGS;
     let is_ordered =
         |module: &str| !module.contains('/') || module.starts_with("guest/") && module.matches('/').count() == 1;
     for (user, used) in pairs.iter().filter(|(user, _)| is_ordered(user)) {

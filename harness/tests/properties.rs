@@ -32,6 +32,12 @@ static RECORDS: LazyLock<Vec<(String, Verdict, Vec<Event>)>> = LazyLock::new(|| 
     [SCRIPT_CASES].into_iter().chain(others).flat_map(of_suite).collect()
 });
 
+/// The start of each record's events, as on disk.
+static EVENT_FILES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let line = |event| serde_json::to_string(event).unwrap() + "\n";
+    RECORDS.iter().map(|(_, _, events)| events.iter().take(200).map(line).collect()).collect()
+});
+
 fn passing_records() -> Vec<&'static (String, Verdict, Vec<Event>)> {
     let passing: Vec<_> = RECORDS.iter().filter(|(_, verdict, _)| *verdict == Verdict::Pass).collect();
     assert!(passing.len() >= 15);
@@ -125,15 +131,16 @@ fn garble(text: &str, edits: &Edits) -> String {
 
 pub fn any_json() -> impl Strategy<Value = serde_json::Value> {
     let words = "id|method|params|result|error|content|tools|name|task|taskId|tools/call|tools/list|tasks/get|messages|input|role|type|text|call_id";
+    let words = prop::sample::select(Vec::from_iter(words.split('|')));
     let leaf = prop_oneof![
-        words.prop_map(serde_json::Value::from),
+        words.clone().prop_map(serde_json::Value::from),
         (0..2).prop_map(Into::into),
         Just(serde_json::Value::Null)
     ];
     leaf.prop_recursive(4, 40, 6, move |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..3).prop_map(Into::into),
-            prop::collection::vec((words, inner), 0..6).prop_map(serde_json::Value::from_iter)
+            prop::collection::vec((words.clone(), inner), 0..6).prop_map(serde_json::Value::from_iter)
         ]
     })
 }
@@ -153,8 +160,7 @@ proptest! {
     #[test]
     fn the_event_reader_and_the_judge_never_panic(record in any::<Index>(), edits in edits()) {
         let (name, _, events) = record.get(&RECORDS);
-        let lines: String = events.iter().take(200).map(|event| serde_json::to_string(event).unwrap() + "\n").collect();
-        let read: Vec<Event> = read_events(garble(&lines, &edits).as_bytes()).flatten().collect();
+        let read: Vec<Event> = read_events(garble(record.get::<String>(&EVENT_FILES), &edits).as_bytes()).flatten().collect();
         let is_whole = read.len() == events.len();
         prop_assert!(judge(name, read) == Verdict::Fail || is_whole);
     }

@@ -157,3 +157,11 @@ fn the_actions_script_gates_warns_and_writes_the_summary_in_docker() {
         .never_says("::warning");
     assert!(project.read("summary").contains("6 of 6 scenarios passed"));
 }
+
+#[test]
+fn a_failure_on_a_terminal_shows_the_last_screen() {
+    let script = r"printf 'an old frame\r\033[Kthe last frame\n'; exit 1";
+    let agent = serde_json::json!({ "command": ["sh", "-c", script], "terminal": true });
+    let project = Project::new(&format!("agent: {agent}\nscenarios: {{ it: {{}} }}"));
+    project.proof("run").exits(1).says("the last frame").never_says("an old frame");
+}

@@ -42,7 +42,7 @@ fn a_capture_that_falls_behind_drops_packets() {
     let proof = project.start("run");
     let guest = await_guest(&proof);
     let thread = project.shell(&format!("grep -l capture /proc/{guest}/task/*/comm | cut -d/ -f5")).stdout;
-    let mut freezer = Command::new("python3");
+    let mut freezer = Command::new(PYTHON);
     freezer
         .arg(project.path("saboteur.py"))
         .args(["freeze", thread.trim()])

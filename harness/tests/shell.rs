@@ -18,5 +18,5 @@ fn the_shell_has_the_scenarios_provider_and_servers(engine: &str) {
 
 #[test]
 fn the_shell_gets_the_users_terminal_and_gives_it_back() {
-    Project::new("").shell("python3 shell_user.py proof shell consent --only model-503");
+    Project::new("").shell(&format!("{PYTHON} shell_user.py proof shell consent --only model-503"));
 }

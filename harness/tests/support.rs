@@ -13,6 +13,8 @@ use tempfile::TempDir;
 pub const PROOF: &str = env!("CARGO_BIN_EXE_proof");
 pub const LOCAL: &str = "--engine local";
 pub const DOCKER: &str = "--engine docker --image proof-base --build-network host";
+/// Not one from pyenv, whose shim takes longer to start than most fixtures take to run.
+pub const PYTHON: &str = "/usr/bin/python3";
 const NOBODY: u32 = 65_534;
 
 /// Makes a test for each engine of functions that take the engine's arguments, so that a quick run can leave Docker out.
@@ -72,13 +74,13 @@ impl Project {
     /// Runs proof in a network namespace with a test host, which must see nothing.
     pub fn beside_test_host(mut self) -> Self {
         let host = repository("harness/tests/fixtures/test_host.py").display().to_string();
-        self.wrapper.splice(0..0, ["unshare".to_owned(), "-n".to_owned(), "python3".to_owned(), host]);
+        self.wrapper.splice(0..0, ["unshare".to_owned(), "-n".to_owned(), PYTHON.to_owned(), host]);
         self
     }
 
     pub fn denying(mut self, what: &str) -> Self {
         let saboteur = repository("harness/tests/fixtures/saboteur.py").display().to_string();
-        self.wrapper.extend(["python3".to_owned(), saboteur, "deny".to_owned(), what.to_owned()]);
+        self.wrapper.extend([PYTHON.to_owned(), saboteur, "deny".to_owned(), what.to_owned()]);
         self
     }
 
