@@ -128,14 +128,14 @@ fn signatures_agree_with_ssh_keygen() {
 fn evidence_fits_the_schemas_and_they_fit_the_types() {
     let project = Project::new(LEVELS);
     project.shell("proof run --out old; proof run --set level=5 --baseline old --out new || true");
-    let frozen = repository("evidence-schema/format-1/evidence").display().to_string();
+    let frozen = repository("evidence-schema").display().to_string();
     for (kind, pattern) in [
         ("result", "result.json"),
         ("manifest", "manifest.json"),
         ("comparison", "comparison.json"),
         ("event", "scenarios/*/events.jsonl"),
     ] {
-        let documents = project.shell(&format!("cat new/{pattern} '{frozen}'/{pattern}")).stdout;
+        let documents = project.shell(&format!("cat new/{pattern} '{frozen}'/format-*/evidence/{pattern}")).stdout;
         let documents = serde_json::Deserializer::from_str(&documents).into_iter().map(Result::unwrap).collect();
         assert_eq!(misfits(kind, documents), "");
         assert_ne!(misfits(kind, vec![json!({ "format": 1 })]), "");
@@ -176,6 +176,21 @@ fn the_frozen_format_1_still_opens() {
         .never_says("harness.shards");
     for format in ["html", "markdown", "junit"] {
         project.proof(&format!("report both --format {format}")).exits(0).says("hogs-memory");
+    }
+}
+
+#[test]
+fn the_frozen_format_2_still_opens() {
+    let project = Project::empty();
+    project.shell(&format!("cp -r '{}'/* .", repository("evidence-schema/format-2").display()));
+    project.proof("verify evidence --key signer.pub").exits(0).says("the verdict is PASS");
+    project.proof("report evidence --format html").exits(0).says("described");
+    // Its snapshot still holds, and its evidence is still a baseline.
+    project.proof("run suite --baseline evidence --fail-on default,verdict,check,surface").passes();
+    project.proof("run suite --set about=Erases.").exits(1).says("snapshot.changed");
+    project.proof("merge cases/shard-1 cases/shard-2 --out both").exits(1).says("15 of 26").never_says("harness.");
+    for format in ["html", "markdown", "junit"] {
+        project.proof(&format!("report both --format {format}")).exits(0).says("would-hang");
     }
 }
 
