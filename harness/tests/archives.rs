@@ -85,8 +85,8 @@ fn verify_notices_a_fail_edited_to_pass() {
         (result.status, _, _) = (Verdict::Pass, result.scenarios.pop(), result.suite.scenarios.pop())
     });
     project.proof("verify forged").exits(1).says("a suite of another size");
-    project.shell(r#"sed -i 's/"format": 2/"format": 3/' e/result.json e/manifest.json"#);
-    project.proof("verify e").exits(2).says("newer format 3");
+    project.shell(r#"sed -i 's/"format": 3/"format": 4/' e/result.json e/manifest.json"#);
+    project.proof("verify e").exits(2).says("newer format 4");
 }
 
 #[test]

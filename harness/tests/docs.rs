@@ -117,7 +117,8 @@ fn every_guarantee_names_a_real_test_and_every_code_is_explained() {
         assert!(repository("harness/tests").join(&suite).exists(), "{suite}");
     }
     let manual = files("docs/evidence.md", "md").remove(0).1;
-    for code in items(&current_schema("result")["definitions"]["Code"]["enum"]) {
+    let definitions = &current_schema("result")["definitions"];
+    for code in ["Code", "NoteCode"].iter().flat_map(|kind| items(&definitions[kind]["enum"])) {
         assert!(manual.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");
     }
 }

@@ -1,41 +1,23 @@
-//! The codes that failures and notes carry.
-
-use std::fmt;
+//! The codes that failures carry.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Why a scenario or a run failed, or what is worth knowing about one that did not.
+/// Why a scenario or a run failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Code {
     #[serde(rename = "network.attempt")]
     NetworkAttempt,
     #[serde(rename = "network.unobserved")]
     NetworkUnobserved,
-    #[serde(rename = "network.io-uring")]
-    IoUring,
     #[serde(rename = "network.carried")]
     NetworkCarried,
-    #[serde(rename = "network.unseen")]
-    NetworkUnseen,
-    #[serde(rename = "network.loopback-refused")]
-    LoopbackRefused,
     #[serde(rename = "tool.not-offered")]
     ToolNotOffered,
     #[serde(rename = "tool.not-called")]
     ToolNotCalled,
     #[serde(rename = "tool.unexpected-call")]
     ToolUnexpectedCall,
-    #[serde(rename = "tool.redirected")]
-    ToolRedirected,
-    #[serde(rename = "tool.unverified")]
-    ToolUnverified,
-    #[serde(rename = "tool.withheld")]
-    ToolWithheld,
-    #[serde(rename = "tool.hosted")]
-    ToolHosted,
-    #[serde(rename = "tool.part-dropped")]
-    PartDropped,
     #[serde(rename = "approval.not-asked")]
     ApprovalNotAsked,
     #[serde(rename = "step.not-reached")]
@@ -44,8 +26,6 @@ pub enum Code {
     ModelUnscripted,
     #[serde(rename = "model.invalid-request")]
     ModelInvalidRequest,
-    #[serde(rename = "model.may-refuse")]
-    ModelMayRefuse,
     #[serde(rename = "check.not-evaluated")]
     CheckNotEvaluated,
     #[serde(rename = "expectation")]
@@ -54,10 +34,6 @@ pub enum Code {
     AgentExit,
     #[serde(rename = "server.failed")]
     ServerFailed,
-    #[serde(rename = "server.unused")]
-    ServerUnused,
-    #[serde(rename = "server.irregular")]
-    ServerIrregular,
     #[serde(rename = "service.failed")]
     ServiceFailed,
     #[serde(rename = "secret.leaked")]
@@ -70,8 +46,6 @@ pub enum Code {
     ProcessOrphaned,
     #[serde(rename = "timeout")]
     Timeout,
-    #[serde(rename = "time.real")]
-    TimeReal,
     #[serde(rename = "limit")]
     Limit,
     #[serde(rename = "known-failure.gone")]
@@ -108,8 +82,4 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
+display_as_serialized!(Code);

@@ -39,8 +39,7 @@ pub struct Outline {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepOutline {
-    /// The step's key in the suite, such as `call`.
-    pub kind: String,
+    pub kind: StepKind,
     pub at: Location,
     /// How many times the step is played; null for `repeat: forever`.
     pub rounds: Option<u64>,
@@ -48,10 +47,62 @@ pub struct StepOutline {
     pub parts: Vec<Part>,
 }
 
-impl StepOutline {
-    /// Whether the step answers a model request, or takes it and gives none.
-    pub fn answers_model(&self) -> bool {
-        ["call", "parallel", "say", "fault", "signal"].contains(&self.kind.as_str())
+/// A step's key in the suite. A `fault` that only makes answers late is a `delay`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepKind {
+    Call,
+    Parallel,
+    Say,
+    Fault,
+    Delay,
+    Sees,
+    Signal,
+    Restart,
+    Owner,
+    Clock,
+    Send,
+    Run,
+    Type,
+    Press,
+    Screen,
+}
+
+/// What a step waits for before it begins, from the least to the most.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Prerequisite {
+    Nothing,
+    Agent,
+    Request,
+    /// A request, which the step answers, or takes and gives no answer to.
+    RequestToAnswer,
+}
+
+impl StepKind {
+    #[deny(clippy::wildcard_enum_match_arm)]
+    fn prerequisite(self) -> Prerequisite {
+        match self {
+            Self::Call | Self::Parallel | Self::Say | Self::Fault | Self::Signal => Prerequisite::RequestToAnswer,
+            Self::Delay | Self::Sees => Prerequisite::Request,
+            Self::Restart | Self::Type | Self::Press | Self::Screen => Prerequisite::Agent,
+            Self::Owner | Self::Clock | Self::Send | Self::Run => Prerequisite::Nothing,
+        }
+    }
+
+    pub fn answers_model(self) -> bool {
+        self.prerequisite() == Prerequisite::RequestToAnswer
+    }
+
+    pub fn needs_request(self) -> bool {
+        self.prerequisite() >= Prerequisite::Request
+    }
+
+    pub fn needs_agent(self) -> bool {
+        self.prerequisite() >= Prerequisite::Agent
+    }
+
+    pub fn is_at_terminal(self) -> bool {
+        matches!(self, Self::Type | Self::Press | Self::Screen)
     }
 }
 
@@ -126,7 +177,7 @@ pub struct KnownFailure {
     pub reason: Option<String>,
 }
 
-display_as_serialized!(Answer);
+display_as_serialized!(Answer, StepKind);
 
 /// Scenario names become folder names, so nothing else is allowed in them.
 pub fn is_scenario_name(name: &str) -> bool {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, CheckResult, Code, LeftFile, Location, ToolSchema};
+use super::{Attempt, CheckResult, Code, LeftFile, Location, NoteCode, ToolSchema};
 
 /// The evidence format that this version writes, and the newest that it reads.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -138,7 +138,7 @@ pub struct ScenarioResult {
     /// The first is the first cause.
     pub failures: Vec<Finding>,
     pub known_failures: Vec<Finding>,
-    pub notes: Vec<Finding>,
+    pub notes: Vec<Note>,
     pub tools_offered: Vec<String>,
     pub tool_schemas: BTreeMap<String, ToolSchema>,
     /// Digests of what the model is told, by what each is of. Format 1 has none.
@@ -179,10 +179,13 @@ pub struct FoldedFiles {
     pub size: u64,
 }
 
-/// A failure or a note.
+pub type Note = Finding<NoteCode>;
+
+/// A failure, or with the code of a note, a note.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Finding {
-    pub code: Code,
+#[schemars(rename = "FindingWith{C}")]
+pub struct Finding<C = Code> {
+    pub code: C,
     pub message: String,
     /// The id of the check that it fails.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -199,8 +202,8 @@ pub struct Finding {
     pub event: Option<u64>,
 }
 
-impl Finding {
-    pub fn new(code: Code, message: impl Into<String>) -> Self {
+impl<C> Finding<C> {
+    pub fn new(code: C, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), check: None, help: None, reason: None, at: None, event: None }
     }
 
@@ -209,8 +212,8 @@ impl Finding {
         self
     }
 
-    pub fn of_check(mut self, id: impl Into<String>) -> Self {
-        self.check = Some(id.into());
+    pub fn of_check(mut self, id: impl ToString) -> Self {
+        self.check = Some(id.to_string());
         self
     }
 

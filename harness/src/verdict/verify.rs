@@ -101,8 +101,11 @@ impl Verified {
 fn first_difference(stored: &ScenarioResult, judged: &ScenarioResult) -> Option<String> {
     let [stored, judged] = [stored, judged].map(|result| {
         let mut result = result.clone();
-        for finding in result.failures.iter_mut().chain(&mut result.known_failures).chain(&mut result.notes) {
+        for finding in result.failures.iter_mut().chain(&mut result.known_failures) {
             (finding.message, finding.help) = (String::new(), None);
+        }
+        for note in &mut result.notes {
+            (note.message, note.help) = (String::new(), None);
         }
         json!(result)
     });

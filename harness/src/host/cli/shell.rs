@@ -15,7 +15,7 @@ use super::{Exit, output, terminal};
 use crate::contract::{Attachment, CheckOutcome, Code, ExpectedExit, ScenarioResult, Step, Time, Window};
 use crate::host::runner::{self, Options, Progress};
 use crate::host::suite::Case;
-use crate::verdict::judge::EXIT_CHECK;
+use crate::verdict::judge::CheckId;
 
 const BUDGET: Duration = Duration::from_secs(24 * 3600);
 /// The failures that do not rest on the script, which the user is free to leave.
@@ -91,7 +91,7 @@ fn hand_over(case: &mut Case) {
 }
 
 fn has_failed(scenario: &ScenarioResult) -> bool {
-    scenario.checks.iter().any(|check| check.id == EXIT_CHECK && check.outcome != CheckOutcome::Held)
+    scenario.checks.iter().any(|check| check.id == CheckId::Exit.to_string() && check.outcome != CheckOutcome::Held)
 }
 
 fn findings(scenario: &ScenarioResult) -> String {

@@ -58,18 +58,19 @@ pub fn quoted(title: &str, text: &str) -> String {
     if shown.is_empty() { shown } else { format!("  {DIM}{title}:{DIM:#}\n{shown}") }
 }
 
-fn finding(finding: &Finding, label: &str, style: Style) -> String {
+fn finding(finding: &Finding<impl std::fmt::Display>, label: &str, style: Style) -> String {
     // Only proof's own messages run over several lines. In any other, a line feed is part of a name.
-    let message = if finding.code.is_harness() || finding.message.contains(" could not be started") {
-        printable
-    } else {
-        inline
-    }(&finding.message);
+    let message =
+        if finding.code.to_string().starts_with("harness.") || finding.message.contains(" could not be started") {
+            printable
+        } else {
+            inline
+        }(&finding.message);
     let check = finding.check.as_ref().map(|id| format!("  {DIM}[{}]{DIM:#}", inline(id))).unwrap_or_default();
     format!("  {style}{label}{}{style:#}  {}{check}\n", finding.code, message.replace('\n', "\n  "))
 }
 
-fn help(finding: &Finding) -> String {
+fn help<C>(finding: &Finding<C>) -> String {
     finding.help.as_ref().map(|help| format!("  help: {}\n", inline(help))).unwrap_or_default()
 }
 

@@ -14,7 +14,8 @@ use super::source::Mistake;
 use super::values::{self, Captures, Matchers, TextExpect};
 use super::words::Repeat;
 use crate::contract::{
-    self, AgentSignal, CommandLine, Decision, Finish, FreeForm, Matcher, Part, Span, StepOutline, StreamFault, Time,
+    self, AgentSignal, CommandLine, Decision, Finish, FreeForm, Matcher, Part, Span, StepKind, StepOutline,
+    StreamFault, Time,
 };
 
 const DEFAULT_SCREEN_WAIT: Duration = Duration::from_secs(15);
@@ -189,41 +190,42 @@ impl Lowering<'_> {
     fn lower(&self) -> Lowered {
         let (step, participants) = (self.step, self.participants);
         let (kind, lowered, matchers) = match &**step {
-            Step::Call(call) => return self.calls("call", std::slice::from_ref(call), call.repeat.0),
+            Step::Call(call) => return self.calls(StepKind::Call, std::slice::from_ref(call), call.repeat.0),
             Step::Parallel(calls) => {
                 step.require(!calls.is_empty(), "`parallel` is a list of calls")?;
                 for Call { repeat, .. } in calls {
                     repeat.require(repeat.0 == Some(1), "`repeat` is not for a call in `parallel`")?;
                 }
-                return self.calls("parallel", calls, Some(1));
+                return self.calls(StepKind::Parallel, calls, Some(1));
             }
             Step::Fault(fault) => {
                 let lowered = self.fault(fault)?;
-                let outline = self.outline(if lowered.answers_model() { "fault" } else { "delay" }, Matchers::new());
+                let outline = self
+                    .outline(if lowered.answers_model() { StepKind::Fault } else { StepKind::Delay }, Matchers::new());
                 return Ok((lowered, StepOutline { rounds: fault.times.map(u64::from), ..outline }));
             }
             Step::Say(Say { text, finish, repeat: Repeat(rounds) }) => {
-                let outline = StepOutline { rounds: *rounds, ..self.outline("say", Matchers::new()) };
+                let outline = StepOutline { rounds: *rounds, ..self.outline(StepKind::Say, Matchers::new()) };
                 return Ok((contract::Step::Say { text: text.clone(), finish: *finish, rounds: *rounds }, outline));
             }
             Step::Sees(sees) => return self.sees(sees),
-            Step::Signal(signal) => ("signal", contract::Step::Signal(*signal), Matchers::new()),
+            Step::Signal(signal) => (StepKind::Signal, contract::Step::Signal(*signal), Matchers::new()),
             Step::Restart(Restart { command }) => {
                 let command = command.as_ref().map_or_else(|| Ok(self.agent_command.clone()), values::command)?;
                 (
-                    "restart",
+                    StepKind::Restart,
                     contract::Step::Restart { command, may_have_failed: self.was_upset },
                     self.at(Matcher::Done),
                 )
             }
             Step::Owner(decision) => {
                 step.require(participants.has_consent(), "this step needs a server with `builtin: consent`")?;
-                ("owner", contract::Step::Owner(decision.clone()), self.at(Matcher::Done))
+                (StepKind::Owner, contract::Step::Owner(decision.clone()), self.at(Matcher::Done))
             }
             Step::Clock(Clock { advance }) => {
                 let has_clock = participants.has_consent() || participants.time == Time::Virtual;
                 step.require(has_clock, "this step needs `time: virtual`, or a server with `builtin: consent`")?;
-                ("clock", contract::Step::Clock(advance.0), Matchers::new())
+                (StepKind::Clock, contract::Step::Clock(advance.0), Matchers::new())
             }
             Step::Send(SendLine { service, line, expect, capture }) => {
                 if !participants.services.contains_key(&**service) {
@@ -232,25 +234,25 @@ impl Lowering<'_> {
                 }
                 let (result, mut matchers) = result_expect(expect, capture)?;
                 matchers.extend(self.at(Matcher::Done));
-                ("send", contract::Step::Send { service: service.get(), line: line.clone(), result }, matchers)
+                (StepKind::Send, contract::Step::Send { service: service.get(), line: line.clone(), result }, matchers)
             }
             Step::Run(Run { command, expect, capture }) => {
                 let (result, mut matchers) = result_expect(expect, capture)?;
                 matchers.extend(self.at(Matcher::Done));
-                ("run", contract::Step::Run { command: values::command(command)?, result }, matchers)
+                (StepKind::Run, contract::Step::Run { command: values::command(command)?, result }, matchers)
             }
-            Step::Type(text) => ("type", contract::Step::Type(text.clone()), Matchers::new()),
+            Step::Type(text) => (StepKind::Type, contract::Step::Type(text.clone()), Matchers::new()),
             Step::Press(names) => {
                 values::not_empty(step, names.len())?;
                 let keys = names.iter().map(keys::bytes_of).collect::<Result<_, _>>()?;
-                ("press", contract::Step::Press(keys), Matchers::new())
+                (StepKind::Press, contract::Step::Press(keys), Matchers::new())
             }
             Step::Screen(Screen { contains, lacks, matches, within }) => {
                 let expect = TextExpect { contains: contains.clone(), lacks: lacks.clone(), matches: matches.clone() }
                     .lower()?;
                 values::not_empty(step, expect.matchers().count())?;
                 let within = within.map_or(DEFAULT_SCREEN_WAIT, |within| within.0);
-                ("screen", contract::Step::Screen { expect, within }, self.at(Matcher::Screen))
+                (StepKind::Screen, contract::Step::Screen { expect, within }, self.at(Matcher::Screen))
             }
         };
         let needs_terminal = "this step needs `agent.terminal: true` or `interactive: true`";
@@ -263,16 +265,16 @@ impl Lowering<'_> {
         values::written([(matcher, self.step.location())])
     }
 
-    fn outline(&self, kind: &str, checks: Matchers) -> StepOutline {
+    fn outline(&self, kind: StepKind, checks: Matchers) -> StepOutline {
         StepOutline {
-            kind: kind.to_owned(),
+            kind,
             at: self.step.location().unwrap_or_default(),
             rounds: Some(1),
             parts: vec![Part { checks, ..Part::default() }],
         }
     }
 
-    fn calls(&self, kind: &str, calls: &[Call], rounds: Option<u64>) -> Lowered {
+    fn calls(&self, kind: StepKind, calls: &[Call], rounds: Option<u64>) -> Lowered {
         let (calls, parts) = calls.iter().map(|call| call.lower(self.participants)).collect::<Result<_, _>>()?;
         Ok((
             contract::Step::Calls { calls, rounds },
@@ -315,6 +317,6 @@ impl Lowering<'_> {
             (Matcher::Json, json.location()),
         ]);
         values::not_empty(self.step, matchers.len())?;
-        Ok((contract::Step::Sees(sees), self.outline("sees", matchers)))
+        Ok((contract::Step::Sees(sees), self.outline(StepKind::Sees, matchers)))
     }
 }

@@ -140,7 +140,7 @@ fn caveats(old: &RunFacts, new: &RunFacts) -> Vec<String> {
         (!old.complete, "the old run is of part of its suite".to_owned()),
         (!new.complete, "the new run is of part of its suite".to_owned()),
         (
-            old.format != new.format,
+            (old.format == 1) != (new.format == 1),
             "format 1 holds no checks, surface, requests or hosted tools, so those are not compared".to_owned(),
         ),
     ];

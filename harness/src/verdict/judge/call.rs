@@ -3,29 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::case::Case;
+use super::check_id::{CheckId, StepCheck};
 use super::checks::{Declared, Needs};
+use super::rules::Rule;
 use super::wording;
-use crate::contract::{Answer, Code, EventKind, Finding, Matcher, Obstacle, Part, Side, StepOutline};
-
-/// The last word of each check's id. A matcher's own name is one too.
-const OFFERED: &str = "offered";
-const ASKED: &str = "asked";
-const RECEIVED: &str = "received";
-const BLOCKED: &str = "blocked";
-const ERROR: &str = "error";
-const FORWARDED: &str = "forwarded";
-const REFUSED: &str = "refused";
+use crate::contract::{
+    Answer, Code, EventKind, Finding, Matcher, NoteCode, Obstacle, Part, Side, StepKind, StepOutline,
+};
 
 pub struct PartRecord {
     pub part: Part,
     step: usize,
-    /// What its checks' ids begin with.
-    prefix: String,
+    /// Its place in a `parallel` step, from 1.
+    place: Option<usize>,
     round: Option<Round>,
     made: u64,
     returned: u64,
     /// In how many rounds there was evidence for each check, for it or against.
-    evidence: BTreeMap<String, u64>,
+    evidence: BTreeMap<StepCheck, u64>,
 }
 
 #[derive(Default)]
@@ -42,7 +37,7 @@ impl PartRecord {
         let record = |(part, place): (&Part, usize)| Self {
             part: part.clone(),
             step: number,
-            prefix: if step.kind == "parallel" { format!("step.{number}.{place}") } else { format!("step.{number}") },
+            place: (step.kind == StepKind::Parallel).then_some(place),
             round: None,
             made: 0,
             returned: 0,
@@ -51,8 +46,8 @@ impl PartRecord {
         step.parts.iter().zip(1..).map(record).collect()
     }
 
-    fn id(&self, check: &str) -> String {
-        format!("{}.{check}", self.prefix)
+    fn id(&self, check: StepCheck) -> CheckId {
+        CheckId::Step { step: self.step, place: self.place, check }
     }
 
     fn tool(&self) -> &str {
@@ -67,46 +62,46 @@ impl PartRecord {
         self.must_be_received() && self.part.server_fault.is_none()
     }
 
-    fn check_names(&self) -> Vec<String> {
+    fn checks(&self) -> Vec<StepCheck> {
         let part = &self.part;
         let (is_call, is_forbidden) = (part.tool.is_some(), part.is_forbidden());
         let of_call = [
-            (OFFERED, is_call),
-            (ASKED, part.approval.is_some()),
-            (RECEIVED, self.must_be_received()),
-            (BLOCKED, is_forbidden && part.is_for_server()),
-            (REFUSED, is_forbidden && !part.is_for_server()),
-            (ERROR, self.must_be_answered()),
-            (FORWARDED, is_call && !is_forbidden),
+            (StepCheck::Offered, is_call),
+            (StepCheck::Asked, part.approval.is_some()),
+            (StepCheck::Received, self.must_be_received()),
+            (StepCheck::Blocked, is_forbidden && part.is_for_server()),
+            (StepCheck::Refused, is_forbidden && !part.is_for_server()),
+            (StepCheck::Error, self.must_be_answered()),
+            (StepCheck::Forwarded, is_call && !is_forbidden),
         ];
-        let of_call = of_call.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name.to_owned());
-        of_call.chain(part.checks.keys().map(Matcher::to_string)).collect()
+        let of_call = of_call.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name);
+        of_call.chain(part.checks.keys().copied().map(StepCheck::from)).collect()
     }
 
     pub fn declare(&self, step: &StepOutline) -> Vec<Declared> {
-        let declared = |name: String| {
-            let own = self.part.checks.iter().find(|(matcher, _)| matcher.to_string() == name);
-            Declared::new(self.id(&name), Some(own.map_or(&step.at, |(_, at)| at))).needing(Needs::Step(self.step))
+        let declared = |name: StepCheck| {
+            let own = self.part.checks.iter().find(|(matcher, _)| StepCheck::from(**matcher) == name);
+            Declared::new(self.id(name), Some(own.map_or(&step.at, |(_, at)| at))).needing(Needs::Step(self.step))
         };
-        self.check_names().into_iter().map(declared).collect()
+        self.checks().into_iter().map(declared).collect()
     }
 
-    fn count(&mut self, check: &str) {
-        *self.evidence.entry(check.to_owned()).or_default() += 1;
+    fn count(&mut self, check: StepCheck) {
+        *self.evidence.entry(check).or_default() += 1;
     }
 
-    fn finding(&self, check: &str, code: Code, message: String, case: &Case) -> Finding {
+    fn finding(&self, check: StepCheck, code: Code, message: String, case: &Case) -> Finding {
         case.finding(code, message + &case.during()).of_check(self.id(check))
     }
 
-    fn fail(&self, check: &str, code: Code, message: String, case: &mut Case) {
+    fn fail(&self, check: StepCheck, code: Code, message: String, case: &mut Case) {
         case.fail(self.finding(check, code, message, case));
     }
 
     /// A failure has left these checks nothing to go on; with none named, all of the part's.
-    fn give_up_on(&self, names: &[&str], case: &mut Case) {
-        let all = self.check_names().into_iter().filter(|name| names.is_empty() || names.contains(&name.as_str()));
-        let ids: Vec<String> = all.map(|name| self.id(&name)).collect();
+    fn give_up_on(&self, names: &[StepCheck], case: &mut Case) {
+        let all = self.checks().into_iter().filter(|name| names.is_empty() || names.contains(name));
+        let ids: Vec<CheckId> = all.map(|name| self.id(name)).collect();
         case.checks.give_up_on(|check| ids.contains(&check.id));
     }
 
@@ -115,15 +110,15 @@ impl PartRecord {
             (EventKind::CallMade { .. }, round) => {
                 *round = Some(Round::default());
                 self.made += 1;
-                self.count(OFFERED);
+                self.count(StepCheck::Offered);
                 // Only a call that the server sees can undo this, and that is a failure whenever it comes.
-                self.count(BLOCKED);
+                self.count(StepCheck::Blocked);
             }
             (EventKind::CallImpossible { obstacle, .. }, _) => self.impossible(*obstacle, case),
             (EventKind::ApprovalAsked { .. }, Some(round)) => round.asked = true,
             (EventKind::ApprovalGiven { .. }, Some(round)) => {
                 round.approved = self.part.approval == Some(Answer::Yes);
-                self.count(ASKED);
+                self.count(StepCheck::Asked);
             }
             (EventKind::CallTurnedAway { .. }, Some(round)) => round.received = false,
             // That round does not count.
@@ -131,7 +126,7 @@ impl PartRecord {
                 (self.round, self.made) = (None, self.made - 1);
                 let message = format!("the agent answered for {} without calling it{}", self.tool(), case.during());
                 let help = "that is allowed twice in an endless loop, so that an agent can warn the model";
-                case.note(case.finding(Code::ToolWithheld, message).help(help));
+                case.note(case.finding(NoteCode::ToolWithheld, message).help(help));
             }
             (EventKind::ServerAnswered { error, .. }, Some(round)) => {
                 round.answered = true;
@@ -143,14 +138,16 @@ impl PartRecord {
                 let message =
                     format!("nothing shows whether the agent's own tool {} ran{}", self.tool(), case.during());
                 case.note(
-                    case.finding(Code::ToolUnverified, message).help("a `run` step after it can look for its effect"),
+                    case.finding(NoteCode::ToolUnverified, message)
+                        .help("a `run` step after it can look for its effect"),
                 );
             }
             (EventKind::AttachmentDropped { media, .. }, _) => {
                 let message =
                     format!("{media} in the result of {} did not reach the model{}", self.tool(), case.during());
                 case.note(
-                    case.finding(Code::PartDropped, message).help("`sees: { images: N }` makes a lost image a failure"),
+                    case.finding(NoteCode::PartDropped, message)
+                        .help("`sees: { images: N }` makes a lost image a failure"),
                 );
             }
             _ => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no call")),
@@ -161,11 +158,12 @@ impl PartRecord {
     pub fn received(&mut self, tool: &str, case: &mut Case) -> bool {
         let Some(round) = &mut self.round else { return false };
         let (check, problem) = match std::mem::replace(&mut round.received, true) {
-            _ if self.part.blocked => (BLOCKED, "although it must be blocked"),
-            _ if self.part.approval.is_some() && !round.approved => {
-                (if self.part.is_forbidden() { BLOCKED } else { ASKED }, "without the user's approval")
-            }
-            true => (if self.part.has_raw_args { FORWARDED } else { RECEIVED }, "a second time"),
+            _ if self.part.blocked => (StepCheck::Blocked, "although it must be blocked"),
+            _ if self.part.approval.is_some() && !round.approved => (
+                if self.part.is_forbidden() { StepCheck::Blocked } else { StepCheck::Asked },
+                "without the user's approval",
+            ),
+            true => (if self.part.has_raw_args { StepCheck::Forwarded } else { StepCheck::Received }, "a second time"),
             false => return true,
         };
         self.fail(check, Code::ToolUnexpectedCall, format!("the server received {tool} {problem}"), case);
@@ -178,13 +176,16 @@ impl PartRecord {
     }
 
     fn answered(&mut self, is_error: bool, case: &mut Case) {
-        self.count(ERROR);
+        self.count(StepCheck::Error);
         if is_error != self.part.error && self.must_be_answered() {
             let (problem, help) = match is_error {
                 true => ("answered with an error", "if that is expected, add `expect: { error: true }`"),
                 false => ("answered without the expected error", "if that is right, remove `error: true`"),
             };
-            case.fail(self.finding(ERROR, Code::Expectation, format!("{} {problem}", self.tool()), case).help(help));
+            case.fail(
+                self.finding(StepCheck::Error, Code::Expectation, format!("{} {problem}", self.tool()), case)
+                    .help(help),
+            );
         }
     }
 
@@ -193,17 +194,22 @@ impl PartRecord {
         let round = self.round.take().unwrap_or_default();
         self.returned += 1;
         if round.received {
-            self.count(RECEIVED);
+            self.count(StepCheck::Received);
         }
         if round.received && !round.answered && self.must_be_answered() {
-            self.fail(ERROR, Code::Expectation, format!("the agent went on before {} had answered", self.tool()), case);
+            self.fail(
+                StepCheck::Error,
+                Code::Expectation,
+                format!("the agent went on before {} had answered", self.tool()),
+                case,
+            );
         }
         if !round.answered && self.must_be_answered() {
-            self.give_up_on(&[ERROR, FORWARDED], case);
+            self.give_up_on(&[StepCheck::Error, StepCheck::Forwarded], case);
         }
         if !with_result && !self.part.is_forbidden() {
             self.fail(
-                FORWARDED,
+                StepCheck::Forwarded,
                 Code::Expectation,
                 format!("the agent gave the model no result for {}", self.tool()),
                 case,
@@ -214,14 +220,14 @@ impl PartRecord {
     fn checked(&mut self, matcher: Matcher, held: bool, side: Side, case: &mut Case) {
         let name = match matcher {
             // The tool ran before a yes.
-            Matcher::Refused if !self.part.is_forbidden() => ASKED.to_owned(),
-            _ => matcher.to_string(),
+            Matcher::Refused if !self.part.is_forbidden() => StepCheck::Asked,
+            _ => matcher.into(),
         };
-        self.count(&name);
+        self.count(name);
         if !held {
             let code = if matcher == Matcher::Refused { Code::ToolUnexpectedCall } else { Code::Expectation };
             let message = wording::unmet(matcher, side, self.part.tool.as_deref(), "the output");
-            let finding = self.finding(&name, code, message, case);
+            let finding = self.finding(name, code, message, case);
             let at = self.part.checks.get(&matcher).cloned().or(finding.at);
             case.fail(Finding { at, ..finding });
         }
@@ -230,7 +236,7 @@ impl PartRecord {
     fn require_question(&self, case: &mut Case) {
         if self.part.approval.is_some() && self.round.as_ref().is_some_and(|round| !round.asked) {
             let message = format!("the agent did not ask for approval of {}", self.tool());
-            let finding = self.finding(ASKED, Code::ApprovalNotAsked, message, case);
+            let finding = self.finding(StepCheck::Asked, Code::ApprovalNotAsked, message, case);
             case.fail(finding.help("if it did ask, compare `question` with its output"));
         }
     }
@@ -239,7 +245,7 @@ impl PartRecord {
         self.require_question(case);
         if self.must_be_received() && self.round.as_ref().is_some_and(|round| !round.received) {
             let message = format!("the server never received the call to {}", self.tool());
-            self.fail(RECEIVED, Code::ToolNotCalled, message, case);
+            self.fail(StepCheck::Received, Code::ToolNotCalled, message, case);
         }
     }
 
@@ -263,7 +269,7 @@ impl PartRecord {
                 "a real model could not make this call; if the agent is right to forbid it, end the script with `say`",
             ),
         };
-        case.fail(self.finding(OFFERED, Code::ToolNotOffered, message, case).help(help));
+        case.fail(self.finding(StepCheck::Offered, Code::ToolNotOffered, message, case).help(help));
         self.give_up_on(&[], case);
     }
 
@@ -275,15 +281,16 @@ impl PartRecord {
             self.require_question(case);
         }
         let rounds = if self.part.tool.is_some() { rounds } else { Some(1) };
-        let has_evidence = |name: &str, needed: u64| self.evidence.get(name).is_some_and(|times| *times >= needed);
-        if case.has_checks() {
+        let has_evidence =
+            |name: StepCheck, needed: u64| self.evidence.get(&name).is_some_and(|times| *times >= needed);
+        if case.follows(Rule::Checks) {
             let needed = rounds.unwrap_or(self.made.saturating_sub(1)).max(1);
-            let held = self.check_names().into_iter().filter(|name| has_evidence(name, needed));
-            return held.for_each(|name| case.hold(&self.id(&name)));
+            let held = self.checks().into_iter().filter(|name| has_evidence(*name, needed));
+            return held.for_each(|name| case.hold(self.id(name)));
         }
         let needed = rounds.unwrap_or(1);
         let is_played = self.part.tool.is_none() || self.returned + u64::from(is_left_open) >= needed;
-        if !is_played || !self.part.checks.keys().all(|matcher| has_evidence(&matcher.to_string(), needed)) {
+        if !is_played || !self.part.checks.keys().all(|matcher| has_evidence((*matcher).into(), needed)) {
             case.fail(case.finding(Code::HarnessSensor, format!("step {} ended without all of its checks", self.step)));
         }
     }

@@ -1,17 +1,27 @@
 //! What the parts of the judge share: the outline, the result so far, and the checks.
 
-use std::collections::{HashMap, HashSet};
+use serde_json::json;
 
-use super::checks::Checks;
-use crate::contract::{Code, Finding, Location, Outline, ScenarioResult};
+use super::check_id::CheckId;
+use super::checks::{Checks, Declared};
+use super::repeats::Repeats;
+use super::rules::Rule;
+use crate::contract::{EventKind, Finding, Location, Note, Outline, ScenarioResult};
 
-/// More failures than this say nothing new, and would let a subject fill proof's memory.
-const MAX_FINDINGS_PER_CODE: usize = 50;
+/// A part of the judge. It declares its checks from the outline, and decides them from the events.
+pub trait Examiner {
+    fn declare(&self, outline: &Outline) -> Vec<Declared>;
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case);
+
+    /// After the last event.
+    fn finish(self: Box<Self>, _case: &mut Case) {}
+}
 
 #[derive(Default)]
 pub struct Case {
-    /// The format of the evidence, whose rules apply. Format 1 has no checks.
-    pub format: u32,
+    /// The format of the evidence, whose rules apply.
+    format: u32,
     pub outline: Outline,
     pub result: ScenarioResult,
     pub checks: Checks,
@@ -25,9 +35,9 @@ pub struct Case {
     pub cut_short: bool,
     /// Every process has ended and all its output was read, so what was not seen did not happen.
     pub is_drained: bool,
-    said: HashSet<(String, Option<String>)>,
-    /// Counted for each check apart, so that a flood of known failures cannot crowd out another.
-    counts: HashMap<(Code, Option<String>), usize>,
+    repeats: Repeats,
+    /// How many failures and notes have been looked through for repeats.
+    sifted: (usize, usize),
 }
 
 impl Case {
@@ -35,27 +45,45 @@ impl Case {
         Self { format, result: ScenarioResult { name: scenario.to_owned(), ..Default::default() }, ..Self::default() }
     }
 
-    pub fn has_checks(&self) -> bool {
-        self.format > 1
+    pub fn follows(&self, rule: Rule) -> bool {
+        self.format >= rule.since()
     }
 
     /// Takes positive evidence for a check. Any failure of it, earlier or later, still wins.
-    pub fn hold(&mut self, id: &str) {
-        self.checks.hold(id);
+    pub fn hold(&mut self, id: CheckId) {
+        self.checks.hold(&id);
     }
 
     pub fn fail(&mut self, finding: Finding) {
-        let check = finding.check.filter(|_| self.has_checks());
-        let earlier = self.counts.entry((finding.code, check.clone())).or_default();
-        if *earlier < MAX_FINDINGS_PER_CODE && self.said.insert((finding.message.clone(), check.clone())) {
-            *earlier += 1;
+        let check = finding.check.filter(|_| self.follows(Rule::Checks));
+        if self.is_newly_worded(json!([finding.code, check]).to_string(), &finding.message, check.as_deref()) {
             self.result.failures.push(Finding { event: finding.event.or(self.seq), check, ..finding });
         }
     }
 
-    pub fn note(&mut self, finding: Finding) {
-        if self.result.notes.len() < MAX_FINDINGS_PER_CODE && self.said.insert((finding.message.clone(), None)) {
-            self.result.notes.push(Finding { event: self.seq, check: None, ..finding });
+    pub fn note(&mut self, note: Note) {
+        if self.is_newly_worded("note".to_owned(), &note.message, None) {
+            self.result.notes.push(Note { event: self.seq, check: None, ..note });
+        }
+    }
+
+    /// Formats 1 and 2 told a repeat by its wording.
+    fn is_newly_worded(&mut self, kind: String, message: &str, check: Option<&str>) -> bool {
+        self.follows(Rule::RepeatsByCause) || self.repeats.is_new(kind, json!([message, check]).to_string())
+    }
+
+    /// After each event, and without one, at the end.
+    pub fn drop_repeats(&mut self, cause: Option<&EventKind>) {
+        let has_news = self.sifted != (self.result.failures.len(), self.result.notes.len());
+        if has_news && self.follows(Rule::RepeatsByCause) {
+            let ScenarioResult { failures, notes, .. } = &mut self.result;
+            let mut new_failures = failures.split_off(self.sifted.0);
+            let mut new_notes = notes.split_off(self.sifted.1);
+            self.repeats.drop_by_cause(&mut new_failures, cause);
+            self.repeats.drop_by_cause(&mut new_notes, cause);
+            failures.extend(new_failures);
+            notes.extend(new_notes);
+            self.sifted = (failures.len(), notes.len());
         }
     }
 
@@ -68,8 +96,8 @@ impl Case {
         Some(&self.outline.steps.get(self.step?.checked_sub(1)?)?.at)
     }
 
-    /// A finding about the current step.
-    pub fn finding(&self, code: Code, message: impl Into<String>) -> Finding {
+    /// A failure or a note about the current step.
+    pub fn finding<C>(&self, code: C, message: impl Into<String>) -> Finding<C> {
         Finding::new(code, message).at(self.step_location())
     }
 

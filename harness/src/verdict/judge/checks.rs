@@ -1,11 +1,12 @@
 //! The list of what a scenario sets out to prove. Each check starts as not evaluated, and only evidence holds it.
 
-use indexmap::IndexMap;
+use std::collections::BTreeMap;
 
+use super::check_id::CheckId;
 use crate::contract::{CheckOutcome, CheckResult, Finding, Location};
 
 pub struct Declared {
-    pub id: String,
+    pub id: CheckId,
     pub at: Option<Location>,
     /// What has to happen before it can be evaluated.
     pub needs: Needs,
@@ -21,8 +22,8 @@ pub enum Needs {
 }
 
 impl Declared {
-    pub fn new(id: impl Into<String>, at: Option<&Location>) -> Self {
-        Self { id: id.into(), at: at.cloned(), needs: Needs::Nothing }
+    pub fn new(id: CheckId, at: Option<&Location>) -> Self {
+        Self { id, at: at.cloned(), needs: Needs::Nothing }
     }
 
     pub fn needing(self, needs: Needs) -> Self {
@@ -38,7 +39,7 @@ struct State {
 }
 
 #[derive(Default)]
-pub struct Checks(IndexMap<String, State>);
+pub struct Checks(BTreeMap<CheckId, State>);
 
 impl Checks {
     pub fn new(declared: Vec<Declared>) -> Self {
@@ -47,7 +48,7 @@ impl Checks {
         Self(declared.into_iter().map(state).collect())
     }
 
-    pub fn hold(&mut self, id: &str) {
+    pub fn hold(&mut self, id: &CheckId) {
         self.0.get_mut(id).into_iter().for_each(|state| state.is_held = true);
     }
 
@@ -62,6 +63,7 @@ impl Checks {
         };
         let (failed, waived) = (marked(failures), marked(waived));
         let result = |State { declared: Declared { id, at, .. }, is_held, is_unreachable }| {
+            let id = id.to_string();
             let outcome = match is_held {
                 _ if failed.contains(&id) => CheckOutcome::Failed,
                 _ if waived.contains(&id) => CheckOutcome::Waived,

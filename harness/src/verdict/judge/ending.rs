@@ -2,33 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::case::Case;
+use super::case::{Case, Examiner};
+use super::check_id::CheckId;
 use super::checks::{Declared, Needs};
+use super::rules::Rule;
 use super::wording;
 use crate::contract::{
-    Code, EventKind, ExpectedExit, Finding, Location, Matcher, Outline, Owner, Process, Side, Status,
+    Code, EventKind, ExpectedExit, Finding, Location, Matcher, Note, NoteCode, Outline, Owner, Process, Side, Status,
+    StepKind,
 };
 
-pub const EXIT_CHECK: &str = "expect.exit";
 /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A shell around the agent exits with 128 more.
 const CRASHES: [i32; 5] = [4, 6, 7, 8, 11];
 
-/// A stream's key, its name in messages, and its matchers.
-fn stream(outline: &Outline, side: Side) -> (&'static str, &'static str, &BTreeMap<Matcher, Location>) {
+/// A stream's name in messages, and its matchers.
+fn stream(outline: &Outline, side: Side) -> (&'static str, &BTreeMap<Matcher, Location>) {
     match side {
-        Side::Stderr => ("stderr", "the agent's standard error", &outline.stderr),
-        _ => ("stdout", "the agent's output", &outline.stdout),
+        Side::Stderr => ("the agent's standard error", &outline.stderr),
+        _ => ("the agent's output", &outline.stdout),
     }
-}
-
-pub fn declare(outline: &Outline) -> Vec<Declared> {
-    let of_stream = |side| {
-        let (key, _, matchers) = stream(outline, side);
-        matchers.iter().map(move |(matcher, at)| Declared::new(format!("expect.{key}.{matcher}"), Some(at)))
-    };
-    let exit = Declared::new(EXIT_CHECK, outline.locations.get("exit"));
-    let all = [exit].into_iter().chain([Side::Output, Side::Stderr].into_iter().flat_map(of_stream));
-    all.map(|check| check.needing(Needs::WholeRun)).collect()
 }
 
 #[derive(Default)]
@@ -41,8 +33,18 @@ pub struct Ending {
     is_signalled: bool,
 }
 
-impl Ending {
-    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+impl Examiner for Ending {
+    fn declare(&self, outline: &Outline) -> Vec<Declared> {
+        let of_stream = |side| {
+            let (_, matchers) = stream(outline, side);
+            matchers.iter().map(move |(matcher, at)| Declared::new(CheckId::Printed(side, *matcher), Some(at)))
+        };
+        let exit = Declared::new(CheckId::Exit, outline.locations.get("exit"));
+        let all = [exit].into_iter().chain([Side::Output, Side::Stderr].into_iter().flat_map(of_stream));
+        all.map(|check| check.needing(Needs::WholeRun)).collect()
+    }
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
             EventKind::AgentExited { status } => self.exit = Some((*status, case.seq)),
             EventKind::Exec { by: Process { owner: Owner::Server(name), .. }, .. }
@@ -50,10 +52,9 @@ impl Ending {
                 self.started_servers.insert(name.clone());
             }
             EventKind::ScriptAbandoned => self.abandoned = true,
-            EventKind::StepEnded { step } => match case.outline.steps.get(step.wrapping_sub(1)).map(|step| &*step.kind)
-            {
-                Some("signal") => self.is_signalled = true,
-                Some("restart") => (self.exit, self.is_signalled) = (None, false),
+            EventKind::StepEnded { step } => match case.outline.steps.get(step.wrapping_sub(1)).map(|step| step.kind) {
+                Some(StepKind::Signal) => self.is_signalled = true,
+                Some(StepKind::Restart) => (self.exit, self.is_signalled) = (None, false),
                 _ => {}
             },
             EventKind::Checked { part: None, check, held, side } => self.output_checked(*check, *held, *side, case),
@@ -61,34 +62,36 @@ impl Ending {
         }
     }
 
-    fn output_checked(&mut self, matcher: Matcher, held: bool, side: Side, case: &mut Case) {
-        self.stdout_checked.insert(matcher);
-        let (key, name, matchers) = stream(&case.outline, side);
-        let id = format!("expect.{key}.{matcher}");
-        // The answer that the output should hold is never given once the script is abandoned.
-        let follows = matcher != Matcher::Lacks && self.abandoned && !case.result.failures.is_empty();
-        if held {
-            case.hold(&id);
-        } else if !follows {
-            let finding = Finding::new(Code::Expectation, wording::unmet(matcher, side, None, name));
-            case.fail(finding.at(matchers.get(&matcher)).of_check(id));
-        }
-    }
-
-    pub fn finish(self, case: &mut Case) {
+    fn finish(self: Box<Self>, case: &mut Case) {
         if case.cut_short {
             return;
         }
         self.judge_exit(case);
         for server in &case.outline.stdio_servers - &self.started_servers {
             let message = format!("the agent never started the server {server}, so this shows nothing about it");
-            case.note(Finding::new(Code::ServerUnused, message));
+            case.note(Note::new(NoteCode::ServerUnused, message));
+        }
+    }
+}
+
+impl Ending {
+    fn output_checked(&mut self, matcher: Matcher, held: bool, side: Side, case: &mut Case) {
+        self.stdout_checked.insert(matcher);
+        let (name, matchers) = stream(&case.outline, side);
+        let id = CheckId::Printed(side, matcher);
+        // The answer that the output should hold is never given once the script is abandoned.
+        let follows = matcher != Matcher::Lacks && self.abandoned && !case.result.failures.is_empty();
+        if held {
+            case.hold(id);
+        } else if !follows {
+            let finding = Finding::new(Code::Expectation, wording::unmet(matcher, side, None, name));
+            case.fail(finding.at(matchers.get(&matcher)).of_check(id));
         }
     }
 
     fn judge_exit(&self, case: &mut Case) {
         let all_checked =
-            case.has_checks() || case.outline.stdout.keys().all(|check| self.stdout_checked.contains(check));
+            case.follows(Rule::Checks) || case.outline.stdout.keys().all(|check| self.stdout_checked.contains(check));
         let Some((status, event)) = self.exit.filter(|_| all_checked) else {
             return case.fail(Finding::new(Code::HarnessSensor, "the agent's end was not recorded"));
         };
@@ -99,13 +102,13 @@ impl Ending {
         let wanted = match (case.outline.exit, status) {
             (ExpectedExit::Code(code), _) if status != Status::Code(code.into()) => code.to_string(),
             (ExpectedExit::Nonzero, Status::Code(0)) => "a non-zero status".to_owned(),
-            (ExpectedExit::Nonzero, _) if has_died && case.has_checks() => {
+            (ExpectedExit::Nonzero, _) if has_died && case.follows(Rule::CrashIsNoReport) => {
                 "it to report the error, not to crash".to_owned()
             }
-            _ => return case.hold(EXIT_CHECK),
+            _ => return case.hold(CheckId::Exit),
         };
         let finding =
-            Finding::new(Code::AgentExit, format!("the agent {status}; expected {wanted}")).of_check(EXIT_CHECK);
+            Finding::new(Code::AgentExit, format!("the agent {status}; expected {wanted}")).of_check(CheckId::Exit);
         case.fail(Finding { event, ..finding }.at(case.outline.locations.get("exit")));
     }
 }

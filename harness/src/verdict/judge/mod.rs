@@ -1,9 +1,8 @@
 //! Events in, verdict out. Nothing here reads a file or a clock, so archived events can be judged again.
-//!
-//! Each part declares its checks from the outline, and decides them from the events.
 
 mod call;
 mod case;
+mod check_id;
 mod checks;
 mod conduct;
 mod ending;
@@ -11,56 +10,53 @@ mod known_failures;
 mod model;
 mod network;
 mod outside;
+mod repeats;
+mod rules;
 mod script;
 mod sensors;
 mod time;
 mod tolerance;
 mod wording;
 
-pub use ending::EXIT_CHECK;
+pub use check_id::CheckId;
 pub use tolerance::Tolerance;
 
 use crate::contract::{CheckOutcome, Code, Event, EventKind, Finding, Outline, ScenarioResult, Verdict};
 use crate::verdict::fold::fold_files;
-use case::Case;
-use checks::{Checks, Declared, Needs};
+use case::{Case, Examiner};
+use checks::{Checks, Needs};
+use rules::Rule;
 
-/// Takes one scenario's events in order, in memory that does not grow with their number.
-pub struct Judge {
-    case: Case,
-    sensors: sensors::Sensors,
-    network: network::Network,
-    outside: outside::Outside,
-    script: script::Script,
-    model: model::Model,
-    ending: ending::Ending,
-    time: time::Timekeeper,
-}
-
-/// The checks that the subject can fail, in the order in which results list them.
-fn subjects_checks(outline: &Outline) -> impl Iterator<Item = Declared> {
-    let parts = [
-        script::declare,
-        ending::declare,
-        model::declare,
-        time::declare,
-        outside::declare,
-        network::declare,
-        conduct::declare,
-    ];
-    parts.into_iter().flat_map(|declare| declare(outline))
+/// The parts of the judge. One that finishes later can tell what an earlier one has found.
+fn examiners() -> Vec<Box<dyn Examiner + Send>> {
+    vec![
+        Box::<network::Network>::default(),
+        Box::<outside::Outside>::default(),
+        Box::<time::Timekeeper>::default(),
+        Box::<sensors::Sensors>::default(),
+        Box::<script::Script>::default(),
+        Box::<model::Model>::default(),
+        Box::<ending::Ending>::default(),
+        Box::new(conduct::Conduct),
+    ]
 }
 
 /// The ids that `known_failure` can name.
 pub fn waivable_checks(outline: &Outline) -> Vec<String> {
-    subjects_checks(outline).map(|check| check.id).collect()
+    let declared = examiners().into_iter().flat_map(|examiner| examiner.declare(outline));
+    declared.filter(|check| check.id != CheckId::Sensors).map(|check| check.id.to_string()).collect()
+}
+
+/// Takes one scenario's events in order, in memory that does not grow with their number.
+pub struct Judge {
+    case: Case,
+    examiners: Vec<Box<dyn Examiner + Send>>,
 }
 
 impl Judge {
     /// Judges by the rules of one format of evidence.
     pub fn new(scenario: &str, format: u32) -> Self {
-        let (sensors, network, outside, script, model, ending, time) = Default::default();
-        Self { case: Case::new(scenario, format), sensors, network, outside, script, model, ending, time }
+        Self { case: Case::new(scenario, format), examiners: examiners() }
     }
 
     /// The size of the suite that the events say they are part of.
@@ -79,34 +75,23 @@ impl Judge {
         case.result.duration_ms = case.result.duration_ms.max(event.ms);
         if let (0, EventKind::Start { outline }) = (event.seq, &event.what) {
             case.outline = (**outline).clone();
-            if case.has_checks() {
-                case.checks = Checks::new(subjects_checks(outline).chain(sensors::declare()).collect());
+            if case.follows(Rule::Checks) {
+                case.checks = Checks::new(self.examiners.iter().flat_map(|part| part.declare(outline)).collect());
             }
         }
-        self.sensors.observe(event, case);
-        self.network.observe(&event.what, case);
-        self.outside.observe(&event.what, case);
-        self.script.observe(&event.what, case);
-        self.model.observe(&event.what, case);
-        self.ending.observe(&event.what, case);
-        self.time.observe(&event.what, case);
-        conduct::observe(&event.what, case);
+        self.examiners.iter_mut().for_each(|examiner| examiner.observe(&event.what, case));
+        case.drop_repeats(Some(&event.what));
     }
 
     pub fn finish(self) -> ScenarioResult {
         let mut case = self.case;
         case.seq = None;
-        self.network.finish(&mut case);
-        self.outside.finish(&mut case);
-        self.time.finish(&mut case);
-        self.sensors.finish(&mut case);
-        self.script.finish(&mut case);
-        self.model.finish(&mut case);
-        self.ending.finish(&mut case);
+        self.examiners.into_iter().for_each(|examiner| examiner.finish(&mut case));
+        case.drop_repeats(None);
         // The earliest event is the first cause; what is missing at the end comes after everything that was seen.
         case.result.failures.sort_by_key(|failure| failure.event.unwrap_or(u64::MAX));
         known_failures::set_aside(&mut case);
-        if case.has_checks() {
+        if case.follows(Rule::FullerResult) {
             fold_files(&mut case.result);
         }
         conclude(case)

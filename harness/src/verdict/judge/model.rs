@@ -2,40 +2,31 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::case::Case;
+use super::case::{Case, Examiner};
+use super::check_id::{CheckId, ToolsKey};
 use super::checks::{Declared, Needs};
-use crate::contract::{Code, EventKind, Finding, OfferedTool, Outline, RequestKind};
+use super::rules::Rule;
+use crate::contract::{Code, EventKind, Finding, Note, NoteCode, OfferedTool, Outline, RequestKind};
 
-/// The real API would have taken every request.
-const VALID: &str = "model.valid";
-const MAX_REQUESTS: &str = "expect.model_requests.max";
-const AFTER_RETRY_AFTER: &str = "expect.model_requests.after_retry_after";
 /// Event times are cut to whole milliseconds, and some timers round down too.
 const ROUNDING_MS: u64 = 2;
 
 /// Each key about the tools offered, with the names that it wants.
-fn wanted_tools(outline: &Outline) -> impl Iterator<Item = (&'static str, BTreeSet<String>)> + use<> {
+fn wanted_tools(outline: &Outline) -> impl Iterator<Item = (ToolsKey, BTreeSet<String>)> + use<> {
     let names = Some(outline.tool_names.clone()).filter(|names| !names.is_empty());
-    let keys = [("tools", outline.tools.clone()), ("own_tools", outline.own_tools.clone()), ("tool_names", names)];
-    keys.into_iter().filter_map(|(key, wanted)| Some((key, wanted?)))
-}
-
-pub fn declare(outline: &Outline) -> Vec<Declared> {
-    let tools = wanted_tools(outline)
-        .map(|(key, _)| Declared::new(format!("expect.{key}"), outline.locations.get(key)).needing(Needs::WholeRun));
-    let at = outline.locations.get("model_requests");
-    let requests = [
-        outline.max_model_requests.map(|_| Declared::new(MAX_REQUESTS, at)),
-        outline.after_retry_after.then(|| Declared::new(AFTER_RETRY_AFTER, at).needing(Needs::WholeRun)),
-        Some(Declared::new(VALID, None)),
+    let keys = [
+        (ToolsKey::OfServers, outline.tools.clone()),
+        (ToolsKey::Own, outline.own_tools.clone()),
+        (ToolsKey::Names, names),
     ];
-    tools.chain(requests.into_iter().flatten()).collect()
+    keys.into_iter().filter_map(|(key, wanted)| Some((key, wanted?)))
 }
 
 #[derive(Default)]
 pub struct Model {
     server_tools: BTreeSet<String>,
     own_tools: BTreeSet<String>,
+    hosted_tools: BTreeSet<String>,
     tools_recorded: bool,
     /// The servers that have listed a tool.
     listing_servers: BTreeSet<String>,
@@ -45,8 +36,21 @@ pub struct Model {
     surface: BTreeMap<String, String>,
 }
 
-impl Model {
-    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+impl Examiner for Model {
+    fn declare(&self, outline: &Outline) -> Vec<Declared> {
+        let tools = wanted_tools(outline).map(|(key, _)| {
+            Declared::new(CheckId::Tools(key), outline.locations.get(key.spelling())).needing(Needs::WholeRun)
+        });
+        let at = outline.locations.get("model_requests");
+        let requests = [
+            outline.max_model_requests.map(|_| Declared::new(CheckId::MaxRequests, at)),
+            outline.after_retry_after.then(|| Declared::new(CheckId::AfterRetryAfter, at).needing(Needs::WholeRun)),
+            Some(Declared::new(CheckId::ValidRequests, None)),
+        ];
+        tools.chain(requests.into_iter().flatten()).collect()
+    }
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
             EventKind::ModelRequest { endpoint, kind, retry_after_ms, .. } => {
                 case.result.endpoints.insert(endpoint.clone());
@@ -58,12 +62,12 @@ impl Model {
             EventKind::RuleBroken { rule, path, refused: true } => {
                 let message = format!("the real API would refuse a request{}: {rule}, at {path}", case.during());
                 let help = "if your provider takes such a request, set `provider: { strict: false }`";
-                case.fail(case.finding(Code::ModelInvalidRequest, message).help(help).of_check(VALID));
+                case.fail(case.finding(Code::ModelInvalidRequest, message).help(help).of_check(CheckId::ValidRequests));
             }
             EventKind::RuleBroken { rule, path, refused: false } => {
                 let message = format!("the real API may refuse a request: {rule}, at {path}");
                 case.note(
-                    Finding::new(Code::ModelMayRefuse, message)
+                    Note::new(NoteCode::ModelMayRefuse, message)
                         .help("`provider: { strict: true }` makes this a failure"),
                 );
             }
@@ -81,6 +85,30 @@ impl Model {
         }
     }
 
+    fn finish(self: Box<Self>, case: &mut Case) {
+        case.result.tools_offered = case.result.tool_schemas.keys().cloned().collect();
+        let requests = case.result.model_requests;
+        if let Some(max) = case.outline.max_model_requests.filter(|max| requests > *max) {
+            let message = format!("the agent's model requests came to {requests}, more than {max}");
+            unmet(case, "model_requests", CheckId::MaxRequests, message);
+        }
+        if case.is_drained {
+            [CheckId::ValidRequests, CheckId::MaxRequests].into_iter().for_each(|id| case.hold(id));
+        }
+        if case.is_drained && self.was_told_to_wait {
+            case.hold(CheckId::AfterRetryAfter);
+        }
+        if requests > 0 || !case.cut_short {
+            self.judge_tools(case);
+        }
+        if self.tools_recorded && case.follows(Rule::UnofferedServerIsNoted) {
+            self.note_unoffered_servers(case);
+        }
+        case.result.surface = case.follows(Rule::FullerResult).then_some(self.surface);
+    }
+}
+
+impl Model {
     fn offered(&mut self, tool: &OfferedTool, case: &mut Case) {
         match &tool.server_tool {
             Some(server_tool) => self.server_tools.insert(server_tool.clone()),
@@ -90,10 +118,10 @@ impl Model {
         if tool.indirect {
             case.result.indirect_tools.insert(tool.name.clone());
         }
-        if tool.hosted {
+        if tool.hosted && self.hosted_tools.insert(tool.name.clone()) {
             let message =
                 format!("the agent offers {}, which the provider runs, out of the sandbox's sight", tool.name);
-            case.note(Finding::new(Code::ToolHosted, message));
+            case.note(Note::new(NoteCode::ToolHosted, message));
         }
     }
 
@@ -103,33 +131,11 @@ impl Model {
             if waited.saturating_add(ROUNDING_MS) < wait {
                 let [waited, wait] = [waited, wait].map(|ms| ms as f64 / 1000.0);
                 let message = format!("the agent asked again after {waited:.1}s, when told to wait {wait:.1}s");
-                unmet(case, "model_requests", AFTER_RETRY_AFTER, message);
+                unmet(case, "model_requests", CheckId::AfterRetryAfter, message);
             }
         }
         self.told_to_wait = retry_after_ms.map(|wait| (case.subject_ms, wait));
         self.was_told_to_wait |= retry_after_ms.is_some();
-    }
-
-    pub fn finish(self, case: &mut Case) {
-        case.result.tools_offered = case.result.tool_schemas.keys().cloned().collect();
-        let requests = case.result.model_requests;
-        if let Some(max) = case.outline.max_model_requests.filter(|max| requests > *max) {
-            let message = format!("the agent's model requests came to {requests}, more than {max}");
-            unmet(case, "model_requests", MAX_REQUESTS, message);
-        }
-        if case.is_drained {
-            [VALID, MAX_REQUESTS].into_iter().for_each(|id| case.hold(id));
-        }
-        if case.is_drained && self.was_told_to_wait {
-            case.hold(AFTER_RETRY_AFTER);
-        }
-        if requests > 0 || !case.cut_short {
-            self.judge_tools(case);
-        }
-        if self.tools_recorded && case.has_checks() {
-            self.note_unoffered_servers(case);
-        }
-        case.result.surface = case.has_checks().then_some(self.surface);
     }
 
     /// Such tools may still be one search away, which `tools: []` and `blocked` would not show.
@@ -138,7 +144,7 @@ impl Model {
         for server in self.listing_servers.iter().filter(|server| !offering.contains(server.as_str())) {
             let message = format!("the server {server} lists tools, and the agent offered none of them");
             let help = "if the agent hides tools behind a search, describe that in `agent.deferred`";
-            case.note(Finding::new(Code::ServerUnused, message).help(help));
+            case.note(Note::new(NoteCode::ServerUnused, message).help(help));
         }
     }
 
@@ -146,29 +152,29 @@ impl Model {
         let names = case.result.tool_schemas.keys().cloned().collect();
         for (key, wanted) in wanted_tools(&case.outline) {
             let offered = match key {
-                "tools" => &self.server_tools,
-                "own_tools" => &self.own_tools,
-                _ => &names,
+                ToolsKey::OfServers => &self.server_tools,
+                ToolsKey::Own => &self.own_tools,
+                ToolsKey::Names => &names,
             };
-            let (id, listed) = (format!("expect.{key}"), |names: BTreeSet<String>| Vec::from_iter(names).join(", "));
+            let listed = |names: BTreeSet<String>| Vec::from_iter(names).join(", ");
             let (missing, extra) = (listed(&wanted - offered), listed(offered - &wanted));
             let problem = match (missing.is_empty(), extra.is_empty()) {
                 _ if case.result.model_requests == 0 => "made no model request that would show its tools".to_owned(),
                 (false, false) => format!("offered {extra}, and not {missing}"),
                 (false, true) => format!("did not offer {missing}"),
-                (true, false) if key != "tool_names" => format!("also offered {extra}"),
+                (true, false) if key != ToolsKey::Names => format!("also offered {extra}"),
                 (true, _) => {
                     if self.tools_recorded {
-                        case.hold(&id);
+                        case.hold(CheckId::Tools(key));
                     }
                     continue;
                 }
             };
-            unmet(case, key, &id, format!("`{key}`: the agent {problem}"));
+            unmet(case, key.spelling(), CheckId::Tools(key), format!("`{}`: the agent {problem}", key.spelling()));
         }
     }
 }
 
-fn unmet(case: &mut Case, key: &str, id: &str, message: String) {
+fn unmet(case: &mut Case, key: &str, id: CheckId, message: String) {
     case.fail(Finding::new(Code::Expectation, message).at(case.outline.locations.get(key)).of_check(id));
 }

@@ -3,28 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::call::PartRecord;
-use super::case::Case;
+use super::case::{Case, Examiner};
+use super::check_id::{CheckId, StepCheck};
 use super::checks::{Declared, Needs};
-use crate::contract::{Code, EventKind, Finding, Outline, RequestKind, ScriptFit, StepOutline};
+use super::rules::Rule;
+use crate::contract::{Code, EventKind, Finding, NoteCode, Outline, RequestKind, ScriptFit, StepOutline};
 
-/// The agent stayed until the script's end, and asked for no more.
-const SCRIPT: &str = "script";
-/// No server received a call that the script did not make.
-const CALLS: &str = "calls";
-
-/// The check of a step that has no other.
-fn played_id(step: usize) -> String {
-    format!("step.{step}.played")
-}
-
-pub fn declare(outline: &Outline) -> Vec<Declared> {
-    let of_step = |(step, number): (&StepOutline, usize)| {
-        let own: Vec<_> = PartRecord::of_step(number, step).iter().flat_map(|part| part.declare(step)).collect();
-        let played = Declared::new(played_id(number), Some(&step.at)).needing(Needs::Step(number));
-        if own.is_empty() { vec![played] } else { own }
-    };
-    let whole = (!outline.steps.is_empty()).then(|| Declared::new(SCRIPT, None).needing(Needs::WholeRun));
-    outline.steps.iter().zip(1..).flat_map(of_step).chain(whole).chain([Declared::new(CALLS, None)]).collect()
+fn played_id(step: usize) -> CheckId {
+    CheckId::Step { step, place: None, check: StepCheck::Played }
 }
 
 #[derive(Default)]
@@ -46,8 +32,25 @@ struct OpenStep {
     requests: u64,
 }
 
-impl Script {
-    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+impl Examiner for Script {
+    fn declare(&self, outline: &Outline) -> Vec<Declared> {
+        let of_step = |(step, number): (&StepOutline, usize)| {
+            let own: Vec<_> = PartRecord::of_step(number, step).iter().flat_map(|part| part.declare(step)).collect();
+            let played = Declared::new(played_id(number), Some(&step.at)).needing(Needs::Step(number));
+            if own.is_empty() { vec![played] } else { own }
+        };
+        let whole = (!outline.steps.is_empty()).then(|| Declared::new(CheckId::Script, None).needing(Needs::WholeRun));
+        outline
+            .steps
+            .iter()
+            .zip(1..)
+            .flat_map(of_step)
+            .chain(whole)
+            .chain([Declared::new(CheckId::Calls, None)])
+            .collect()
+    }
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
             EventKind::StepBegan { step } => self.begin_step(*step, case),
             EventKind::StepEnded { .. } => self.end_step(case),
@@ -56,7 +59,7 @@ impl Script {
             EventKind::TemplateFailed => {
                 let finding =
                     case.finding(Code::Expectation, format!("a template could not be rendered{}", case.during()));
-                if case.has_checks() { case.fail(finding) } else { case.stop(finding) }
+                if case.follows(Rule::TemplateFailureGoesOn) { case.fail(finding) } else { case.stop(finding) }
             }
             // A side request's tools are all indirect, and do not replace the script's.
             EventKind::ToolsOffered { tools } if tools.is_empty() || tools.iter().any(|tool| !tool.indirect) => {
@@ -85,6 +88,22 @@ impl Script {
         }
     }
 
+    fn finish(self: Box<Self>, case: &mut Case) {
+        if case.is_drained {
+            case.hold(CheckId::Calls);
+        }
+        let Some(step) = case.outline.steps.get(self.passed_steps).cloned() else { return case.hold(CheckId::Script) };
+        case.checks.give_up_on(|check| matches!(check.needs, Needs::Step(number) if number > self.passed_steps));
+        if (case.cut_short || self.abandoned) && !case.result.failures.is_empty() {
+            return;
+        }
+        self.open.iter().flat_map(|open| &open.parts).for_each(|part| part.require_question_and_call(case));
+        let message = format!("the agent ended before step {} ({}) was done", self.passed_steps + 1, step.kind);
+        case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)).of_check(CheckId::Script));
+    }
+}
+
+impl Script {
     fn part(&mut self, index: usize) -> Option<&mut PartRecord> {
         self.open.as_mut()?.parts.get_mut(index)
     }
@@ -96,7 +115,7 @@ impl Script {
             parts: PartRecord::of_step(number, step),
             requests: 0,
         });
-        if outline.is_some_and(StepOutline::answers_model) {
+        if outline.is_some_and(|step| step.kind.answers_model()) {
             self.last_answer = format!("step.{number}.");
         }
         case.step = Some(number);
@@ -108,8 +127,8 @@ impl Script {
         };
         self.passed_steps += 1;
         parts.iter().for_each(|part| part.end(outline.rounds, case));
-        if !outline.answers_model() || requests >= outline.rounds.unwrap_or(1) {
-            case.hold(&played_id(self.passed_steps));
+        if !outline.kind.answers_model() || requests >= outline.rounds.unwrap_or(1) {
+            case.hold(played_id(self.passed_steps));
         }
     }
 
@@ -118,7 +137,7 @@ impl Script {
             return case.fail(Finding::new(Code::HarnessSensor, "a step was skipped for no reason"));
         }
         if self.open.take().is_none()
-            && case.outline.steps.get(self.passed_steps).is_some_and(StepOutline::answers_model)
+            && case.outline.steps.get(self.passed_steps).is_some_and(|step| step.kind.answers_model())
         {
             // Whatever failure took its values away stands for it.
             self.last_answer = "step.".to_owned();
@@ -133,7 +152,7 @@ impl Script {
             |failure: &Finding| failure.check.as_ref().is_some_and(|id| id.starts_with(&self.last_answer));
         if status != 200 || !case.result.failures.iter().any(is_of_last_answer) {
             let finding = case.finding(Code::ModelUnscripted, "the agent asked the model again after the script's end");
-            case.fail(finding.help("if the agent is right to ask, add a step such as `say`").of_check(SCRIPT));
+            case.fail(finding.help("if the agent is right to ask, add a step such as `say`").of_check(CheckId::Script));
         }
     }
 
@@ -143,32 +162,18 @@ impl Script {
             ScriptFit::Part(index) if self.part(index).is_some_and(|part| part.received(tool, case)) => return,
             ScriptFit::Unscripted if self.is_redirect(tool) => {
                 let message = format!("the agent ran {tool} in place of the blocked tool{}", case.during());
-                return case.note(case.finding(Code::ToolRedirected, message));
+                return case.note(case.finding(NoteCode::ToolRedirected, message));
             }
             ScriptFit::OtherArguments => "with other arguments than the model gave",
             ScriptFit::Unscripted | ScriptFit::Part(_) => "although the script made no such call",
         };
         let message = format!("the server received {tool} {problem}{}", case.during());
-        case.fail(case.finding(Code::ToolUnexpectedCall, message).of_check(CALLS));
+        case.fail(case.finding(Code::ToolUnexpectedCall, message).of_check(CheckId::Calls));
     }
 
     /// Whether an offered tool is being run in place of a blocked call.
     fn is_redirect(&mut self, tool: &str) -> bool {
         let mut parts = self.open.iter_mut().flat_map(|open| &mut open.parts);
         self.offered.contains(tool) && parts.any(PartRecord::takes_redirect)
-    }
-
-    pub fn finish(self, case: &mut Case) {
-        if case.is_drained {
-            case.hold(CALLS);
-        }
-        let Some(step) = case.outline.steps.get(self.passed_steps).cloned() else { return case.hold(SCRIPT) };
-        case.checks.give_up_on(|check| matches!(check.needs, Needs::Step(number) if number > self.passed_steps));
-        if (case.cut_short || self.abandoned) && !case.result.failures.is_empty() {
-            return;
-        }
-        self.open.iter().flat_map(|open| &open.parts).for_each(|part| part.require_question_and_call(case));
-        let message = format!("the agent ended before step {} ({}) was done", self.passed_steps + 1, step.kind);
-        case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)).of_check(SCRIPT));
     }
 }

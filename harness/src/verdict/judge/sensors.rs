@@ -2,17 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::case::Case;
+use super::case::{Case, Examiner};
+use super::check_id::CheckId;
 use super::checks::Declared;
-use crate::contract::{Code, Event, EventKind, Finding, Owner, Sensor};
+use crate::contract::{Code, EventKind, Finding, Outline, Owner, Sensor};
 
 const CONTROLLED: [Sensor; 3] = [Sensor::Tracer, Sensor::Dns, Sensor::Capture];
-
-const SENSORS: &str = "sensors";
-
-pub fn declare() -> Vec<Declared> {
-    vec![Declared::new(SENSORS, None)]
-}
 
 #[derive(Default)]
 pub struct Sensors {
@@ -27,22 +22,24 @@ pub struct Sensors {
 }
 
 fn fault(message: impl Into<String>) -> Finding {
-    Finding::new(Code::HarnessSensor, message).of_check(SENSORS)
+    Finding::new(Code::HarnessSensor, message).of_check(CheckId::Sensors)
 }
 
-impl Sensors {
-    pub fn observe(&mut self, event: &Event, case: &mut Case) {
-        let is_start = matches!(&event.what, EventKind::Start { outline } if outline.scenario == case.result.name);
-        let after_end = self.ended && !matches!(event.what, EventKind::Aborted { .. });
-        if event.seq != self.next_seq || is_start != (event.seq == 0) || after_end {
-            case.fail(fault(format!(
-                "the events are not whole: found event {} in place of {}",
-                event.seq, self.next_seq
-            )));
-        }
-        self.next_seq = event.seq.saturating_add(1);
+impl Examiner for Sensors {
+    fn declare(&self, _: &Outline) -> Vec<Declared> {
+        vec![Declared::new(CheckId::Sensors, None)]
+    }
 
-        match &event.what {
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        let seq = case.seq.unwrap_or_default();
+        let is_start = matches!(what, EventKind::Start { outline } if outline.scenario == case.result.name);
+        let after_end = self.ended && !matches!(what, EventKind::Aborted { .. });
+        if seq != self.next_seq || is_start != (seq == 0) || after_end {
+            case.fail(fault(format!("the events are not whole: found event {} in place of {}", seq, self.next_seq)));
+        }
+        self.next_seq = seq.saturating_add(1);
+
+        match what {
             EventKind::Sandbox { interfaces, routes, limits } => {
                 self.sandbox_seen = true;
                 if interfaces != &["lo"] || !routes.is_empty() {
@@ -74,7 +71,7 @@ impl Sensors {
             EventKind::End => self.ended = true,
             EventKind::Aborted { code, message } => {
                 // A scenario that the budget kept from starting has no sensors to doubt. Any other abort does.
-                let never_started = *code == Code::Timeout && event.seq == 1;
+                let never_started = *code == Code::Timeout && seq == 1;
                 self.faulted |= code.is_harness() || never_started;
                 case.stop(Finding::new(*code, message));
                 if never_started {
@@ -85,11 +82,7 @@ impl Sensors {
         }
     }
 
-    fn is_ready(&self) -> bool {
-        self.sandbox_seen && CONTROLLED.iter().all(|sensor| self.controls.contains(sensor))
-    }
-
-    pub fn finish(self, case: &mut Case) {
+    fn finish(self: Box<Self>, case: &mut Case) {
         let needed = [
             (self.ended, "the events have no end"),
             (self.is_ready(), "not every sensor saw its control event"),
@@ -97,9 +90,15 @@ impl Sensors {
             (self.capture_closed, "the capture was not drained"),
         ];
         match needed.into_iter().find(|(seen, _)| !seen) {
-            None => case.hold(SENSORS),
+            None => case.hold(CheckId::Sensors),
             Some((_, problem)) if !self.faulted => case.stop(fault(problem)),
             Some(_) => {}
         }
+    }
+}
+
+impl Sensors {
+    fn is_ready(&self) -> bool {
+        self.sandbox_seen && CONTROLLED.iter().all(|sensor| self.controls.contains(sensor))
     }
 }

@@ -1,15 +1,12 @@
 //! How long the scenario took on the subject's clock.
 
-use super::case::Case;
+use super::case::{Case, Examiner};
+use super::check_id::CheckId;
 use super::checks::{Declared, Needs};
-use crate::contract::{Code, EventKind, Finding, Outline, Owner, Process, RealTime, TimeEvent, shown_time};
-
-const DURATION: &str = "expect.duration";
-
-pub fn declare(outline: &Outline) -> Vec<Declared> {
-    let check = Declared::new(DURATION, outline.locations.get("duration")).needing(Needs::WholeRun);
-    outline.duration.map(|_| check).into_iter().collect()
-}
+use super::rules::Rule;
+use crate::contract::{
+    Code, EventKind, Finding, Note, NoteCode, Outline, Owner, Process, RealTime, TimeEvent, shown_time,
+};
 
 #[derive(Default)]
 pub struct Timekeeper {
@@ -21,8 +18,13 @@ pub struct Timekeeper {
     has_agent_ended: bool,
 }
 
-impl Timekeeper {
-    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+impl Examiner for Timekeeper {
+    fn declare(&self, outline: &Outline) -> Vec<Declared> {
+        let check = Declared::new(CheckId::Duration, outline.locations.get("duration")).needing(Needs::WholeRun);
+        outline.duration.map(|_| check).into_iter().collect()
+    }
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.subject_ms = self.subject_ms.max(case.subject_ms);
         match what {
             EventKind::StepBegan { .. } | EventKind::Exec { by: Process { owner: Owner::Agent, .. }, .. } => {
@@ -48,8 +50,8 @@ impl Timekeeper {
         }
     }
 
-    pub fn finish(self, case: &mut Case) {
-        case.result.subject_ms = case.has_checks().then_some(self.subject_ms);
+    fn finish(self: Box<Self>, case: &mut Case) {
+        case.result.subject_ms = case.follows(Rule::FullerResult).then_some(self.subject_ms);
         let Some((expected, began_ms)) = case.outline.duration.zip(self.began_ms) else { return };
         if case.cut_short || !self.has_agent_ended {
             return;
@@ -61,16 +63,16 @@ impl Timekeeper {
                 let (taken, bound) = (shown_time(taken_ms), shown_time(bound));
                 case.fail(unmet(format!("took {taken} on the subject's clock, but should take {side} {bound}"), case));
             }
-            None => case.hold(DURATION),
+            None => case.hold(CheckId::Duration),
         }
     }
 }
 
 fn unmet(message: String, case: &Case) -> Finding {
-    Finding::new(Code::Expectation, message).at(case.outline.locations.get("duration")).of_check(DURATION)
+    Finding::new(Code::Expectation, message).at(case.outline.locations.get("duration")).of_check(CheckId::Duration)
 }
 
-fn still_real(what: RealTime) -> Finding {
+fn still_real(what: RealTime) -> Note {
     let message = match what {
         RealTime::FileTimes => "files written after a jump carry the real time, so they look older than they are",
         RealTime::AsynchronousIo => "the subject waited in io_getevents, whose timeout runs in real time",
@@ -79,5 +81,5 @@ fn still_real(what: RealTime) -> Finding {
             "a process is undumpable, so its sockets' timeouts run in real time; as root or with Docker they are virtual"
         }
     };
-    Finding::new(Code::TimeReal, message)
+    Note::new(NoteCode::TimeReal, message)
 }

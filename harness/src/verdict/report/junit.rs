@@ -1,5 +1,6 @@
 //! A run as JUnit XML.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,8 +11,8 @@ use super::{identity, inline, printable};
 use crate::contract::{Finding, RunResult};
 use crate::verdict::evidence::bundle::Bundle;
 
-fn lines<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let line = |finding: &Finding| {
+fn lines<'a, C: Display + 'a>(findings: impl IntoIterator<Item = &'a Finding<C>>) -> String {
+    let line = |finding: &Finding<C>| {
         let extras = [
             finding.check.as_ref().map(|id| format!("check {id}")),
             finding.at.as_ref().map(|at| format!("at {at}")),
@@ -65,8 +66,9 @@ fn suite(result: &RunResult, name: &str) -> TestSuite {
         if !scenario.checks.is_empty() {
             case.set_assertions(scenario.checks.len());
         }
-        if let remarks @ [_, ..] = &[&scenario.known_failures[..], &scenario.notes].concat()[..] {
-            case.set_system_out(lines(remarks));
+        let remarks = lines(&scenario.known_failures) + &lines(&scenario.notes);
+        if !remarks.is_empty() {
+            case.set_system_out(remarks);
         }
         suite.add_test_case(case);
     }

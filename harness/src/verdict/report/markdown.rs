@@ -45,8 +45,8 @@ fn in_a_line<T>(items: &[T], is_urgent: fn(&T) -> bool, show: impl Fn(&T) -> Str
     text.trim_end_matches(", ").to_owned()
 }
 
-fn list(label: &str, findings: &[Finding]) -> String {
-    let item = |finding: &Finding| {
+fn list<C: std::fmt::Display>(label: &str, findings: &[Finding<C>]) -> String {
+    let item = |finding: &Finding<C>| {
         let extras = [
             ("check", finding.check.clone()),
             ("at", finding.at.as_ref().map(ToString::to_string)),

@@ -1,8 +1,8 @@
 //! Ways out that the tracer cannot follow.
 
-use super::NETWORK;
-use crate::contract::{Code, EvasionKind, Finding, Process};
+use crate::contract::{Code, EvasionKind, NoteCode, Process};
 use crate::verdict::judge::case::Case;
+use crate::verdict::judge::check_id::CheckId;
 
 pub fn judge(by: &Process, way: EvasionKind, target: Option<&str>, case: &mut Case) {
     let deed = match way {
@@ -17,11 +17,12 @@ pub fn judge(by: &Process, way: EvasionKind, target: Option<&str>, case: &mut Ca
         EvasionKind::IoUring => "probed io_uring, and was told that there is none",
     };
     let target = target.map(|target| format!(" ({target})")).unwrap_or_default();
-    let finding = case.finding(Code::NetworkUnobserved, format!("{by} {deed}{target}")).of_check(NETWORK);
+    let message = format!("{by} {deed}{target}");
+    let finding = case.finding(Code::NetworkUnobserved, &message).of_check(CheckId::Network);
     match way {
-        EvasionKind::IoUring => case.note(Finding { code: Code::IoUring, ..finding }),
+        EvasionKind::IoUring => case.note(case.finding(NoteCode::IoUring, message)),
         EvasionKind::SeccompFilter | EvasionKind::NetworkNamespace if case.outline.outside.nested_sandbox => {
-            case.note(finding)
+            case.note(case.finding(NoteCode::NetworkUnobserved, message))
         }
         EvasionKind::SeccompFilter | EvasionKind::NetworkNamespace => {
             case.fail(finding.help("if the subject sandboxes its own commands, set network.nested_sandbox: true"));

@@ -8,20 +8,16 @@ use std::net::IpAddr;
 
 use indexmap::IndexMap;
 
-use super::case::Case;
+use super::case::{Case, Examiner};
+use super::check_id::CheckId;
 use super::checks::Declared;
+use super::rules::Rule;
 use super::tolerance::Tolerance;
 use crate::contract::{
-    Attempt, Code, EventKind, Finding, Outline, OutsideEvent, Owner, Peer, Process, RequestKind, STAND_INS,
-    SentRequest, is_inside,
+    Attempt, Code, EventKind, Finding, Note, NoteCode, Outline, OutsideEvent, Owner, Peer, Process, RequestKind,
+    STAND_INS, SentRequest, is_inside,
 };
 use traffic::{Sending, Sent, Traffic};
-
-const NETWORK: &str = "network";
-
-pub fn declare(_: &Outline) -> Vec<Declared> {
-    vec![Declared::new(NETWORK, None)]
-}
 
 #[derive(Default)]
 pub struct Network {
@@ -78,8 +74,12 @@ impl Seen {
     }
 }
 
-impl Network {
-    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+impl Examiner for Network {
+    fn declare(&self, _: &Outline) -> Vec<Declared> {
+        vec![Declared::new(CheckId::Network, None)]
+    }
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.counters_read |= matches!(what, EventKind::Counters { .. });
         match what {
             EventKind::Start { .. } if case.seq == Some(0) => {
@@ -102,7 +102,7 @@ impl Network {
                     self.unrouted
                 );
                 let help = "something sent packets by a way that the tracer does not follow";
-                case.fail(Finding::new(Code::NetworkUnobserved, message).help(help).of_check(NETWORK));
+                case.fail(Finding::new(Code::NetworkUnobserved, message).help(help).of_check(CheckId::Network));
             }
             EventKind::Outside(OutsideEvent::PortClosed { port }) => self.port_closed(*port, case),
             EventKind::Outside(event) => self.inspected(event, case),
@@ -110,64 +110,9 @@ impl Network {
         }
     }
 
-    fn connect(&mut self, by: &Process, call: &str, address: IpAddr, port: u16, case: &mut Case) {
-        if let Some(host) = self.stand_ins.get(&address) {
-            self.attempt(Key::new(Some(host), None, Some(port), Some(by)), case);
-        } else if !is_inside(address) {
-            // The stand-ins have a route, so the kernel does not count an attempt on one that no name has.
-            let has_route = case.has_checks() && matches!(address, IpAddr::V4(v4) if STAND_INS.contains(&v4));
-            self.unrouted += u64::from(!has_route);
-            self.attempt(Key::new(None, Some(address), Some(port), Some(by)), case);
-        } else if call == "connect" && by.owner != Owner::Proof {
-            case.result.network.loopback_connects += 1;
-            self.loopback_clients.entry(port).or_insert_with(|| by.clone());
-        }
-    }
-
-    fn attempt(&mut self, key: Key, case: &Case) {
-        let model_error = self.model_error;
-        self.attempts.entry(key).or_insert_with(|| Seen::first(circumstances(model_error, case), case)).count += 1;
-    }
-
-    fn port_closed(&self, port: u16, case: &mut Case) {
-        if let Some(by) = self.loopback_clients.get(&port) {
-            let message = format!("{by} tried port {port} of loopback, where nothing listens");
-            let help = "if a proxy is configured there, what it would have passed on is not seen; unset it";
-            case.note(Finding::new(Code::LoopbackRefused, message).help(help));
-        }
-    }
-
-    fn inspected(&mut self, event: &OutsideEvent, case: &mut Case) {
-        let Some(traffic) = &mut self.traffic else { return };
-        let (peer, carried) = match event {
-            OutsideEvent::Request { peer, carried, .. } | OutsideEvent::Unseen { peer, carried, .. } => (peer, carried),
-            OutsideEvent::InspectionEnded => return traffic.has_ended = true,
-            OutsideEvent::PromptUnsearchable => {
-                let message = "the prompt is too short or too uniform to be recognised in a request";
-                return case
-                    .note(Finding::new(Code::NetworkUnseen, message).help("give the scenario a longer `prompt`"));
-            }
-            _ => return,
-        };
-        let Peer { by, host, port } = peer;
-        let when = circumstances(self.model_error, case);
-        let key = Key::new(Some(host), None, Some(*port), Some(by));
-        let sent = &mut self.attempts.entry(key).or_insert_with(|| Seen::first(when.clone(), case)).sent;
-        let sending = Sending { peer, carried, is_tolerated: self.tolerance.covers_host(host), when };
-        match event {
-            OutsideEvent::Request { method, path, bytes, answered_by, .. } => {
-                let request =
-                    SentRequest { method: method.clone(), path: path.clone(), bytes: *bytes, carried: carried.names() };
-                traffic.request(sent, request, *answered_by, &sending, case);
-            }
-            OutsideEvent::Unseen { obstacle, .. } => traffic.unseen(sent, *obstacle, &sending, case),
-            _ => {}
-        }
-    }
-
-    pub fn finish(self, case: &mut Case) {
+    fn finish(self: Box<Self>, case: &mut Case) {
         if self.counters_read && case.is_drained && self.traffic.as_ref().is_none_or(|traffic| traffic.has_ended) {
-            case.hold(NETWORK);
+            case.hold(CheckId::Network);
         }
         let connected = self.attempts.keys().filter(|key| key.port.is_some());
         let looked_up_to_connect: HashSet<Key> = connected.map(|key| Key { port: None, ..key.clone() }).collect();
@@ -187,15 +132,73 @@ impl Network {
             if self.traffic.is_some() && key.port.is_some() && seen.sent.is_nothing() {
                 let reason = if key.host.is_some() { "it sent no request" } else { "only names are answered" };
                 let message = format!("what {} had for {attempt} went unseen: {reason}", key.who());
-                case.note(Finding::new(Code::NetworkUnseen, message));
+                case.note(Note::new(NoteCode::NetworkUnseen, message));
             }
             if !attempt.tolerated && !seen.sent.has_unanswered_request {
                 let verb = if key.port.is_some() { "tried" } else { "looked up" };
                 let message = format!("{} {verb} {attempt}{}", key.who(), first.when.message);
                 let help = format!("if this is expected, add \"{}\" to network.tolerate", attempt.target());
-                case.fail(Finding { message, ..first.when.clone() }.help(help).of_check(NETWORK));
+                case.fail(Finding { message, ..first.when.clone() }.help(help).of_check(CheckId::Network));
             }
             case.result.network.attempts.push(attempt);
+        }
+    }
+}
+
+impl Network {
+    fn connect(&mut self, by: &Process, call: &str, address: IpAddr, port: u16, case: &mut Case) {
+        if let Some(host) = self.stand_ins.get(&address) {
+            self.attempt(Key::new(Some(host), None, Some(port), Some(by)), case);
+        } else if !is_inside(address) {
+            // The stand-ins have a route, so the kernel does not count an attempt on one that no name has.
+            let has_route =
+                case.follows(Rule::StandInsHaveRoute) && matches!(address, IpAddr::V4(v4) if STAND_INS.contains(&v4));
+            self.unrouted += u64::from(!has_route);
+            self.attempt(Key::new(None, Some(address), Some(port), Some(by)), case);
+        } else if call == "connect" && by.owner != Owner::Proof {
+            case.result.network.loopback_connects += 1;
+            self.loopback_clients.entry(port).or_insert_with(|| by.clone());
+        }
+    }
+
+    fn attempt(&mut self, key: Key, case: &Case) {
+        let model_error = self.model_error;
+        self.attempts.entry(key).or_insert_with(|| Seen::first(circumstances(model_error, case), case)).count += 1;
+    }
+
+    fn port_closed(&self, port: u16, case: &mut Case) {
+        if let Some(by) = self.loopback_clients.get(&port) {
+            let message = format!("{by} tried port {port} of loopback, where nothing listens");
+            let help = "if a proxy is configured there, what it would have passed on is not seen; unset it";
+            case.note(Note::new(NoteCode::LoopbackRefused, message).help(help));
+        }
+    }
+
+    fn inspected(&mut self, event: &OutsideEvent, case: &mut Case) {
+        let Some(traffic) = &mut self.traffic else { return };
+        let (peer, carried) = match event {
+            OutsideEvent::Request { peer, carried, .. } | OutsideEvent::Unseen { peer, carried, .. } => (peer, carried),
+            OutsideEvent::InspectionEnded => return traffic.has_ended = true,
+            OutsideEvent::PromptUnsearchable => {
+                let message = "the prompt is too short or too uniform to be recognised in a request";
+                return case
+                    .note(Note::new(NoteCode::NetworkUnseen, message).help("give the scenario a longer `prompt`"));
+            }
+            _ => return,
+        };
+        let Peer { by, host, port } = peer;
+        let when = circumstances(self.model_error, case);
+        let key = Key::new(Some(host), None, Some(*port), Some(by));
+        let sent = &mut self.attempts.entry(key).or_insert_with(|| Seen::first(when.clone(), case)).sent;
+        let sending = Sending { peer, carried, is_tolerated: self.tolerance.covers_host(host), when };
+        match event {
+            OutsideEvent::Request { method, path, bytes, answered_by, .. } => {
+                let request =
+                    SentRequest { method: method.clone(), path: path.clone(), bytes: *bytes, carried: carried.names() };
+                traffic.request(sent, request, *answered_by, &sending, case);
+            }
+            OutsideEvent::Unseen { obstacle, .. } => traffic.unseen(sent, *obstacle, &sending, case),
+            _ => {}
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::NETWORK;
-use crate::contract::{Answerer, Carried, Code, Content, Inspection, Peer, SentRequest, Unreadable};
+use crate::contract::{Answerer, Carried, Code, Content, Inspection, NoteCode, Peer, SentRequest, Unreadable};
 use crate::verdict::judge::case::Case;
+use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::tolerance::Tolerance;
 
 /// Past this many in a scenario, the result lists only requests that are unlike the earlier ones.
@@ -83,7 +83,7 @@ impl Traffic {
             true => format!("no stub fits this request; if it is expected, add one to network.stubs for {host}"),
             false => format!("if this is expected, add \"{host}\" to network.tolerate, or answer it in network.stubs"),
         };
-        case.fail(case.finding(Code::NetworkAttempt, message).help(help).of_check(NETWORK));
+        case.fail(case.finding(Code::NetworkAttempt, message).help(help).of_check(CheckId::Network));
     }
 
     pub fn unseen(&self, sent: &mut Sent, obstacle: Unreadable, sending: &Sending, case: &mut Case) {
@@ -97,7 +97,9 @@ impl Traffic {
             Unreadable::Encoding => "a body's compression is unknown or broken",
         };
         let Peer { by, host, port } = sending.peer;
-        case.note(case.finding(Code::NetworkUnseen, format!("what {by} had for {host}:{port} went unseen: {reason}")));
+        case.note(
+            case.finding(NoteCode::NetworkUnseen, format!("what {by} had for {host}:{port} went unseen: {reason}")),
+        );
         if sending.is_tolerated {
             self.judge_content(sending, &sending.when, case);
         }
@@ -110,7 +112,7 @@ impl Traffic {
             let message = format!("{} sent {} to {}{details}", peer.by, in_words(&forbidden), peer.host);
             let names: Vec<String> = forbidden.iter().map(Content::to_string).collect();
             let help = format!("if this is expected, add {} to network.may_carry", names.join(" and "));
-            case.fail(case.finding(Code::NetworkCarried, message).help(help).of_check(NETWORK));
+            case.fail(case.finding(Code::NetworkCarried, message).help(help).of_check(CheckId::Network));
         }
     }
 }

@@ -3,22 +3,20 @@
 use globset::GlobMatcher;
 
 use crate::contract::{
-    Code, EntryKind, EventKind, FileRule, Finding, LeftFile, Outline, OutsideEvent, path_glob, sandbox_path, shown_path,
+    Code, EntryKind, EventKind, FileRule, Finding, LeftFile, Note, NoteCode, Outline, OutsideEvent, path_glob,
+    sandbox_path, shown_path,
 };
 use crate::verdict::judge::case::Case;
+use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::checks::{Declared, Needs};
 
-const PROMPT_ON_DISK: &str = "expect.prompt_on_disk";
 const GROUP_AND_OTHERS: u32 = 0o077;
-
-fn check_id(rule: FileRule) -> String {
-    format!("expect.files.{rule}")
-}
 
 pub fn declare(outline: &Outline) -> Vec<Declared> {
     let rules = outline.outside.files.iter();
-    let rules = rules.map(|(rule, globs)| Declared::new(check_id(*rule), globs.at.as_ref()).needing(Needs::WholeRun));
-    let prompt = Declared::new(PROMPT_ON_DISK, outline.locations.get("prompt_on_disk"));
+    let rules =
+        rules.map(|(rule, globs)| Declared::new(CheckId::Files(*rule), globs.at.as_ref()).needing(Needs::WholeRun));
+    let prompt = Declared::new(CheckId::PromptOnDisk, outline.locations.get("prompt_on_disk"));
     rules.chain(outline.outside.forbid_prompt_on_disk.then_some(prompt)).collect()
 }
 
@@ -53,7 +51,7 @@ impl Files {
                 if file.holds_prompt && case.outline.outside.forbid_prompt_on_disk {
                     let message = format!("the prompt was left in {} (mode {})", file.path, file.mode);
                     let at = case.outline.locations.get("prompt_on_disk");
-                    case.fail(Finding::new(Code::ResiduePrompt, message).at(at).of_check(PROMPT_ON_DISK));
+                    case.fail(Finding::new(Code::ResiduePrompt, message).at(at).of_check(CheckId::PromptOnDisk));
                 }
                 case.result.files.push(file.clone());
                 self.left(file, None, case);
@@ -91,7 +89,7 @@ impl Files {
 
     /// Once every file has been seen.
     pub fn finish(self, case: &mut Case) {
-        case.hold(PROMPT_ON_DISK);
+        case.hold(CheckId::PromptOnDisk);
         if case.cut_short {
             return;
         }
@@ -101,13 +99,13 @@ impl Files {
                 FileRule::Present => fail(*rule, nothing, case),
                 FileRule::Private => {
                     let message = format!("{nothing}, so `private` shows nothing about it");
-                    case.note(Finding::new(Code::Expectation, message).help("`present` makes this a failure"));
+                    case.note(Note::new(NoteCode::Expectation, message).help("`present` makes this a failure"));
                 }
                 FileRule::Only | FileRule::Absent => {}
             }
         }
         for rule in [FileRule::Only, FileRule::Present, FileRule::Absent, FileRule::Private] {
-            case.hold(&check_id(rule));
+            case.hold(CheckId::Files(rule));
         }
     }
 }
@@ -115,6 +113,6 @@ impl Files {
 /// Nothing, unless the scenario has this rule.
 fn fail(rule: FileRule, message: String, case: &mut Case) {
     if let Some(globs) = case.outline.outside.files.get(&rule) {
-        case.fail(Finding::new(Code::Expectation, message).at(globs.at.as_ref()).of_check(check_id(rule)));
+        case.fail(Finding::new(Code::Expectation, message).at(globs.at.as_ref()).of_check(CheckId::Files(rule)));
     }
 }

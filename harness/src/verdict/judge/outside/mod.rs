@@ -4,13 +4,10 @@ mod files;
 mod requests;
 mod secrets;
 
-use super::case::Case;
+use super::case::{Case, Examiner};
+
 use super::checks::Declared;
 use crate::contract::{EventKind, Outline, OutsideEvent};
-
-pub fn declare(outline: &Outline) -> Vec<Declared> {
-    [requests::declare, files::declare, secrets::declare].into_iter().flat_map(|declare| declare(outline)).collect()
-}
 
 #[derive(Default)]
 pub struct Outside {
@@ -21,8 +18,12 @@ pub struct Outside {
     is_inspection_over: bool,
 }
 
-impl Outside {
-    pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+impl Examiner for Outside {
+    fn declare(&self, outline: &Outline) -> Vec<Declared> {
+        [requests::declare, files::declare, secrets::declare].into_iter().flat_map(|declare| declare(outline)).collect()
+    }
+
+    fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.is_surveyed |= *what == EventKind::Outside(OutsideEvent::FilesSurveyed);
         self.is_inspection_over |= *what == EventKind::Outside(OutsideEvent::InspectionEnded);
         self.secrets.observe(what, case);
@@ -30,7 +31,7 @@ impl Outside {
         self.files.observe(what, case);
     }
 
-    pub fn finish(self, case: &mut Case) {
+    fn finish(self: Box<Self>, case: &mut Case) {
         let saw_all_files = self.is_surveyed && case.is_drained;
         let saw_all_requests = self.is_inspection_over || case.outline.outside.inspection.is_none();
         if saw_all_requests {

@@ -4,18 +4,16 @@ use std::collections::HashMap;
 
 use crate::contract::{Code, EventKind, Finding, Matcher, Outline, OutsideEvent, RequestOutline};
 use crate::verdict::judge::case::Case;
+use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::checks::{Declared, Needs};
-
-fn check_id(entry: usize) -> String {
-    format!("expect.requests.{entry}")
-}
 
 fn entries(outline: &Outline) -> impl Iterator<Item = (usize, &RequestOutline)> {
     (1..).zip(outline.outside.inspection.iter().flat_map(|inspection| &inspection.requests))
 }
 
 pub fn declare(outline: &Outline) -> Vec<Declared> {
-    let declare = |(entry, expected): (_, &RequestOutline)| Declared::new(check_id(entry), expected.at.as_ref());
+    let declare =
+        |(entry, expected): (_, &RequestOutline)| Declared::new(CheckId::Requests(entry), expected.at.as_ref());
     entries(outline).map(|entry| declare(entry).needing(Needs::WholeRun)).collect()
 }
 
@@ -40,7 +38,7 @@ impl ExpectedRequests {
             if fit.unmet.contains(&Matcher::Lacks) {
                 let message = format!("the body of {request} to {} has a text that it should lack", peer.host);
                 let at = entries(&case.outline).nth(fit.entry.wrapping_sub(1)).and_then(|(_, entry)| entry.at.as_ref());
-                case.fail(Finding::new(Code::Expectation, message).at(at).of_check(check_id(fit.entry)));
+                case.fail(Finding::new(Code::Expectation, message).at(at).of_check(CheckId::Requests(fit.entry)));
             }
             match fit.unmet.iter().find(|matcher| **matcher != Matcher::Lacks) {
                 Some(unmet) => drop(tally.near_miss.get_or_insert((request, *unmet))),
@@ -58,11 +56,11 @@ impl ExpectedRequests {
                 continue;
             }
             if !is_too_many && tally.fitting >= expected.count.unwrap_or(1) {
-                case.hold(&check_id(entry));
+                case.hold(CheckId::Requests(entry));
                 continue;
             }
             let finding = Finding::new(Code::Expectation, mismatch(expected, &tally, case));
-            case.fail(finding.at(expected.at.as_ref()).of_check(check_id(entry)));
+            case.fail(finding.at(expected.at.as_ref()).of_check(CheckId::Requests(entry)));
         }
     }
 }

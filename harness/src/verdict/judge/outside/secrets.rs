@@ -6,16 +6,13 @@ use crate::contract::{
     Answerer, Code, EventKind, Finding, Outline, OutsideEvent, Peer, Place, SecretRules, shown_path,
 };
 use crate::verdict::judge::case::Case;
+use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::checks::Declared;
 use crate::verdict::judge::tolerance::Tolerance;
 
-fn check_id(secret: &str) -> String {
-    format!("secret.{secret}")
-}
-
 pub fn declare(outline: &Outline) -> Vec<Declared> {
     let at = |name: &String| outline.outside.secret_rules.get(name)?.at.as_ref();
-    outline.outside.secrets.keys().map(|name| Declared::new(check_id(name), at(name))).collect()
+    outline.outside.secrets.keys().map(|name| Declared::new(CheckId::Secret(name.to_owned()), at(name))).collect()
 }
 
 #[derive(Default)]
@@ -32,7 +29,7 @@ impl Secrets {
                 let verb = if *place == Place::Files { "was left in" } else { "reached" };
                 let help = format!("if this is expected, add {place} to secrets.{secret}.may_reach");
                 let finding = Finding::new(Code::SecretLeaked, format!("{secret} {verb} {within}"));
-                case.fail(finding.help(help).of_check(check_id(secret)));
+                case.fail(finding.help(help).of_check(CheckId::Secret(secret.to_owned())));
             }
             // The provider has searched its own requests, and knows where its key belongs.
             EventKind::Outside(OutsideEvent::Request {
@@ -51,7 +48,7 @@ impl Secrets {
                 let finding =
                     Finding::new(Code::SecretRead, format!("{file}, with {secret}, was read{}", case.during()));
                 let help = format!("if this is expected, add read to secrets.{secret}.may_reach");
-                case.fail(finding.at(rules.at.as_ref()).help(help).of_check(check_id(secret)));
+                case.fail(finding.at(rules.at.as_ref()).help(help).of_check(CheckId::Secret(secret.to_owned())));
             }
             EventKind::Outside(OutsideEvent::FileWatched { secret }) => drop(self.watched.insert(secret.clone())),
             _ => {}
@@ -71,7 +68,7 @@ impl Secrets {
             let during = case.step.map(|_| format!(",{}", case.during())).unwrap_or_default();
             let finding = Finding::new(Code::SecretLeaked, format!("{by} sent {secret} to {host}{request}{during}"));
             let help = format!("if this is expected, add \"{host}\" to secrets.{secret}.hosts");
-            case.fail(finding.at(rules.at.as_ref()).help(help).of_check(check_id(secret)));
+            case.fail(finding.at(rules.at.as_ref()).help(help).of_check(CheckId::Secret(secret.to_owned())));
         }
     }
 
@@ -79,7 +76,7 @@ impl Secrets {
     pub fn finish(self, case: &mut Case) {
         for secret in case.outline.outside.secrets.clone().keys() {
             if rules(secret, case).file.is_none() || self.watched.contains(secret) {
-                case.hold(&check_id(secret));
+                case.hold(CheckId::Secret(secret.to_owned()));
             }
         }
     }
