@@ -113,6 +113,11 @@ pub enum EventKind {
         path: String,
         refused: bool,
     },
+    /// The script asked for reasoning or a quirk that the request's API has no form for.
+    LeftOut {
+        what: String,
+        api: String,
+    },
     /// The tools in the script's model requests, each time that they change.
     ToolsOffered {
         tools: Vec<OfferedTool>,

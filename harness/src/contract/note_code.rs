@@ -26,6 +26,8 @@ pub enum NoteCode {
     PartDropped,
     #[serde(rename = "model.may-refuse")]
     ModelMayRefuse,
+    #[serde(rename = "model.left-out")]
+    ModelLeftOut,
     #[serde(rename = "server.unused")]
     ServerUnused,
     #[serde(rename = "server.irregular")]

@@ -7,7 +7,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Captures, CommandLine, EnvChanges, ExpectedDuration, FreeForm, OutsidePlan, Step, TextExpect, Time};
+use super::{
+    Captures, CommandLine, EnvChanges, ExpectedDuration, FreeForm, ModelQuirk, OutsidePlan, Server, Step, TextExpect,
+    Time,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scenario {
@@ -15,7 +18,7 @@ pub struct Scenario {
     pub timeout: Option<Duration>,
     pub time: Time,
     pub duration: Option<ExpectedDuration>,
-    pub strictness: Strictness,
+    pub provider: ProviderPlan,
     pub agent: Agent,
     pub services: IndexMap<String, Service>,
     pub servers: IndexMap<String, Server>,
@@ -27,6 +30,14 @@ pub struct Scenario {
     pub has_known_failures: bool,
     /// The last answer may be waived, so a request after it gets a plain answer.
     pub may_waive_last_answer: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProviderPlan {
+    pub strictness: Strictness,
+    /// In tokens. Without one, no request is too long.
+    pub context_window: Option<u64>,
+    pub quirks: Vec<ModelQuirk>,
 }
 
 /// What the provider refuses.
@@ -107,42 +118,4 @@ pub struct Ready {
     pub line: Option<String>,
     pub capture: Captures,
     pub port: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Server {
-    pub kind: ServerKind,
-    /// What the agent is told to give a stdio server.
-    pub env: EnvChanges,
-    /// What the agent is told to send to an HTTP server.
-    pub headers: BTreeMap<String, String>,
-    /// The filter that the agent is configured with.
-    pub tools: Option<Vec<String>>,
-    /// The same filter as the tools to hide, for an agent that has only a deny list.
-    pub hidden: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum ServerKind {
-    Command(CommandLine),
-    Url(String),
-    Consent(ConsentServer),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ConsentServer {
-    pub is_http: bool,
-    pub token: Option<String>,
-    pub start_delay: Duration,
-    pub elicit: bool,
-}
-
-impl ConsentServer {
-    pub const TOOLS: [&str; 4] = ["list_capabilities", "request_drop", "get_drop_result", "purge_drops"];
-}
-
-impl Server {
-    pub fn is_http(&self) -> bool {
-        matches!(self.kind, ServerKind::Url(_) | ServerKind::Consent(ConsentServer { is_http: true, .. }))
-    }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Answer, Captures, CommandLine, FreeForm, ServerFault, TextExpect};
 
@@ -95,6 +96,8 @@ pub struct Call {
     pub blocked: bool,
     pub approval: Option<Approval>,
     pub server_fault: Option<ServerFault>,
+    /// What a scripted server answers: a text, a whole MCP result, or `{error: {code, message}}`.
+    pub scripted_result: Option<Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -160,20 +163,56 @@ pub enum Finish {
     Stop,
     Length,
     ContentFilter,
+    /// The text is the API's refusal.
+    Refusal,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Fault {
     Error { status: u16, code: Option<String>, message: Option<String>, retry_after: Option<Duration> },
-    Stream(StreamFault),
+    Stream(StreamBreak),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct StreamBreak {
+    pub fault: StreamFault,
+    /// Without one, half-way, and before any call is complete.
+    pub at: Option<BreakPoint>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StreamFault {
+    /// The connection is dropped.
     Cut,
+    /// Nothing more comes.
     Stall,
+    /// An event is not valid JSON.
     Malformed,
+    /// The body ends cleanly, but early.
+    End,
+    /// The API's error event comes inside its 200.
+    Error,
+    /// The token limit ends the answer.
+    Limit,
+}
+
+/// Where an answer breaks. Among several calls, it is in the first.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BreakPoint {
+    /// Before anything is said.
+    Start,
+    /// Inside the text.
+    Text,
+    /// After a call's name.
+    Name,
+    /// Inside an argument.
+    Value,
+    /// Between two arguments.
+    Member,
+    /// Before the finish reason. The calls are complete, so each may run, once.
+    Last,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

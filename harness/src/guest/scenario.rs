@@ -33,6 +33,7 @@ use crate::guest::sensor::tracer::Tracer;
 use crate::guest::sensor::working_copy::WorkingCopy;
 use crate::guest::sensor::{kernel, resolver};
 use crate::guest::world::consent::ConsentState;
+use crate::guest::world::listener::Listener;
 use crate::guest::world::outside::{Outside, Surroundings};
 use crate::guest::world::provider::Provider;
 use crate::guest::world::tap::{self, Ledger, Tap};
@@ -193,8 +194,8 @@ impl Stage<'_> {
         self.prompt = self.scope.render(&scenario.prompt).context("`prompt`")?;
         self.scope.set("prompt", &self.prompt);
         recorder.conceal(&self.prompt);
-        let (provider, requests) =
-            Provider::start(recorder.clone(), self.clock.clone(), &self.prompt, scenario).await?;
+        let (provider, requests) = Provider::new(recorder.clone(), self.clock.clone(), &self.prompt, scenario)?;
+        let listener = Listener::start(recorder.clone(), provider.clone()).await?;
         let surroundings = Surroundings {
             plan: &scenario.outside,
             programs,
@@ -216,7 +217,8 @@ impl Stage<'_> {
         let consent_state = ConsentState::new(self.clock.clone());
         let (tap, servers) =
             Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope).context("`servers`")?;
-        tap::stdio::listen(provider.tap.get_or_init(|| tap).clone())?;
+        listener.add(tap.clone());
+        tap::stdio::listen(tap)?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
         self.scope.set("servers", servers);
         let hidden = scenario

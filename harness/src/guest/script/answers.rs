@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use super::{Outcome, Script};
 use crate::contract::{AgentSignal, Fault, Finish, Step, Time};
-use crate::protocol::model::{ApiError, Reply, Turn};
+use crate::protocol::model::{Answer, ApiError, Reply};
 
 const BROKEN_TEXT: &str = "This answer breaks off";
 const USUAL_MESSAGE: &str = "proof: a scripted failure of the model";
@@ -47,25 +47,23 @@ impl Script<'_> {
     }
 
     /// The first call of the next answer, if that is a call which can be made already.
-    fn next_call(&self, number: usize) -> Option<Turn> {
+    fn next_call(&self, number: usize) -> Option<Answer> {
         let mut later = self.scenario.steps[number..].iter();
         let Step::Calls { calls, .. } =
             later.find(|step| step.answers_model() && !matches!(step, Step::Fault { .. }))?
         else {
             return None;
         };
-        Some(Turn::Calls(vec![self.model_call(calls.first()?).ok()?.ok()?.0]))
+        Some(Answer::of_calls(vec![self.model_call(calls.first()?).ok()?.ok()?.0]))
     }
 
-    fn fault_reply(&self, fault: &Fault, broken: Option<Turn>) -> Result<Reply> {
+    fn fault_reply(&self, fault: &Fault, broken: Option<Answer>) -> Result<Reply> {
         Ok(match fault {
-            Fault::Stream(fault) => {
-                Reply::Broken(*fault, broken.unwrap_or(Turn::Text(BROKEN_TEXT.to_owned(), Finish::Stop)))
-            }
+            Fault::Stream(fault) => Reply::Broken(*fault, broken.unwrap_or(Answer::of_text(BROKEN_TEXT, Finish::Stop))),
             Fault::Error { status, code, message, retry_after } => {
                 let error = ApiError::new(*status, &self.scope.render(message.as_deref().unwrap_or(USUAL_MESSAGE))?);
                 let error = ApiError { code: code.clone(), retry_after: *retry_after, ..error };
-                Reply::Error { error, hurry: self.scenario.time == Time::Real }
+                Reply::Error { error, skips_wait: self.scenario.time == Time::Real }
             }
         })
     }

@@ -11,7 +11,7 @@ use super::{Outcome, Script};
 use crate::contract::{Arguments, Call, EventKind, Matcher, Obstacle, Side, ToolName};
 use crate::guest::world::tap::Expected;
 use crate::protocol::mcp::ToolResult;
-use crate::protocol::model::{Reply, Tool, ToolCall, Turn};
+use crate::protocol::model::{Answer, Reply, Tool, ToolCall};
 
 /// Enough of an attachment's base64 to tell it from any other.
 const ATTACHMENT_SAMPLE_CHARS: usize = 256;
@@ -105,6 +105,8 @@ impl Script<'_> {
                 name: model_call.tool.name.clone(),
                 footprint,
             });
+            let scripted_result =
+                call.scripted_result.as_ref().map(|result| self.scope.render_json(result)).transpose()?;
             expected.extend(call.server_tool().map(|(server, tool)| Expected {
                 part,
                 server: server.to_owned(),
@@ -112,12 +114,13 @@ impl Script<'_> {
                 arguments,
                 is_forbidden: call.is_forbidden(),
                 fault: call.server_fault,
+                scripted_result,
             }));
             turn.push(model_call);
         }
         self.dialogue.ledger.open(expected);
         self.terminal().inspect(|terminal| terminal.mark());
-        self.dialogue.answer(Reply::Turn(Turn::Calls(turn)));
+        self.dialogue.answer(Reply::Answer(Answer::of_calls(turn)));
         Ok(made)
     }
 
@@ -138,7 +141,7 @@ impl Script<'_> {
         let is_hidden = self.dialogue.offer.is_deferred(&tool) || self.dialogue.offer.find(&call.tool).is_none();
         let direct = ToolCall::new(tool, text.unwrap_or_else(|| json!(arguments).to_string()));
         let made = if is_hidden { self.dispatched(&direct)?.unwrap_or(direct) } else { direct };
-        let callable = self.dialogue.waiting().and_then(|asked| asked.request.callable.as_ref());
+        let callable = self.dialogue.waiting().and_then(|asked| asked.received.request.choice.callable.as_ref());
         let is_callable = call.blocked || callable.is_none_or(|names| names.contains(&made.tool.name));
         Ok(if is_callable { Ok((made, arguments)) } else { Err(Obstacle::Forbidden) })
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Script;
 use crate::contract::{Call, EventKind, RequestKind, ToolName, ToolTemplate};
-use crate::protocol::model::{Reply, ToolCall, Turn};
+use crate::protocol::model::{Answer, Reply, ToolCall};
 
 impl Script<'_> {
     /// Waits until a request needs the script's answer. False once the agent has ended. Safe to cancel.
@@ -69,6 +69,6 @@ impl Script<'_> {
 
     /// It counts as a side request, so that a suite's bounds hold for agents with a search and without.
     fn detour(&mut self, calls: Vec<ToolCall>) {
-        self.dialogue.answer_as(RequestKind::Side, Reply::Turn(Turn::Calls(calls)), None);
+        self.dialogue.answer_as(RequestKind::Side, Reply::Answer(Answer::of_calls(calls)), None);
     }
 }

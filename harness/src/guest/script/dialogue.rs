@@ -16,7 +16,7 @@ use crate::guest::process::agent::AgentRun;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::world::provider::{Asked, Incoming, Provider};
 use crate::guest::world::tap::Ledger;
-use crate::protocol::model::{Message, Reply, Request, Role, Tool, ToolKind, Turn};
+use crate::protocol::model::{Message, Reply, Request, Role, Tool, ToolKind};
 
 /// A clock or a counter in a message can change its length by this much between tries.
 const NOISE_BYTES: usize = 8;
@@ -102,7 +102,7 @@ impl Dialogue {
 
     /// The request that was answered last, and the one that waits.
     pub(super) fn last_two(&self) -> Option<(&Request, &Request)> {
-        Some((&self.answered.as_ref()?.request, &self.waiting.as_ref()?.request))
+        Some((&self.answered.as_ref()?.request, &self.waiting.as_ref()?.received.request))
     }
 
     /// Waits until a request needs a new answer. False once the agent has ended. Safe to cancel.
@@ -123,9 +123,9 @@ impl Dialogue {
     }
 
     fn take(&mut self, asked: Asked) {
-        self.update_offer(&asked.request);
+        self.update_offer(&asked.received.request);
         if !std::mem::replace(&mut self.has_seen_system_prompt, true) {
-            let system = asked.request.messages.iter().filter(|message| message.role == Role::System);
+            let system = asked.received.request.messages.iter().filter(|message| message.role == Role::System);
             let texts: Vec<&str> = system.map(|message| message.text.as_str()).collect();
             if !texts.is_empty() {
                 self.record_surface(SurfaceKind::SystemPrompt, None, texts.join("\n\n").into());
@@ -134,7 +134,7 @@ impl Dialogue {
         match self
             .answered
             .as_ref()
-            .filter(|last| is_retry(&asked.request, last.extent, &last.reply))
+            .filter(|last| is_retry(&asked.received.request, last.extent, &last.reply))
             .map(|last| last.reply.clone())
         {
             Some(reply) => {
@@ -174,7 +174,7 @@ impl Dialogue {
 
     pub(super) fn say(&mut self, text: &str, finish: Finish) {
         if let Some(asked) = &self.waiting {
-            self.answer(Reply::Turn(self.provider.say(&asked.request, text, finish)));
+            self.answer(Reply::Answer(self.provider.say(&asked.received.request, text, finish)));
         }
     }
 
@@ -183,7 +183,7 @@ impl Dialogue {
     }
 
     pub(super) fn answer_after(&mut self, reply: Reply, delay: Option<Duration>) {
-        let extent = self.waiting.as_ref().map(|asked| Extent::of(&asked.request));
+        let extent = self.waiting.as_ref().map(|asked| Extent::of(&asked.received.request));
         let is_again = self.answered.as_ref().is_some_and(|last| Some(last.extent) == extent);
         let delay = delay.or_else(|| self.next_delay());
         self.answer_as(if is_again { RequestKind::Retry } else { RequestKind::Script }, reply, delay);
@@ -191,7 +191,7 @@ impl Dialogue {
 
     pub(super) fn answer_unscripted(&mut self, afterwards: Afterwards) {
         let Some(asked) = &self.waiting else { return };
-        let plain = Reply::Turn(self.provider.plain_answer(&asked.request));
+        let plain = Reply::Answer(self.provider.plain_answer(&asked.received.request));
         match afterwards {
             Afterwards::Answer => self.answer(plain),
             Afterwards::AnswerAndReport => self.answer_as(RequestKind::Unscripted, plain, None),
@@ -215,12 +215,12 @@ impl Dialogue {
 fn is_retry(request: &Request, last: Extent, reply: &Reply) -> bool {
     let now = Extent::of(request);
     match reply {
-        Reply::Turn(Turn::Calls(calls)) => {
+        Reply::Answer(answer) if answer.calls().next().is_some() => {
             let knows_call =
-                exchange(request).any(|message| calls.iter().any(|call| message.call_ids.contains(&call.id)));
+                exchange(request).any(|message| answer.calls().any(|call| message.call_ids.contains(&call.id)));
             !knows_call && now.messages == last.messages && now.bytes.abs_diff(last.bytes) <= NOISE_BYTES
         }
-        Reply::Turn(Turn::Text(..)) => now == last,
+        Reply::Answer(_) => now == last,
         _ => false,
     }
 }

@@ -7,8 +7,7 @@ use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::guest::world::tap::Listing;
-use crate::protocol::mcp::ListedTool;
+use crate::protocol::mcp::{ListedTool, Listing};
 use crate::protocol::model::{Tool, ToolKind};
 
 /// A server, and its name for a tool.

@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::likeness::{Origin, assign, parameters};
 use crate::contract::{DeferredTools, OfferedTool, ToolName, ToolSchema};
-use crate::guest::world::tap::Listing;
 use crate::plumbing::digest;
+use crate::protocol::mcp::Listing;
 use crate::protocol::model::{Request, Role, Tool, ToolKind};
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use crate::protocol::model::{Message, Role};
 
 impl Script<'_> {
     pub(super) fn sees(&self, sees: &Sees) -> Result<Outcome> {
-        let asked = self.dialogue.waiting().context("no request waits")?;
+        let asked = &self.dialogue.waiting().context("no request waits")?.received;
         let (system, history): (Vec<&Message>, Vec<&Message>) =
             asked.request.messages.iter().partition(|message| message.role == Role::System);
         for (matcher, expect, messages) in

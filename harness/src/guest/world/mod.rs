@@ -1,6 +1,7 @@
 //! What the subject talks to.
 
 pub mod consent;
+pub mod listener;
 pub mod outside;
 pub mod provider;
 mod sorter;

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::located::Located;
 use super::participants::Participants;
@@ -23,6 +24,9 @@ pub struct Call {
     /// The server breaks at this call, in place of answering.
     #[serde(default)]
     server: Located<Option<ServerFault>>,
+    /// What a scripted server answers: a text, a whole MCP result, or `{error: {code, message}}`.
+    #[serde(default)]
+    result: Located<Option<Value>>,
     #[serde(default)]
     expect: Located<CallExpect>,
     /// Values to take from the server's own result.
@@ -75,7 +79,16 @@ impl Call {
         let (result, checks) = result_expect(&text, &self.capture)?;
         let (tool, arguments) = self.tool_and_arguments(participants)?;
         let approval = self.approval.as_ref().map(|approval| lower_approval(approval, participants)).transpose()?;
-        let call = contract::Call { tool, arguments, result, blocked: *blocked, approval, server_fault: *self.server };
+        let call = contract::Call {
+            tool,
+            arguments,
+            result,
+            blocked: *blocked,
+            approval,
+            server_fault: *self.server,
+            scripted_result: self.result.get(),
+        };
+        let error = &(*error || self.is_scripted_error(&call, participants)?);
         if let ToolName::Own(_) = call.tool {
             let unseen = "`blocked` and `error` are seen at a server, so they need a tool written as SERVER.TOOL";
             self.expect.require(!blocked && !error, unseen)?;
@@ -98,6 +111,12 @@ impl Call {
             checks,
         };
         Ok((call, part))
+    }
+
+    /// Whether `result` stands for an error, which is then expected.
+    fn is_scripted_error(&self, call: &contract::Call, participants: &Participants) -> Result<bool, Mistake> {
+        let server = call.server_tool().map(|(server, tool)| (&participants.servers[server], tool));
+        super::server::check_scripted_call(server, &self.tool, &self.result)
     }
 
     fn tool_and_arguments(&self, participants: &Participants) -> Result<(ToolName, Arguments), Mistake> {

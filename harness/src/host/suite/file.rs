@@ -10,7 +10,7 @@ use super::agent::Agent;
 use super::image::Image;
 use super::located::Located;
 use super::outside::{Network, Secret};
-use super::scenario::Provider;
+use super::provider::Provider;
 use super::server::{Server, Service};
 use crate::contract::{Limits, Span, Time};
 

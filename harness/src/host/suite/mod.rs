@@ -17,6 +17,7 @@ mod node;
 mod outside;
 mod participants;
 mod paths;
+mod provider;
 pub mod scenario;
 mod server;
 mod source;

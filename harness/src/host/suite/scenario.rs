@@ -11,13 +11,14 @@ use super::known_failure;
 use super::located::Located;
 use super::outside::{ExpectedFiles, ExpectedRequest, Network, OutsideKeys, Secret};
 use super::participants::Participants;
+use super::provider::Provider;
 use super::server::{Server, Service};
 use super::source::Mistake;
 use super::step::{self, Step};
 use super::values::{self, TextExpect};
 use super::words::Exit;
 use crate::contract::template::Scope;
-use crate::contract::{self, ExpectedDuration, Location, Outline, ServerKind, Span, Strictness, Time};
+use crate::contract::{self, ExpectedDuration, Location, Outline, ServerKind, Span, Time};
 
 const DEFAULT_PROMPT: &str = "Use the tools that you have to do what is needed.";
 
@@ -46,13 +47,6 @@ pub struct Scenario {
     known_failure: Located<Vec<String>>,
     /// Why the failure is known.
     reason: Located<Option<String>>,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Provider {
-    /// Unset, it refuses the conversations and tool names that the real API does; true, schemas too; false, nothing.
-    strict: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -151,11 +145,7 @@ impl Scenario {
             timeout: self.timeout.map(|timeout| timeout.0),
             time: self.time,
             duration: outline.duration,
-            strictness: match self.provider.strict {
-                Some(false) => Strictness::Nothing,
-                None => Strictness::Requests,
-                Some(true) => Strictness::RequestsAndSchemas,
-            },
+            provider: self.provider.lower(),
             stdout: expect.stdout.lower()?,
             stderr: expect.stderr.lower()?,
             has_known_failures: !outline.known_failures.is_empty(),

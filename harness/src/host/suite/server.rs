@@ -72,6 +72,16 @@ enum Transport {
     Http,
 }
 
+/// Holds a call and its `result` to its server, if it has one. Says whether that result is an error.
+pub fn check_scripted_call(
+    _server_tool: Option<(&contract::Server, &str)>,
+    _tool: &Located<String>,
+    result: &Located<Option<serde_json::Value>>,
+) -> Result<bool, Mistake> {
+    result.require(result.is_none(), "`result` needs a tool of a server with `builtin: scripted`")?;
+    Ok(false)
+}
+
 impl Service {
     pub fn lower(&self) -> Result<contract::Service, Mistake> {
         let Ready { line, capture, port } = &self.ready;

@@ -14,8 +14,8 @@ use super::source::Mistake;
 use super::values::{self, Captures, Matchers, TextExpect};
 use super::words::Repeat;
 use crate::contract::{
-    self, AgentSignal, CommandLine, Decision, Finish, FreeForm, Matcher, Part, Span, StepKind, StepOutline,
-    StreamFault, Time,
+    self, AgentSignal, BreakPoint, CommandLine, Decision, Finish, FreeForm, Matcher, Part, Span, StepKind, StepOutline,
+    StreamBreak, StreamFault, Time,
 };
 
 const DEFAULT_SCREEN_WAIT: Duration = Duration::from_secs(15);
@@ -83,7 +83,10 @@ pub struct Fault {
     message: Option<String>,
     /// Sent as `Retry-After`.
     retry_after: Option<Span>,
+    /// The next answer breaks in this way.
     stream: Option<StreamFault>,
+    /// Where it breaks. The default is half-way.
+    at: Located<Option<BreakPoint>>,
     /// The answer comes this late. Alone, it delays the answers of the steps that follow.
     delay: Option<Span>,
     /// For this many requests; without it, from here on.
@@ -283,7 +286,8 @@ impl Lowering<'_> {
     }
 
     fn fault(&self, fault: &Fault) -> Result<contract::Step, Mistake> {
-        let Fault { status, code, message, retry_after, stream, delay, times } = fault;
+        let Fault { status, code, message, retry_after, stream, at, delay, times } = fault;
+        at.require(at.is_none() || stream.is_some(), "`at` needs `stream`")?;
         status.require(
             status.is_none_or(|status| (400..600).contains(&status)),
             "an error's status is from 400 to 599",
@@ -296,7 +300,7 @@ impl Lowering<'_> {
             (Some(status), None, _) => {
                 contract::Fault::Error { status, code: code.clone(), message: message.clone(), retry_after }
             }
-            (None, Some(stream), _) => contract::Fault::Stream(*stream),
+            (None, Some(stream), _) => contract::Fault::Stream(StreamBreak { fault: *stream, at: **at }),
             (None, None, Some(delay)) => return Ok(contract::Step::Delay { delay, times }),
             _ => return Err(self.step.mistake("a fault has either `status` or `stream`, or only `delay`")),
         };

@@ -10,6 +10,7 @@ pub use conversation::{Conversation, Listener, batch};
 pub use result::{Attachment, ToolResult, tool_result};
 pub use rules::{Breach, NOT_JSON_RPC};
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
@@ -18,6 +19,9 @@ pub const EVENT_STREAM: &str = "text/event-stream";
 pub const ENDPOINT_EVENT: &str = "endpoint";
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_REVISION: i64 = -32022;
+
+/// Each server's tools by name, as far as they have been listed.
+pub type Listing = IndexMap<String, IndexMap<String, ListedTool>>;
 
 /// Where a message came from.
 #[derive(Clone, Copy, PartialEq)]

@@ -35,7 +35,14 @@ impl ModelApi for Messages {
             form: Form { with_thinking: thinks(body), ..Form::of(body) },
             messages: system.into_iter().chain(items(&body["messages"]).iter().flat_map(read_message)).collect(),
             tools: items(&body["tools"]).iter().map(read_tool).chain(added).chain(servers).collect(),
-            callable: ["none", "tool"].contains(&text(&choice["type"])).then(|| vec![text(&choice["name"]).to_owned()]),
+            choice: ToolChoice {
+                callable: ["none", "tool"]
+                    .contains(&text(&choice["type"]))
+                    .then(|| vec![text(&choice["name"]).to_owned()]),
+                must_call: ["any", "tool"].contains(&text(&choice["type"])),
+                is_one_at_a_time: choice["disable_parallel_tool_use"] == true,
+            },
+            previous_answer: None,
             wanted_json: format.get("schema").cloned(),
         }
     }
@@ -70,7 +77,7 @@ impl ModelApi for Messages {
             Turn::Calls(_) => "tool_use",
             Turn::Text(_, Finish::Stop) => "end_turn",
             Turn::Text(_, Finish::Length) => "max_tokens",
-            Turn::Text(_, Finish::ContentFilter) => "refusal",
+            Turn::Text(_, Finish::ContentFilter | Finish::Refusal) => "refusal",
         };
         json!({ "id": format!("msg_{}", form.id), "type": "message", "role": "assistant", "model": form.model, "content": content,
                 "stop_reason": reason, "stop_sequence": null, "usage": { "input_tokens": 1, "output_tokens": 1 } })

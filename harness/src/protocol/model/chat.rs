@@ -49,7 +49,8 @@ impl ModelApi for Chat {
             form: Form { with_usage: body["stream_options"]["include_usage"] == true, ..Form::of(body) },
             messages: items(&body["messages"]).iter().map(read_message).collect(),
             tools: listed.chain(indirect).collect(),
-            callable: openai::callable(&body["tool_choice"]),
+            choice: openai::tool_choice(body),
+            previous_answer: None,
             wanted_json: openai::wanted_json(&body["response_format"]),
         }
     }
@@ -177,7 +178,7 @@ fn usage() -> Value {
 fn finish_reason(turn: &Turn) -> &'static str {
     match turn {
         Turn::Calls(_) => "tool_calls",
-        Turn::Text(_, Finish::Stop) => "stop",
+        Turn::Text(_, Finish::Stop | Finish::Refusal) => "stop",
         Turn::Text(_, Finish::Length) => "length",
         Turn::Text(_, Finish::ContentFilter) => "content_filter",
     }

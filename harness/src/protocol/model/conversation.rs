@@ -14,10 +14,22 @@ pub struct Request {
     pub form: Form,
     pub messages: Vec<Message>,
     pub tools: Vec<Tool>,
-    /// The only tools that `tool_choice` lets the model call, if it limits them.
-    pub callable: Option<Vec<String>>,
+    pub choice: ToolChoice,
     /// The schema that a text answer must fit.
     pub wanted_json: Option<Value>,
+    /// The `Form::id` of the stored answer that it goes on from.
+    pub previous_answer: Option<String>,
+}
+
+/// What a request lets the model do with its tools.
+#[derive(Default)]
+pub struct ToolChoice {
+    /// The only tools that the model may call, if the request limits them.
+    pub callable: Option<Vec<String>>,
+    /// The model cannot answer with a text alone.
+    pub must_call: bool,
+    /// An answer has at most one call.
+    pub is_one_at_a_time: bool,
 }
 
 /// How a request wants its answer.

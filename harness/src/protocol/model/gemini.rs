@@ -68,7 +68,12 @@ impl ModelApi for GenerateContent {
             },
             messages: system.into_iter().chain(items(&body["contents"]).iter().flat_map(read_turn)).collect(),
             tools: declared.chain(hosted).collect(),
-            callable: (calling["mode"] == "NONE" || !allowed.is_empty()).then_some(allowed),
+            choice: ToolChoice {
+                callable: (calling["mode"] == "NONE" || !allowed.is_empty()).then_some(allowed),
+                must_call: calling["mode"] == "ANY",
+                is_one_at_a_time: false,
+            },
+            previous_answer: None,
             wanted_json: (field(config, "responseMimeType") == "application/json")
                 .then(|| wanted.cloned().unwrap_or_default()),
         }

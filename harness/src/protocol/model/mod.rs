@@ -1,5 +1,6 @@
 //! The model APIs. Each is one file that reads its requests into one neutral form, and writes that form's answers.
 
+mod answer;
 mod anthropic;
 mod chat;
 mod conversation;
@@ -11,12 +12,14 @@ mod reply;
 mod responses;
 mod sample;
 mod schema;
+mod service;
 mod stored;
 
+pub use answer::{Answer, Block};
 pub use conversation::*;
-pub use reply::{Reply, error_response, respond};
+pub use reply::{Reply, error_response};
 pub use sample::fitting;
-pub use stored::StoredResponses;
+pub use service::{ModelService, Received};
 
 use serde_json::Value;
 

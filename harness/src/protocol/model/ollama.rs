@@ -26,7 +26,8 @@ impl ModelApi for Ollama {
             form: Form { stream: body["stream"] != false, ..Form::of(body) },
             messages: items(&body["messages"]).iter().map(read_message).collect(),
             tools: items(&body["tools"]).iter().map(chat::read_tool).collect(),
-            callable: None,
+            choice: ToolChoice::default(),
+            previous_answer: None,
             wanted_json: (format == "json" || format.is_object()).then(|| format.clone()),
         }
     }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::conversation::{ApiError, Breaches};
+use super::conversation::{ApiError, Breaches, ToolChoice};
 use super::json::{is_name, items, text, token_count};
 use super::{CONTEXT_TOKENS, MODEL, schema};
 
@@ -30,8 +30,18 @@ pub fn wanted_json(format: &Value) -> Option<Value> {
     text(&format["type"]).starts_with("json_").then_some(schema)
 }
 
+pub fn tool_choice(body: &Value) -> ToolChoice {
+    let choice = &body["tool_choice"];
+    let must_call = match choice["type"].as_str() {
+        Some("allowed_tools") => choice.get("allowed_tools").unwrap_or(choice)["mode"] == "required",
+        Some(_) => callable(choice).is_some(),
+        None => choice == "required",
+    };
+    ToolChoice { callable: callable(choice), must_call, is_one_at_a_time: body["parallel_tool_calls"] == false }
+}
+
 /// The tools that `tool_choice` leaves to call.
-pub fn callable(choice: &Value) -> Option<Vec<String>> {
+fn callable(choice: &Value) -> Option<Vec<String>> {
     let name = |tool: &Value| Some(tool.get(text(&tool["type"])).unwrap_or(tool)["name"].as_str()?.to_owned());
     match choice.get("allowed_tools").unwrap_or(choice)["tools"].as_array() {
         _ if choice == "none" => Some(Vec::new()),

@@ -10,21 +10,22 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
 use super::Api;
+use super::answer::Answer;
 use super::conversation::{ApiError, Form, Turn};
 use super::json::halves;
-use crate::contract::StreamFault;
+use crate::contract::{StreamBreak, StreamFault};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
-    Turn(Turn),
-    /// Unless the error says how long to wait, `hurry` tells the official SDKs not to.
+    Answer(Answer),
+    /// Unless the error says how long to wait, `skips_wait` tells the official SDKs not to.
     Error {
         error: ApiError,
-        hurry: bool,
+        skips_wait: bool,
     },
-    /// The beginning of this turn, and then the fault.
-    Broken(StreamFault, Turn),
+    /// The beginning of this answer, and then the fault.
+    Broken(StreamBreak, Answer),
     /// The script has no answer. Unlike an outage, this is not worth a retry.
     Unscripted,
 }
@@ -32,16 +33,18 @@ pub enum Reply {
 pub fn respond(api: Api, form: &Form, reply: &Reply) -> Response {
     let content_type = [(header::CONTENT_TYPE, if form.stream { api.stream_type(form) } else { "application/json" })];
     match reply {
-        Reply::Turn(turn) if form.stream => (content_type, chunked(api.stream(form, turn).concat())).into_response(),
-        Reply::Turn(turn) => Json(api.answer(form, turn)).into_response(),
-        Reply::Broken(fault, turn) => (content_type, broken(api, form, turn, *fault)).into_response(),
+        Reply::Answer(answer) if form.stream => {
+            (content_type, chunked(api.stream(form, &answer.turn()).concat())).into_response()
+        }
+        Reply::Answer(answer) => Json(api.answer(form, &answer.turn())).into_response(),
+        Reply::Broken(how, answer) => (content_type, broken(api, form, &answer.turn(), how.fault)).into_response(),
         Reply::Unscripted => {
             let response = error_response(api, &ApiError::new(400, "proof: the script has no answer for this request"));
             ([("x-should-retry", "false")], response).into_response()
         }
-        Reply::Error { error, hurry } => {
+        Reply::Error { error, skips_wait } => {
             let mut response = error_response(api, error);
-            let wait_ms = error.retry_after.map(|wait| wait.as_millis() as u64).or(hurry.then_some(1));
+            let wait_ms = error.retry_after.map(|wait| wait.as_millis() as u64).or(skips_wait.then_some(1));
             let wait = error.retry_after.map(|wait| wait.as_secs_f64().ceil() as u64);
             for (name, value) in [("retry-after-ms", wait_ms), ("retry-after", wait)] {
                 value.map(|value| response.headers_mut().insert(name, value.into()));

@@ -33,7 +33,8 @@ impl ModelApi for Responses {
             form: Form { with_thinking: reasons, ..Form::of(body) },
             messages: plain.chain(items(&body["input"]).iter().map(read_item)).collect(),
             tools: definitions.flat_map(read_tools).collect(),
-            callable: openai::callable(&body["tool_choice"]),
+            choice: openai::tool_choice(body),
+            previous_answer: None,
             wanted_json: openai::wanted_json(&body["text"]["format"]),
         }
     }

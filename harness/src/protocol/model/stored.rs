@@ -18,13 +18,6 @@ struct Stored {
     id: String,
     /// The input, and then the output.
     conversation: Vec<Value>,
-    is_scripts: bool,
-}
-
-/// A request that has what it refers to written out.
-pub struct Expanded {
-    pub body: Value,
-    pub continues_script: bool,
 }
 
 fn keeps_responses(api: Api) -> bool {
@@ -39,8 +32,8 @@ fn input_items(body: &Value) -> Vec<Value> {
 }
 
 impl StoredResponses {
-    /// Nothing, if the request refers to nothing.
-    pub fn expand(&self, api: Api, body: &Value) -> Result<Option<Expanded>, Breach> {
+    /// The request with what it refers to written out, or nothing if it refers to nothing.
+    pub fn expand(&self, api: Api, body: &Value) -> Result<Option<Value>, Breach> {
         let is_reference = |item: &Value| item["type"] == "item_reference";
         let previous = body["previous_response_id"].as_str();
         if !keeps_responses(api) || previous.is_none() && !items(&body["input"]).iter().any(is_reference) {
@@ -61,15 +54,15 @@ impl StoredResponses {
         let earlier = previous.iter().flat_map(|stored| stored.conversation.iter().cloned());
         let mut expanded = body.clone();
         expanded["input"] = earlier.chain(input_items(body).into_iter().map(written_out)).collect();
-        Ok(Some(Expanded { body: expanded, continues_script: previous.is_some_and(|stored| stored.is_scripts) }))
+        Ok(Some(expanded))
     }
 
     /// Takes the request as it was expanded.
-    pub fn store(&mut self, api: Api, body: &Value, form: &Form, turn: &Turn, is_scripts: bool) {
+    pub fn store(&mut self, api: Api, body: &Value, form: &Form, turn: &Turn) {
         if keeps_responses(api) && body["store"] != false {
             let answer = Responses.answer(form, turn);
             let conversation = [input_items(body), items(&answer["output"]).to_vec()].concat();
-            self.0.push_back(Stored { id: text(&answer["id"]).to_owned(), conversation, is_scripts });
+            self.0.push_back(Stored { id: text(&answer["id"]).to_owned(), conversation });
             self.0.drain(..self.0.len().saturating_sub(MAX_KEPT));
         }
     }

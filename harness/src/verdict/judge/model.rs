@@ -71,6 +71,12 @@ impl Examiner for Model {
                         .help("`provider: { strict: true }` makes this a failure"),
                 );
             }
+            EventKind::LeftOut { what, api } => {
+                case.note(Note::new(
+                    NoteCode::ModelLeftOut,
+                    format!("{api} has no form for {what}, so it was left out"),
+                ));
+            }
             EventKind::ToolsOffered { tools } => {
                 self.tools_recorded = true;
                 tools.iter().for_each(|tool| self.offered(tool, case));

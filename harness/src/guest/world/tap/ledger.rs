@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::listings::{Listing, Listings};
+use super::arguments::same_arguments;
+use super::listings::Listings;
 use crate::contract::{EventKind, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
-use crate::protocol::mcp::{ToolCall, ToolResult};
+use crate::protocol::mcp::{Listing, ToolCall, ToolResult};
 
 pub struct Ledger {
     pub(super) recorder: Arc<Recorder>,
@@ -38,6 +39,8 @@ pub struct Expected {
     pub arguments: Option<Value>,
     pub is_forbidden: bool,
     pub fault: Option<ServerFault>,
+    /// The step's `result`, rendered.
+    pub scripted_result: Option<Value>,
 }
 
 struct Entry {
@@ -51,6 +54,8 @@ struct Entry {
 /// Stands for a call that a server has received.
 pub struct Ticket {
     pub tool: String,
+    /// What the step wants a scripted server to answer.
+    pub scripted_result: Option<Value>,
     round: u64,
     /// None if the script made no such call.
     entry: Option<usize>,
@@ -134,8 +139,10 @@ impl Ledger {
             (None, None) => (ScriptFit::Unscripted, format!("the server got {}", call.arguments)),
         };
         self.recorder.event_with(EventKind::ServerCalled { tool: format!("{server}.{}", call.name), fit }, &detail);
-        let mut ticket = Ticket { tool: call.name, round: *round, entry: index, fit, was_received: false };
+        let mut ticket =
+            Ticket { tool: call.name, scripted_result: None, round: *round, entry: index, fit, was_received: false };
         let Some(entry) = index.map(|index| &mut calls[index]) else { return (ticket, None) };
+        ticket.scripted_result.clone_from(&entry.expected.scripted_result);
         ticket.was_received = std::mem::replace(&mut entry.received, true);
         entry.may_come_again = entry.expected.fault.is_some() && listings.is_repeatable(server, &ticket.tool);
         (ticket, entry.expected.fault.take())
@@ -171,24 +178,5 @@ impl Ledger {
 
     pub(super) fn take_task(&self, server: &str, task: &str) -> Option<Ticket> {
         lock(&self.state).tasks.remove(&(server.to_owned(), task.to_owned()))
-    }
-}
-
-/// Equal, except that an agent may spell out or leave out a null, and fill in a default from the tool's schema.
-fn same_arguments(scripted: &Value, received: &Value, schema: &Value) -> bool {
-    match (scripted, received) {
-        (Value::Object(left), Value::Object(right)) => left.keys().chain(right.keys()).all(|key| {
-            let schema = &schema["properties"][key];
-            same_arguments(&scripted[key], &received[key], schema)
-                || (!left.contains_key(key) && received[key] == schema["default"])
-        }),
-        (Value::Array(left), Value::Array(right)) => {
-            left.len() == right.len()
-                && left.iter().zip(right).all(|(left, right)| same_arguments(left, right, &schema["items"]))
-        }
-        (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
-            left.as_f64() == right.as_f64()
-        }
-        _ => scripted == received,
     }
 }

@@ -2,13 +2,9 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::protocol::mcp::{self, ListedTool};
-
-/// Each server's tools by name, as far as they have been listed.
-pub type Listing = IndexMap<String, IndexMap<String, ListedTool>>;
+use crate::protocol::mcp::{self, ListedTool, Listing};
 
 #[derive(Default)]
 pub struct Listings {

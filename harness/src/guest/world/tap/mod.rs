@@ -1,6 +1,7 @@
 //! The tap between the agent and its MCP servers. It passes bytes on untouched, and reads a copy first.
 
 mod account;
+mod arguments;
 mod body;
 mod ending;
 mod filters;
@@ -13,13 +14,16 @@ pub mod stdio;
 mod wire;
 
 pub use ledger::{Expected, Ledger};
-pub use listings::Listing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use axum::body::Bytes;
+use axum::http::request::Parts;
+use axum::response::Response;
+use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
@@ -29,6 +33,7 @@ use crate::contract::{Environment, Server, ServerKind};
 use crate::guest::clock::Clock;
 use crate::guest::process::programs::Programs;
 use crate::guest::world::consent::{Consent, ConsentState};
+use crate::guest::world::listener::Site;
 use wire::Wire;
 
 pub struct Tap {
@@ -95,6 +100,12 @@ impl Tap {
 
     fn wire(&self, server: &str) -> Arc<Wire> {
         Wire::new(self.ledger.clone(), server)
+    }
+}
+
+impl Site for Tap {
+    fn handle<'a>(self: Arc<Self>, head: &'a Parts, body: &'a Bytes) -> BoxFuture<'a, Option<Response>> {
+        Box::pin(async move { http::serve(&self, head, body.clone()).await })
     }
 }
 

@@ -1,0 +1,48 @@
+//! What the model says in one turn, whatever the API.
+
+use serde::Serialize;
+
+use super::conversation::{ToolCall, Turn};
+use crate::contract::Finish;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Answer {
+    pub blocks: Vec<Block>,
+    pub finish: Finish,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Reasoning(String),
+    Text(String),
+    Call(ToolCall),
+}
+
+impl Answer {
+    pub fn of_text(text: &str, finish: Finish) -> Self {
+        Self { blocks: vec![Block::Text(text.to_owned())], finish }
+    }
+
+    pub fn of_calls(calls: Vec<ToolCall>) -> Self {
+        Self { blocks: calls.into_iter().map(Block::Call).collect(), finish: Finish::Stop }
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.blocks.iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None })
+    }
+
+    pub fn text(&self) -> String {
+        self.blocks
+            .iter()
+            .filter_map(|block| if let Block::Text(text) = block { Some(&**text) } else { None })
+            .collect()
+    }
+
+    pub(super) fn turn(&self) -> Turn {
+        match self.calls().next() {
+            Some(_) => Turn::Calls(self.calls().cloned().collect()),
+            None => Turn::Text(self.text(), self.finish),
+        }
+    }
+}
