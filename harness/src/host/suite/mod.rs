@@ -23,6 +23,7 @@ mod server;
 mod source;
 mod step;
 mod values;
+mod warnings;
 mod words;
 mod yaml;
 
@@ -103,7 +104,12 @@ impl Suite {
         Self::from_root(layers, root, choices)
     }
 
-    fn from_root(mut layers: Layers, root: Node, choices: &Choices) -> Result<Self, Mistake> {
+    fn from_root(layers: Layers, root: Node, choices: &Choices) -> Result<Self, Mistake> {
+        let (suite, warnings) = warnings::given_by(|| Self::lower(layers, root, choices));
+        Ok(Self { warnings, ..suite? })
+    }
+
+    fn lower(mut layers: Layers, root: Node, choices: &Choices) -> Result<Self, Mistake> {
         let source = root.at.source.clone();
         let folder = Path::new(".").join(source.path.parent().unwrap_or(Path::new(""))).canonicalize();
         let folder =
@@ -156,7 +162,7 @@ impl Suite {
             scenario_names,
             selected: shard(selected, choices.shard)?,
             not_applicable: if choices.only.is_empty() { scenarios.not_applicable } else { Vec::new() },
-            warnings: scenarios.warnings.into_values().collect(),
+            warnings: Vec::new(),
         })
     }
 }
@@ -170,8 +176,6 @@ fn limits(limits: &Located<Limits>) -> Result<Limits, Mistake> {
 struct Scenarios {
     cases: Vec<Case>,
     not_applicable: Vec<NotApplicable>,
-    /// By location, as scenarios share keys.
-    warnings: BTreeMap<String, Mistake>,
 }
 
 impl Scenarios {
@@ -185,13 +189,11 @@ impl Scenarios {
         }
         // A null among the shared keys is judged in each scenario, where it may delete some of the profile's `silence`.
         let unshared = root.entries().iter().filter(|entry| !SHARED_KEYS.contains(&entry.key.as_str())).cloned();
-        scenarios.warn_of_idle_nulls(&Node { kind: Kind::Map(unshared.collect()), at: root.at.clone() });
-        root.get("scenarios")
-            .into_iter()
-            .for_each(|all| scenarios.warn_of(all.entries().iter().filter(|own| own.is_idle_null())));
+        warn_of_idle_nulls(Node { kind: Kind::Map(unshared.collect()), at: root.at.clone() }.idle_nulls());
+        warn_of_idle_nulls(entries.iter().filter(|own| own.is_idle_null()));
         for own in entries.iter().filter(|entry| !matches!(entry.value.kind, Kind::Null)) {
             let node = with_shared_keys(root, own, scope)?;
-            scenarios.warn_of_idle_nulls(&node);
+            warn_of_idle_nulls(node.idle_nulls());
             let scenario: scenario::Scenario = typed(&node)?;
             match scenario.unmet_requirement() {
                 Some(reason) => scenarios.not_applicable.push(NotApplicable { name: own.key.clone(), reason }),
@@ -216,17 +218,12 @@ impl Scenarios {
         }
         Ok(scenarios)
     }
+}
 
-    fn warn_of_idle_nulls(&mut self, node: &Node) {
-        self.warn_of(node.idle_nulls().into_iter());
-    }
-
-    fn warn_of<'a>(&mut self, idle_nulls: impl Iterator<Item = &'a Entry>) {
-        for Entry { key, at, .. } in idle_nulls {
-            let warning = at.mistake(format!("`{key}: null` deletes nothing, as no `{key}` is inherited here"));
-            self.warnings
-                .insert(at.location().to_string(), warning.help("check its spelling and indentation, or remove it"));
-        }
+fn warn_of_idle_nulls<'a>(idle_nulls: impl IntoIterator<Item = &'a Entry>) {
+    for Entry { key, at, .. } in idle_nulls {
+        let slip = at.mistake(format!("`{key}: null` deletes nothing, as no `{key}` is inherited here"));
+        slip.help("check its spelling and indentation, or remove it").warn();
     }
 }
 
