@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{CommandLine, EnvChanges};
 
@@ -25,13 +26,21 @@ pub enum ServerKind {
     Command(CommandLine),
     Url(String),
     Consent(ConsentServer),
+    Scripted(ScriptedServer),
+}
+
+/// How an agent gets to a built-in server.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ServerAccess {
+    pub is_http: bool,
+    pub token: Option<String>,
+    pub start_delay: Duration,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConsentServer {
-    pub is_http: bool,
-    pub token: Option<String>,
-    pub start_delay: Duration,
+    #[serde(flatten)]
+    pub access: ServerAccess,
     pub elicit: bool,
 }
 
@@ -39,8 +48,31 @@ impl ConsentServer {
     pub const TOOLS: [&str; 4] = ["list_capabilities", "request_drop", "get_drop_result", "purge_drops"];
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScriptedServer {
+    pub access: ServerAccess,
+    /// As `tools/list` gives them.
+    pub tools: Vec<Value>,
+}
+
+impl ScriptedServer {
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().filter_map(|tool| tool["name"].as_str())
+    }
+}
+
 impl Server {
+    /// None, unless the server is built in.
+    pub fn access(&self) -> Option<&ServerAccess> {
+        match &self.kind {
+            ServerKind::Consent(ConsentServer { access, .. }) | ServerKind::Scripted(ScriptedServer { access, .. }) => {
+                Some(access)
+            }
+            ServerKind::Command(_) | ServerKind::Url(_) => None,
+        }
+    }
+
     pub fn is_http(&self) -> bool {
-        matches!(self.kind, ServerKind::Url(_) | ServerKind::Consent(ConsentServer { is_http: true, .. }))
+        matches!(self.kind, ServerKind::Url(_)) || self.access().is_some_and(|access| access.is_http)
     }
 }

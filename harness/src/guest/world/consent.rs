@@ -45,13 +45,6 @@ impl ConsentState {
         Self { clock, books: Arc::default() }
     }
 
-    /// Waits on the subject's clock.
-    pub async fn sleep(&self, time: Duration) {
-        if !time.is_zero() {
-            self.clock.sleep(time).await;
-        }
-    }
-
     fn now(&self) -> Duration {
         if self.clock.is_virtual() { self.clock.elapsed() } else { self.books().advanced }
     }

@@ -4,5 +4,6 @@ pub mod consent;
 pub mod listener;
 pub mod outside;
 pub mod provider;
+mod scripted;
 mod sorter;
 pub mod tap;

@@ -7,7 +7,7 @@ mod rules;
 mod shape;
 
 pub use conversation::{Conversation, Listener, batch};
-pub use result::{Attachment, ToolResult, tool_result};
+pub use result::{Attachment, ToolResult, is_error_alone, is_failure, tool_result};
 pub use rules::{Breach, NOT_JSON_RPC};
 
 use indexmap::IndexMap;
@@ -17,6 +17,14 @@ pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const EVENT_STREAM: &str = "text/event-stream";
 /// The first event of the HTTP+SSE transport.
 pub const ENDPOINT_EVENT: &str = "endpoint";
+/// The revisions that begin with `initialize`, oldest first.
+pub const HANDSHAKE_REVISIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+/// The revision that has no handshake and no session.
+pub const STATELESS: &str = "2026-07-28";
+/// Every stateless request has this in its `_meta`.
+pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_REVISION: i64 = -32022;
 
@@ -97,6 +105,10 @@ pub fn listed_tool(tool: &Value) -> ListedTool {
         output_schema: tool.get("outputSchema").filter(|schema| schema.is_object()).cloned(),
         is_repeatable: ["readOnlyHint", "idempotentHint"].iter().any(|hint| tool["annotations"][hint] == true),
     }
+}
+
+pub fn is_request(message: &Value) -> bool {
+    message["method"].is_string() && !message["id"].is_null()
 }
 
 fn text(value: &Value) -> String {

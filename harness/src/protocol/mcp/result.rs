@@ -50,7 +50,17 @@ pub fn tool_result(response: &Value) -> ToolResult {
         (text, _) => text,
     };
     let texts = parts.iter().filter_map(text_of).map(str::to_owned).collect();
-    ToolResult { text, structured, is_error: result["isError"] == true, texts, whole, attachments }
+    ToolResult { text, structured, is_error: is_failure(result), texts, whole, attachments }
+}
+
+/// Whether a result has `isError`. Python's client takes the word for the value.
+pub fn is_failure(result: &Value) -> bool {
+    result["isError"] == true || result["isError"].as_str().is_some_and(|word| word.eq_ignore_ascii_case("true"))
+}
+
+/// Whether a step's `result` stands for a JSON-RPC error, and not for a result that has a key of that name.
+pub fn is_error_alone(scripted: &Value) -> bool {
+    scripted.as_object().is_some_and(|members| members.len() == 1 && members.contains_key("error"))
 }
 
 fn text_of(part: &Value) -> Option<&str> {

@@ -1,6 +1,6 @@
 //! Books what is said on one connection: calls in the ledger, and what the server tells and does wrong in the record.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -25,6 +25,10 @@ const SHOWN_KEYS: [&str; 9] = [
 pub struct Account {
     pub ledger: Arc<Ledger>,
     pub server: String,
+    /// Whatever is odd about such a server is the suite's doing.
+    pub is_scripted: bool,
+    /// The steps' results for the calls that a scripted server is about to get, by request id.
+    pub scripted_results: RefCell<Vec<(Value, Value)>>,
     /// Set by a call at which the server is to break.
     pub breakdown: Cell<Option<Breakdown>>,
 }
@@ -43,6 +47,11 @@ impl Breakdown {
 }
 
 impl Account {
+    pub fn take_scripted_result(&self, id: &Value) -> Option<Value> {
+        let mut results = self.scripted_results.borrow_mut();
+        results.iter().position(|(own, _)| own == id).map(|index| results.remove(index).1)
+    }
+
     fn show(&self, kind: SurfaceKind, name: Option<&str>, content: Value) {
         let key = SurfaceKey { owner: Owner::Server(self.server.clone()), kind, name: name.map(str::to_owned) };
         self.ledger.recorder.surface(key, content);
@@ -74,9 +83,11 @@ impl Listener for Account {
     }
 
     fn called(&self, call: ToolCall, id: &Value) -> Ticket {
-        let (ticket, fault) = self.ledger.called(&self.server, call);
+        let (mut ticket, fault) = self.ledger.called(&self.server, call);
         if let Some(fault) = fault {
             self.breakdown.set(Some(Breakdown { fault, id: id.clone() }));
+        } else if let Some(result) = ticket.scripted_result.take() {
+            self.scripted_results.borrow_mut().push((id.clone(), result));
         }
         ticket
     }
@@ -107,7 +118,7 @@ impl Listener for Account {
             true => EventKind::Broke { owner: Owner::Server(server), problem },
             false => EventKind::ServerIrregular { server, problem },
         };
-        if !self.ledger.recorder.halted.is_cancelled() {
+        if !self.is_scripted && !self.ledger.recorder.halted.is_cancelled() {
             self.ledger.recorder.event_with(event, &detail);
         }
     }

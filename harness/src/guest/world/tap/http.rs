@@ -19,7 +19,9 @@ use super::wire::Wire;
 use super::{Backend, Tap, body};
 use crate::contract::ServerFault;
 use crate::guest::lock;
-use crate::guest::world::consent::{Consent, ConsentState};
+use crate::guest::world::consent::Consent;
+use crate::guest::world::scripted::Scripted;
+use crate::guest::world::scripted::http::ScriptedSite;
 use crate::loopback;
 use crate::protocol::mcp::{EVENT_STREAM, HEADER_MISMATCH, SESSION_HEADER, UNSUPPORTED_REVISION};
 
@@ -40,15 +42,19 @@ struct Session {
 
 enum Upstream {
     Service(Uri),
-    Consent(Box<ConsentService>),
+    Builtin(Box<BuiltinService>),
 }
 
-struct ConsentService {
-    service: StreamableHttpService<Consent, LocalSessionManager>,
-    state: ConsentState,
+struct BuiltinService {
+    site: BuiltinSite,
     token: Option<String>,
     /// On the subject's clock.
     first_request: OnceLock<Duration>,
+}
+
+enum BuiltinSite {
+    Consent(StreamableHttpService<Consent, LocalSessionManager>),
+    Scripted(ScriptedSite),
 }
 
 impl Endpoint {
@@ -57,44 +63,24 @@ impl Endpoint {
     }
 
     pub fn of_consent(consent: Consent, token: Option<String>) -> Self {
-        let state = consent.consent_state.clone();
         let service = StreamableHttpService::new(
             move || Ok(consent.clone()),
             Arc::default(),
             StreamableHttpServerConfig::default(),
         );
-        Self::new(Upstream::Consent(Box::new(ConsentService { service, state, token, first_request: OnceLock::new() })))
+        Self::of_builtin(BuiltinSite::Consent(service), token)
+    }
+
+    pub fn of_scripted(server: Arc<Scripted>, token: Option<String>) -> Self {
+        Self::of_builtin(BuiltinSite::Scripted(ScriptedSite::new(server)), token)
+    }
+
+    fn of_builtin(site: BuiltinSite, token: Option<String>) -> Self {
+        Self::new(Upstream::Builtin(Box::new(BuiltinService { site, token, first_request: OnceLock::new() })))
     }
 
     fn new(upstream: Upstream) -> Self {
         Self { upstream, sessions: Mutex::default() }
-    }
-
-    async fn forward(&self, mut request: Request<Body>, start_delay: Duration) -> Result<Response> {
-        match &self.upstream {
-            Upstream::Consent(consent) => Ok(consent.serve(request, start_delay).await),
-            Upstream::Service(url) => {
-                keep_readable_codings(request.headers_mut())?;
-                let response = loopback::send(url, request).await?;
-                ensure!(
-                    !response.status().is_redirection(),
-                    "it redirects, which would lead the agent past the tap; give its final `url`"
-                );
-                Ok(response.map(Body::new))
-            }
-        }
-    }
-}
-
-impl ConsentService {
-    async fn serve(&self, request: Request<Body>, start_delay: Duration) -> Response {
-        let now = self.state.clock.elapsed();
-        self.state.sleep((*self.first_request.get_or_init(|| now) + start_delay).saturating_sub(now)).await;
-        let given = request.headers().get(header::AUTHORIZATION);
-        if self.token.as_ref().is_some_and(|token| given.is_none_or(|given| *given != format!("Bearer {token}"))) {
-            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response();
-        }
-        self.service.handle(request).await.map(Body::new)
     }
 }
 
@@ -115,12 +101,13 @@ pub async fn serve(tap: &Tap, head: &Parts, body: Bytes) -> Option<Response> {
         Some(id) => lock(&endpoint.sessions).entry(id.clone()).or_insert_with(new_session).clone(),
         None => new_session(),
     };
-    let exchange = Exchange { endpoint, session, head, body };
+    let exchange = Exchange { tap, endpoint, session, head, body };
     Some(exchange.run(target.start_delay).await)
 }
 
 /// One request of the agent's.
 struct Exchange<'a> {
+    tap: &'a Tap,
     endpoint: &'a Endpoint,
     session: Session,
     head: &'a Parts,
@@ -137,10 +124,7 @@ impl Exchange<'_> {
         if let Some(breakdown) = wire.read_agent(&self.body) {
             return self.break_down(&breakdown).await;
         }
-        let forwarded = async {
-            let request = Request::from_parts(head.clone(), self.body.clone().into());
-            self.read(self.endpoint.forward(request, start_delay).await?).await
-        };
+        let forwarded = async { self.read(self.forward(start_delay).await?).await };
         let response = match lost.is_cancelled() {
             true => self.read(StatusCode::NOT_FOUND.into_response()).await,
             false => lost.run_until_cancelled(forwarded).await.unwrap_or_else(|| Ok(hang_up())),
@@ -151,6 +135,32 @@ impl Exchange<'_> {
                 wire.broke(format!("did not answer: {error}"), "");
             }
             hang_up()
+        })
+    }
+
+    async fn forward(&self, start_delay: Duration) -> Result<Response> {
+        let mut request = Request::from_parts(self.head.clone(), Body::from(self.body.clone()));
+        let builtin = match &self.endpoint.upstream {
+            Upstream::Builtin(builtin) => builtin,
+            Upstream::Service(url) => {
+                keep_readable_codings(request.headers_mut())?;
+                let response = loopback::send(url, request).await?;
+                ensure!(
+                    !response.status().is_redirection(),
+                    "it redirects, which would lead the agent past the tap; give its final `url`"
+                );
+                return Ok(response.map(Body::new));
+            }
+        };
+        let now = self.tap.clock.elapsed();
+        self.tap.sleep((*builtin.first_request.get_or_init(|| now) + start_delay).saturating_sub(now)).await;
+        let given = request.headers().get(header::AUTHORIZATION);
+        if builtin.token.as_ref().is_some_and(|token| given.is_none_or(|given| *given != format!("Bearer {token}"))) {
+            return Ok((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response());
+        }
+        Ok(match &builtin.site {
+            BuiltinSite::Consent(service) => service.handle(request).await.map(Body::new),
+            BuiltinSite::Scripted(site) => site.serve(self.head, &self.body, self.session.wire.result_source()).await,
         })
     }
 

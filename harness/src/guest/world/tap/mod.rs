@@ -34,6 +34,7 @@ use crate::guest::clock::Clock;
 use crate::guest::process::programs::Programs;
 use crate::guest::world::consent::{Consent, ConsentState};
 use crate::guest::world::listener::Site;
+use crate::guest::world::scripted::Scripted;
 use wire::Wire;
 
 pub struct Tap {
@@ -47,11 +48,13 @@ struct Target {
     backend: Backend,
     /// A built-in server answers nothing before this time has passed.
     start_delay: Duration,
+    is_scripted: bool,
 }
 
 enum Backend {
     Command(Vec<String>),
     Consent(Consent),
+    Scripted(Arc<Scripted>),
     Http(http::Endpoint),
 }
 
@@ -66,7 +69,7 @@ impl Tap {
     ) -> Result<(Arc<Self>, Value)> {
         let (mut targets, mut configs) = (BTreeMap::new(), Map::new());
         for (name, server) in servers {
-            let builtin = if let ServerKind::Consent(builtin) = &server.kind { Some(builtin) } else { None };
+            let builtin = server.access();
             let token =
                 builtin.and_then(|builtin| builtin.token.as_ref()).map(|token| scope.render(token)).transpose()?;
             let mut config = match server.is_http() {
@@ -84,22 +87,34 @@ impl Tap {
                 ServerKind::Url(url) => Backend::Http(http::Endpoint::of_service(&scope.render(url)?)?),
                 ServerKind::Consent(builtin) => {
                     let consent = Consent { consent_state: consent_state.clone(), elicit: builtin.elicit };
-                    if builtin.is_http {
+                    if server.is_http() {
                         Backend::Http(http::Endpoint::of_consent(consent, token))
                     } else {
                         Backend::Consent(consent)
                     }
                 }
+                ServerKind::Scripted(plan) => match (Scripted::new(plan, scope)?, server.is_http()) {
+                    (scripted, true) => Backend::Http(http::Endpoint::of_scripted(scripted, token)),
+                    (scripted, false) => Backend::Scripted(scripted),
+                },
             };
+            let is_scripted = matches!(server.kind, ServerKind::Scripted(_));
             let start_delay = builtin.map_or(Duration::ZERO, |builtin| builtin.start_delay);
-            targets.insert(name.clone(), Target { backend, start_delay });
+            targets.insert(name.clone(), Target { backend, start_delay, is_scripted });
             configs.insert(name.clone(), config);
         }
         Ok((Arc::new(Self { programs, ledger, clock: consent_state.clock.clone(), servers: targets }), configs.into()))
     }
 
     fn wire(&self, server: &str) -> Arc<Wire> {
-        Wire::new(self.ledger.clone(), server)
+        Wire::new(self.ledger.clone(), server, self.servers[server].is_scripted)
+    }
+
+    /// Waits on the subject's clock.
+    async fn sleep(&self, time: Duration) {
+        if !time.is_zero() {
+            self.clock.sleep(time).await;
+        }
     }
 }
 

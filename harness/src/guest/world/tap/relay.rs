@@ -13,11 +13,13 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::socket::{setsockopt, sockopt};
+use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Environment;
 use crate::contract::layout::TAP_SOCKET;
 use crate::guest::process::launcher;
+use crate::guest::world::scripted;
 
 /// Standard error is no protocol, so its pieces may be small. It then fills up nearly as soon as without the tap.
 pub const ERROR_BUFFER_BYTES: usize = 4096;
@@ -42,6 +44,8 @@ pub enum Order {
     },
     /// For a built-in server: be its process until the guest hangs up.
     StandIn,
+    /// For a scripted server: keep its streams, and write what the guest says.
+    TakeDictation,
 }
 
 /// One of the server's standard streams.
@@ -71,6 +75,14 @@ pub fn main(server: &str) -> Result<()> {
     orders.read_line(&mut line)?;
     match serde_json::from_str(&line).with_context(|| format!("the tap has no stdio server {server}"))? {
         Order::StandIn => Ok(orders.read_line(&mut line).map(drop)?),
+        Order::TakeDictation => {
+            let [input, output, errors] = channels.map(|channel| channel.near);
+            for stream in [&input, &output, &errors] {
+                fcntl(stream, FcntlArg::F_SETFL(OFlag::empty()))?;
+            }
+            dup2_stdin(input).and(dup2_stdout(output)).and(dup2_stderr(errors))?;
+            scripted::stdio::take_dictation(&guest, orders)
+        }
         Order::Become { program, arguments, sandbox } => {
             let on_own_path = launcher::find(&program, &greeting.environment);
             let found = on_own_path.clone().or_else(|| launcher::find(&program, &sandbox));

@@ -24,6 +24,7 @@ use super::{Backend, Tap};
 use crate::contract::{MAX_MESSAGE_BYTES, Owner, Place, Sensor, Status};
 use crate::guest::record::output;
 use crate::guest::world::consent::Consent;
+use crate::guest::world::scripted::{self, Scripted};
 use crate::sys;
 
 /// As much as a pipe holds, so that what was written at once arrives at once.
@@ -56,6 +57,7 @@ async fn serve(tap: Arc<Tap>, mut stream: BufReader<UnixStream>) {
         match &target.backend {
             Backend::Command(command) => relay.run_command(command).await,
             Backend::Consent(consent) => relay.stand_in_for(consent.clone(), target.start_delay).await,
+            Backend::Scripted(server) => relay.dictate(server, target.start_delay).await,
             Backend::Http(_) => Ok(()),
         }
     };
@@ -85,7 +87,8 @@ impl<'a> Relay<'a> {
         Ok(Self { tap, stream, pid, exit, ending, wire: tap.wire(&greeting.server), greeting })
     }
 
-    async fn run_command(mut self, command: &[String]) -> Result<()> {
+    /// Steps into the three streams of a process that serves by itself.
+    fn step_into_process(&self) -> Result<()> {
         let (programs, owner) = (&self.tap.programs, Owner::Server(self.greeting.server.clone()));
         let [input, output, errors] = self.greeting.far_ends.map(|descriptor| self.take(descriptor));
         self.step_in(input?, output?)?;
@@ -95,11 +98,16 @@ impl<'a> Relay<'a> {
         programs.read(pump.start(Errors(OwnedFd::from(copy).into()))?);
         programs.read(output::watch(
             programs.recorder.clone(),
-            owner.clone(),
+            owner,
             Receiver::from_owned_fd(watched.into())?,
             |_| {},
         ));
+        Ok(())
+    }
 
+    async fn run_command(mut self, command: &[String]) -> Result<()> {
+        let (programs, owner) = (&self.tap.programs, Owner::Server(self.greeting.server.clone()));
+        self.step_into_process()?;
         let (program, arguments) = command.split_first().context("a server has no command")?;
         let sandbox = programs.sandbox.base_environment();
         self.order(Order::Become { program: program.clone(), arguments: arguments.to_vec(), sandbox }).await?;
@@ -112,6 +120,19 @@ impl<'a> Relay<'a> {
             programs.report_failed_start(&owner, &anyhow::anyhow!(problem));
         }
         self.ending.mark_judged();
+        Ok(())
+    }
+
+    async fn dictate(mut self, server: &Arc<Scripted>, start_delay: Duration) -> Result<()> {
+        self.step_into_process()?;
+        self.ending.mark_judged();
+        self.order(Order::TakeDictation).await?;
+        let (input, process) = self.stream.get_mut().split();
+        let serving = async {
+            self.tap.sleep(start_delay).await;
+            scripted::stdio::dictate(server, self.wire.result_source(), BufReader::new(input), process).await;
+        };
+        tokio::select! { () = serving => {}, _ = self.exit => {} }
         Ok(())
     }
 
@@ -136,7 +157,7 @@ impl<'a> Relay<'a> {
         self.ending.mark_judged();
         self.order(Order::StandIn).await?;
         let server = async {
-            consent.consent_state.sleep(start_delay).await;
+            self.tap.sleep(start_delay).await;
             if let Ok(running) = consent.serve((input, output)).await {
                 let _ = running.waiting().await;
             }

@@ -9,6 +9,7 @@ use super::ledger::Ledger;
 use crate::contract::{MAX_MESSAGE_BYTES, Place, Sensor};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
+use crate::guest::world::scripted::ResultSource;
 use crate::protocol::mcp::{self, Breach, Conversation, Listener, NOT_JSON_RPC, Party};
 
 pub struct Wire {
@@ -18,8 +19,14 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub fn new(ledger: Arc<Ledger>, server: &str) -> Arc<Self> {
-        let account = Account { ledger: ledger.clone(), server: server.to_owned(), breakdown: None.into() };
+    pub fn new(ledger: Arc<Ledger>, server: &str, is_scripted: bool) -> Arc<Self> {
+        let account = Account {
+            ledger: ledger.clone(),
+            server: server.to_owned(),
+            is_scripted,
+            breakdown: None.into(),
+            scripted_results: Vec::new().into(),
+        };
         Arc::new(Self { server: server.to_owned(), ledger, conversation: Mutex::new(Conversation::new(account)) })
     }
 
@@ -54,6 +61,12 @@ impl Wire {
     /// The server has refused the agent's message outside the protocol.
     pub fn turn_away(&self, message: &Value, why: &str) {
         lock(&self.conversation).turn_away(message, why);
+    }
+
+    /// Where a scripted server finds what to answer the calls on this connection with.
+    pub fn result_source(self: &Arc<Self>) -> ResultSource {
+        let own = self.clone();
+        Arc::new(move |id| lock(&own.conversation).listener.take_scripted_result(id))
     }
 
     pub fn allow_repeats(&self) {
