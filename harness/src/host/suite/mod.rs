@@ -3,6 +3,7 @@
 mod agent;
 pub mod builtin;
 mod call;
+mod cases;
 mod choices;
 mod deserializer;
 pub mod file;
@@ -19,6 +20,7 @@ mod participants;
 mod paths;
 mod provider;
 pub mod scenario;
+mod selection;
 mod server;
 mod source;
 mod step;
@@ -27,6 +29,7 @@ mod warnings;
 mod words;
 mod yaml;
 
+pub use cases::Case;
 pub use choices::Choices;
 pub use layers::SUITE_NAMES;
 pub use paths::{can_be_mounted, host_path};
@@ -40,17 +43,18 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 
 use crate::contract::template::Scope;
-use crate::contract::{Limits, NotApplicable, Outline, Scenario, Shard, is_scenario_name};
+use crate::contract::{Limits, NotApplicable};
+use cases::Cases;
 use deserializer::typed;
-use file::{SHARED_KEYS, SuiteFile};
+use file::SuiteFile;
 use image::Image;
 use layers::Layers;
 use located::Located;
 use names::Names;
-use node::{Entry, Kind, Node};
+use node::Node;
+use selection::{select, shard};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(120);
-const MAX_SCENARIOS: usize = 10_000;
 
 pub struct Suite {
     pub name: String,
@@ -72,16 +76,6 @@ pub struct Suite {
     pub not_applicable: Vec<NotApplicable>,
     /// Likely slips that change nothing.
     pub warnings: Vec<Mistake>,
-}
-
-pub struct Case {
-    pub scenario: Scenario,
-    pub outline: Outline,
-    /// The suite's snapshot file, unless the scenario names another or deletes it.
-    pub snapshot: Option<PathBuf>,
-    used_vars: BTreeSet<String>,
-    /// The scenario's own `agent.command`, which no profile replaces.
-    own_command: Option<source::Position>,
 }
 
 /// Any YAML or JSON file, as JSON.
@@ -133,9 +127,9 @@ impl Suite {
         let mut used = BTreeSet::new();
         let mut image = image::lower(&root, file.image, choices, &scope, |node| names.check(node, &mut used))?;
         paths::resolve(&mut image, &root)?;
-        let scenarios = Scenarios::read(&root, &folder, &names, &scope)?;
-        let scenario_names: Vec<String> = scenarios.cases.iter().map(|case| case.outline.scenario.clone()).collect();
-        let selected = select(scenarios.cases, &scenarios.not_applicable, choices)?;
+        let cases = Cases::read(&root, &folder, &names, &scope)?;
+        let scenario_names: Vec<String> = cases.applicable.iter().map(|case| case.outline.scenario.clone()).collect();
+        let selected = select(cases.applicable, &cases.not_applicable, choices)?;
         if let Some(at) =
             selected.iter().find_map(|case| case.own_command.as_ref()).filter(|_| layers.agent_is_replaced)
         {
@@ -161,7 +155,7 @@ impl Suite {
             image,
             scenario_names,
             selected: shard(selected, choices.shard)?,
-            not_applicable: if choices.only.is_empty() { scenarios.not_applicable } else { Vec::new() },
+            not_applicable: if choices.only.is_empty() { cases.not_applicable } else { Vec::new() },
             warnings: Vec::new(),
         })
     }
@@ -170,101 +164,4 @@ impl Suite {
 fn limits(limits: &Located<Limits>) -> Result<Limits, Mistake> {
     let is_zero = [limits.processes, limits.memory_mib, limits.disk_mib, limits.events, limits.packets].contains(&0);
     limits.require(!is_zero, "a limit must be above zero").map(|()| **limits)
-}
-
-#[derive(Default)]
-struct Scenarios {
-    cases: Vec<Case>,
-    not_applicable: Vec<NotApplicable>,
-}
-
-impl Scenarios {
-    fn read(root: &Node, folder: &Path, names: &Names, scope: &Scope) -> Result<Self, Mistake> {
-        let (mut scenarios, mut applicable) = (Self::default(), Vec::new());
-        let entries = root.get("scenarios").map_or(&[][..], Node::entries);
-        if entries.len() > MAX_SCENARIOS {
-            return Err(
-                root.mistake(&["scenarios"], format!("more than {MAX_SCENARIOS} scenarios, the limit for a suite"))
-            );
-        }
-        // A null among the shared keys is judged in each scenario, where it may delete some of the profile's `silence`.
-        let unshared = root.entries().iter().filter(|entry| !SHARED_KEYS.contains(&entry.key.as_str())).cloned();
-        warn_of_idle_nulls(Node { kind: Kind::Map(unshared.collect()), at: root.at.clone() }.idle_nulls());
-        warn_of_idle_nulls(entries.iter().filter(|own| own.is_idle_null()));
-        for own in entries.iter().filter(|entry| !matches!(entry.value.kind, Kind::Null)) {
-            let node = with_shared_keys(root, own, scope)?;
-            warn_of_idle_nulls(node.idle_nulls());
-            let scenario: scenario::Scenario = typed(&node)?;
-            match scenario.unmet_requirement() {
-                Some(reason) => scenarios.not_applicable.push(NotApplicable { name: own.key.clone(), reason }),
-                None => applicable.push((own, node, scenario)),
-            }
-        }
-        for (own, node, typed) in &applicable {
-            let (scenario, outline) =
-                typed.lower(&own.key, applicable.len(), scope).map_err(|mistake| mistake.or_at(&own.at))?;
-            let own_command = own.value.get("agent").and_then(|agent| agent.entry("command"));
-            scenarios.cases.push(Case {
-                scenario,
-                outline,
-                snapshot: typed.snapshot.as_ref().map(|name| folder.join(&**name)),
-                used_vars: names.clone().check_scenario(node)?,
-                own_command: own_command.map(|command| command.at.clone()),
-            });
-        }
-        if scenarios.cases.is_empty() && scenarios.not_applicable.is_empty() {
-            let mistake = root.mistake(&["scenarios"], "the suite has no scenario, so it can prove nothing");
-            return Err(mistake.help("add one, such as `scenarios: { starts: {} }`"));
-        }
-        Ok(scenarios)
-    }
-}
-
-fn warn_of_idle_nulls<'a>(idle_nulls: impl IntoIterator<Item = &'a Entry>) {
-    for Entry { key, at, .. } in idle_nulls {
-        let slip = at.mistake(format!("`{key}: null` deletes nothing, as no `{key}` is inherited here"));
-        slip.help("check its spelling and indentation, or remove it").warn();
-    }
-}
-
-/// A scenario, laid over the keys that the suite has for all.
-fn with_shared_keys(root: &Node, own: &Entry, vars: &Scope) -> Result<Node, Mistake> {
-    if !is_scenario_name(&own.key) {
-        return Err(own.at.mistake("a scenario's name can have only letters, digits, `-`, `_` and `.`, up to 200"));
-    }
-    if let Some(profile) = own.value.get("agent").and_then(|agent| agent.entry("use")) {
-        let mistake = profile.at.mistake("a scenario cannot change the profile, as all share one image");
-        return Err(mistake.help("choose it for the whole suite, or with --agent"));
-    }
-    let shared = SHARED_KEYS.iter().filter_map(|key| root.entry(key).cloned()).collect();
-    let mut node = Node { kind: Kind::Map(shared), at: own.at.clone() };
-    node.merge(own.value.clone());
-    layers::apply_silence(&mut node, vars)?;
-    layers::inline_copies(&mut node)?;
-    known_failure::spread(&mut node);
-    Ok(node)
-}
-
-fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &Choices) -> Result<Vec<Case>, Mistake> {
-    let names = cases.iter().map(|case| &case.outline.scenario).chain(not_applicable.iter().map(|left| &left.name));
-    if let Some(unknown) = choices.only.iter().find(|name| names.clone().all(|known| known != *name)) {
-        return Err(Mistake::new(format!("the suite has no scenario `{unknown}`")).suggest(unknown, names));
-    }
-    let is_chosen = |name: &String| choices.only.is_empty() || choices.only.contains(name);
-    cases.retain(|case| is_chosen(&case.outline.scenario));
-    match not_applicable.iter().find(|left| is_chosen(&left.name)) {
-        Some(NotApplicable { name, reason }) if cases.is_empty() => {
-            Err(Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}")))
-        }
-        _ => Ok(cases),
-    }
-}
-
-fn shard(cases: Vec<Case>, shard: Option<Shard>) -> Result<Vec<Case>, Mistake> {
-    let Some(Shard { index, count }) = shard else { return Ok(cases) };
-    if index > cases.len() {
-        let mistake = Mistake::new(format!("shard {index}/{count} has no scenario"));
-        return Err(mistake.help(format!("use at most {} shards", cases.len())));
-    }
-    Ok(cases.into_iter().skip(index - 1).step_by(count).collect())
 }

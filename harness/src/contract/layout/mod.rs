@@ -1,5 +1,9 @@
 //! Fixed names inside a sandbox, the same for every engine.
 
+mod confinement;
+
+pub use confinement::{CAPABILITIES, DENIED_CALLS, SYSCTLS};
+
 pub const SUITE: &str = "/suite";
 pub const SUBJECT: &str = "/opt/subject";
 /// The host's folders that the local engine shows.
@@ -33,26 +37,6 @@ pub fn passwd_line() -> String {
 pub fn group_line() -> String {
     format!("subject:x:{SUBJECT_ID}:\n")
 }
-
-/// What a guest needs in order to watch the subject. It drops `NET_ADMIN` once loopback has the stand-in addresses.
-pub const CAPABILITIES: [&str; 8] =
-    ["SYS_PTRACE", "SETUID", "SETGID", "NET_RAW", "NET_ADMIN", "KILL", "DAC_OVERRIDE", "CHOWN"];
-/// Kernel settings of the sandbox's network: IPv6 loopback, any port for anyone, and `ping` without a raw socket.
-pub const SYSCTLS: [(&str, &str); 3] = [
-    ("net.ipv6.conf.all.disable_ipv6", "0"),
-    ("net.ipv4.ip_unprivileged_port_start", "0"),
-    ("net.ipv4.ping_group_range", "60000 60000"),
-];
-/// Calls that reach past the namespaces into the host's kernel; `request_key` can even make the host look up a name.
-pub const DENIED_CALLS: [(&str, i64); 7] = [
-    ("add_key", libc::SYS_add_key),
-    ("bpf", libc::SYS_bpf),
-    ("keyctl", libc::SYS_keyctl),
-    ("perf_event_open", libc::SYS_perf_event_open),
-    ("request_key", libc::SYS_request_key),
-    ("syslog", libc::SYS_syslog),
-    ("userfaultfd", libc::SYS_userfaultfd),
-];
 
 /// The first argument that gives proof's binary a role other than the command line's.
 pub mod role {

@@ -1,8 +1,12 @@
-//! The one place that orders events, takes secrets out of everything, and writes to the host.
+//! The one place that orders events, and through which everything goes to the host.
 
-use std::collections::{BTreeMap, HashSet};
+mod frame_writer;
+mod tails;
+
+pub use frame_writer::escaped;
+
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
@@ -15,11 +19,10 @@ use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, P
 use crate::guest::lock;
 use crate::guest::record::jumps::JumpLog;
 use crate::guest::record::secrets::Secrets;
+use frame_writer::FrameWriter;
+use tails::Tails;
 
-const TAIL_BYTES: usize = 4096;
 const DETAIL_CHARS: usize = 2000;
-/// A shorter prompt, or a single word, could be a tool's or a host's name by chance.
-const MIN_MASKED_PROMPT: usize = 12;
 
 pub struct Recorder {
     pub secrets: Secrets,
@@ -37,24 +40,22 @@ pub struct Recorder {
 }
 
 struct State {
-    output: BufWriter<File>,
+    output: FrameWriter,
     /// The host wrote event 0.
     last_seq: u64,
-    prompt: Option<String>,
     secrets_seen: HashSet<(usize, Place, String)>,
     destinations: HashSet<String>,
-    tails: BTreeMap<Owner, Vec<u8>>,
+    tails: Tails,
 }
 
 impl Recorder {
     pub fn new(output: File, plan: &Plan) -> Self {
         let state = State {
-            output: BufWriter::with_capacity(1 << 16, output),
+            output: FrameWriter::new(output),
             last_seq: 0,
-            prompt: None,
             secrets_seen: HashSet::new(),
             destinations: HashSet::new(),
-            tails: BTreeMap::new(),
+            tails: Tails::default(),
         };
         Self {
             secrets: Secrets::plant(plan.scenario.outside.secrets.keys()),
@@ -72,8 +73,7 @@ impl Recorder {
 
     /// Keeps the prompt out of the names in events.
     pub fn conceal(&self, prompt: &str) {
-        let is_distinct = prompt.len() >= MIN_MASKED_PROMPT && prompt.contains(' ');
-        lock(&self.state).prompt = is_distinct.then(|| escaped(prompt));
+        lock(&self.state).output.conceal(prompt);
     }
 
     pub fn event(&self, what: EventKind) -> u64 {
@@ -85,11 +85,7 @@ impl Recorder {
         let seq = state.last_seq;
         let (us, skipped_us) = (self.started.elapsed().as_micros() as u64, self.skipped_us.load(Ordering::Relaxed));
         let (ms, subject_ms) = (us / 1000, (skipped_us > 0).then_some((us + skipped_us) / 1000));
-        let mut line = encode(&Frame::Event(Event { seq, ms, subject_ms, what }));
-        if let Some(prompt) = state.prompt.as_ref().filter(|prompt| line.contains(prompt.as_str())) {
-            line = line.replace(prompt, "[prompt]");
-        }
-        self.write(&mut state, line);
+        state.output.write(&Frame::Event(Event { seq, ms, subject_ms, what }), &self.secrets);
         drop(state);
         if seq == self.max_events {
             self.limit("limits.events", self.max_events);
@@ -118,33 +114,11 @@ impl Recorder {
     }
 
     pub fn frame(&self, frame: &Frame) {
-        self.write(&mut lock(&self.state), encode(frame));
-    }
-
-    fn write(&self, state: &mut State, mut line: String) {
-        if self.secrets.needles.occur_in(line.as_bytes()) {
-            let mut frame: Value = serde_json::from_str(&line).expect("just encoded");
-            self.mask_strings(&mut frame);
-            line = frame.to_string();
-        }
-        line.push('\n');
-        state.output.write_all(line.as_bytes()).expect("the host reads for as long as it wants the sandbox");
-    }
-
-    fn mask_strings(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.secrets.mask(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item)),
-            Value::Object(map) => {
-                map.values_mut().for_each(|item| self.mask_strings(item));
-                *map = std::mem::take(map).into_iter().map(|(key, item)| (self.secrets.mask(&key), item)).collect();
-            }
-            _ => {}
-        }
+        lock(&self.state).output.write(frame, &self.secrets);
     }
 
     pub fn flush(&self) {
-        lock(&self.state).output.flush().expect("the host reads for as long as it wants the sandbox");
+        lock(&self.state).output.flush();
     }
 
     pub fn transcribe(&self, entry: impl FnOnce() -> Value) {
@@ -202,32 +176,16 @@ impl Recorder {
 
     /// Remembers the end of what a program prints.
     pub fn printed(&self, owner: &Owner, chunk: &[u8]) {
-        let mut state = lock(&self.state);
-        let tail = state.tails.entry(owner.clone()).or_default();
-        tail.extend_from_slice(&chunk[chunk.len().saturating_sub(TAIL_BYTES)..]);
-        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+        lock(&self.state).tails.extend(owner, chunk);
     }
 
     /// For a program on a terminal, whose last screen says more than its last bytes.
     pub fn replace_tail(&self, owner: Owner, screen: &str) {
-        let lines: Vec<&str> = screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-        lock(&self.state).tails.insert(owner, lines.join("\n").into_bytes());
+        lock(&self.state).tails.replace_with_screen(owner, screen);
     }
 
     pub fn send_tails(&self) {
         let tails = std::mem::take(&mut lock(&self.state).tails);
-        for (owner, tail) in tails {
-            self.frame(&Frame::Tail { owner, text: String::from_utf8_lossy(&tail).into_owned() });
-        }
+        tails.into_frames().for_each(|frame| self.frame(&frame));
     }
-}
-
-fn encode(frame: &Frame) -> String {
-    serde_json::to_string(frame).expect("frames have only text keys")
-}
-
-/// A text as it stands inside a JSON string.
-pub fn escaped(text: &str) -> String {
-    let quoted = Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].to_owned()
 }

@@ -1,0 +1,30 @@
+//! Which scenarios `--only` and `--shard` leave.
+
+use super::cases::Case;
+use super::choices::Choices;
+use super::source::Mistake;
+use crate::contract::{NotApplicable, Shard};
+
+pub fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &Choices) -> Result<Vec<Case>, Mistake> {
+    let names = cases.iter().map(|case| &case.outline.scenario).chain(not_applicable.iter().map(|left| &left.name));
+    if let Some(unknown) = choices.only.iter().find(|name| names.clone().all(|known| known != *name)) {
+        return Err(Mistake::new(format!("the suite has no scenario `{unknown}`")).suggest(unknown, names));
+    }
+    let is_chosen = |name: &String| choices.only.is_empty() || choices.only.contains(name);
+    cases.retain(|case| is_chosen(&case.outline.scenario));
+    match not_applicable.iter().find(|left| is_chosen(&left.name)) {
+        Some(NotApplicable { name, reason }) if cases.is_empty() => {
+            Err(Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}")))
+        }
+        _ => Ok(cases),
+    }
+}
+
+pub fn shard(cases: Vec<Case>, shard: Option<Shard>) -> Result<Vec<Case>, Mistake> {
+    let Some(Shard { index, count }) = shard else { return Ok(cases) };
+    if index > cases.len() {
+        let mistake = Mistake::new(format!("shard {index}/{count} has no scenario"));
+        return Err(mistake.help(format!("use at most {} shards", cases.len())));
+    }
+    Ok(cases.into_iter().skip(index - 1).step_by(count).collect())
+}
