@@ -4,15 +4,19 @@ use std::io;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
+use super::options::Options;
 use super::passthrough::Printed;
+use super::progress::{Progress, interruption};
 use super::record::{Abort, Files, Played, Record};
 use super::stopwatch::Stopwatch;
 use super::transcript::Transcript;
-use super::{Session, interruption};
 use crate::contract::{Code, Event, EventKind, FORMAT, Frame, Plan, Task};
 use crate::host::engine::{Blueprint, Guest};
-use crate::host::suite::Case;
+use crate::host::suite::{Case, Suite};
+use crate::verdict::evidence::writer::BundleWriter;
 use crate::verdict::judge::Judge;
 
 /// How long after its time is up a guest may take to close the record. It gives its own sensors less.
@@ -22,24 +26,39 @@ pub fn start_event(case: &Case) -> Event {
     Event { seq: 0, ms: 0, subject_ms: None, what: EventKind::Start { outline: Box::new(case.outline.clone()) } }
 }
 
-impl Session<'_> {
-    /// `clock` has been running since the first scenario began.
-    pub(super) async fn play_scenario(&self, case: &Case, blueprint: &Blueprint, clock: &Stopwatch) -> Played {
+/// Plays scenarios against one prepared image, within one budget, into one folder of evidence.
+pub struct Player<'a> {
+    pub blueprint: &'a Blueprint,
+    pub options: &'a Options,
+    pub progress: &'a dyn Progress,
+    pub interrupted: &'a CancellationToken,
+    pub writer: &'a BundleWriter,
+    pub budget: Duration,
+    /// How much of the budget is spent.
+    pub clock: Stopwatch,
+    /// Taking a sandbox down is mostly waiting, so the next scenario and the sealing go ahead meanwhile.
+    pub stopping: &'a TaskTracker,
+}
+
+impl Player<'_> {
+    /// `suite` is the one that holds `case`. It need not be the one that the image was prepared from.
+    pub async fn play(&self, suite: &Suite, case: &Case) -> Played {
+        let clock = &self.clock;
         let (name, began) = (&case.outline.scenario, clock.elapsed());
         let mut record = Record::new(Judge::new(name, FORMAT), self.open_files(name), case.snapshot.is_some());
         record.own_event(&start_event(case));
         self.progress.began(name);
 
-        let (left, mut guest) = (self.budget().saturating_sub(began), None);
+        let (left, mut guest) = (self.budget.saturating_sub(began), None);
         let allowed = case.scenario.timeout.map_or(left, |own| own.min(left));
         log::debug!("{name}: starting its sandbox, with {allowed:?} to run");
         let watch = async {
-            let guest = guest.insert(self.start(case, blueprint, left).await?);
-            let Some(streams) = &self.options.exec else { return self.watch(guest, &mut record, clock).await };
+            let guest = guest.insert(self.start(suite, case, left).await?);
+            let Some(streams) = &self.options.exec else { return self.watch(guest, &mut record).await };
             // A guest that did not take its job has no input, and says why on its output.
             let input = guest.take_input().unwrap_or_else(|| Box::pin(tokio::io::sink()));
             tokio::select! {
-                watched = self.watch(guest, &mut record, clock) => watched,
+                watched = self.watch(guest, &mut record) => watched,
                 never = streams.feed(input) => match never {},
             }
         };
@@ -73,30 +92,30 @@ impl Session<'_> {
         Ok(Files { evidence: self.writer.scenario(name)?, transcript: transcript.transpose()? })
     }
 
-    async fn start(&self, case: &Case, blueprint: &Blueprint, left: Duration) -> Result<Guest, Abort> {
+    async fn start(&self, suite: &Suite, case: &Case, left: Duration) -> Result<Guest, Abort> {
         if left.is_zero() {
             return Err((Code::Timeout, "the run's budget ran out before this scenario began".to_owned()));
         }
         let plan = Plan {
             scenario: case.scenario.clone(),
-            vars: self.suite.vars.clone(),
-            limits: self.suite.limits,
+            vars: suite.vars.clone(),
+            limits: suite.limits,
             budget_ms: left.as_micros().div_ceil(1000) as u64,
             transcript: self.options.transcript.is_some(),
             attachment: self.options.exec.as_ref().map(|streams| streams.attachment.clone()),
         };
-        let started = blueprint.start(Task::Scenario(Box::new(plan))).await;
+        let started = self.blueprint.start(Task::Scenario(Box::new(plan))).await;
         started.map_err(|error| (Code::HarnessEngine, format!("{error:#}")))
     }
 
-    async fn watch(&self, guest: &mut Guest, record: &mut Record, clock: &Stopwatch) -> Result<(), Abort> {
+    async fn watch(&self, guest: &mut Guest, record: &mut Record) -> Result<(), Abort> {
         loop {
             let code = if record.next_seq > 1 { Code::HarnessSensor } else { Code::HarnessEngine };
             match guest.next_frame().await.map_err(|problem| (code, problem))? {
-                Frame::Line { text, stderr } => self.pass_on(Printed::Lines { text, on_stderr: stderr }, clock).await,
+                Frame::Line { text, stderr } => self.pass_on(Printed::Lines { text, on_stderr: stderr }).await,
                 Frame::Bytes { base64, stderr } => {
                     let bytes = BASE64_STANDARD.decode(base64).map_err(|error| (code, error.to_string()))?;
-                    self.pass_on(Printed::Bytes { bytes, on_stderr: stderr }, clock).await
+                    self.pass_on(Printed::Bytes { bytes, on_stderr: stderr }).await
                 }
                 end @ Frame::Event(Event { what: EventKind::End, .. }) => return record.frame(end),
                 frame => record.frame(frame)?,
@@ -105,12 +124,12 @@ impl Session<'_> {
     }
 
     /// Once the budget is spent, what nobody reads is dropped, so that the guest can go on to close the record.
-    async fn pass_on(&self, printed: Printed, clock: &Stopwatch) {
+    async fn pass_on(&self, printed: Printed) {
         let Some(streams) = &self.options.exec else { return };
         tokio::select! {
             biased;
             _ = streams.output.send(printed) => {}
-            () = clock.until(self.budget()) => {}
+            () = self.clock.until(self.budget) => {}
         }
     }
 }
