@@ -1,5 +1,7 @@
 //! Jinja templates, strict about undefined names.
 
+mod tags;
+
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -55,10 +57,25 @@ pub fn names(template: &str) -> Result<BTreeSet<String>> {
     if is_plain(template) {
         return Ok(BTreeSet::new());
     }
+    let names = undeclared(template)?;
+    // Most templates have neither a statement nor a slice.
+    if template.contains("{%") || template.contains('[') { undeclared(&tags::flattened(template)) } else { Ok(names) }
+}
+
+fn undeclared(template: &str) -> Result<BTreeSet<String>> {
     let mut names: BTreeSet<String> =
         JINJA.template_from_str(template).map_err(explain)?.undeclared_variables(true).into_iter().collect();
     names.retain(|name| JINJA.globals().all(|(global, _)| global != name));
     Ok(names)
+}
+
+/// Whether a template can do without a dotted name: it tests that it is defined, or gives each use a `default`.
+pub fn can_do_without(template: &str, name: &str) -> bool {
+    let flattened = tags::flattened(template);
+    let (defaulted, other_uses) = tags::defaulted(&flattened);
+    let needs_it = |read: &String| read.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    tags::tested(&flattened).contains(name)
+        || defaulted.contains(name) && undeclared(&other_uses).is_ok_and(|reads| !reads.iter().any(needs_it))
 }
 
 /// The first words of the names that the templates in a value read.
@@ -168,5 +185,52 @@ impl Scope {
             };
         }
         Ok(environment)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_reported_exactly_if_rendering_misses_it() {
+        for (template, missing) in [
+            ("{% if 1 %}{% set w = 1 %}{% elif 2 %}{% set w = 2 %}{% else %}{% set w = 3 %}{% endif %}{{ w }}", ""),
+            ("{%- if 1 -%}{% if '%}' %}{% set w %}a{% endset %}{% endif %}{%+ endif %}{{- w -}}", ""),
+            ("{% for i in [1] %}{% if i %}{% set w = i %}{% endif %}{{ w }}{{ loop.index }}{% endfor %}", ""),
+            ("{% if 1 %}{% for i in [1] %}{% set w = i %}{% else %}{% endfor %}{% endif %}{{ w }}", "w"),
+            ("{% with %}{% if 1 %}{% set w = 1 %}{% endif %}{% endwith %}{{ w }}", "w"),
+            ("{% set ns = namespace(n=0) %}{% for i in [1] %}{% set ns.n = ns.n + i %}{% endfor %}{{ ns.n }}", ""),
+            (
+                "{% macro a(x) %}{{ b() }}{{ w }}{{ x }}{% endmacro %}{% macro b() %}{% endmacro %}{% set w = 1 %}{{ a(1) }}",
+                "",
+            ),
+            ("{% if 1 %}{% macro a(x) %}{{ x }}{% endmacro %}{% endif %}{{ a(1) }}{{ x }}", "x"),
+            ("{% macro a() %}{{ caller() }}{% endmacro %}{% call a() %}{{ w }}{% endcall %}", "w"),
+            ("{% if 0 %}{% elif w %}{% endif %}", "w"),
+            ("{# {% set w = 1 %} #}{% raw %}{% set w = 1 %}{{ x }}{% endraw %}{{ '{% set w = 1 %}' }}{{ w }}", "w"),
+            ("{% if 1 %}{{ {'a': {'b': 1}} | merge({'c': {'d': w}}) }}{{ w }}{% endif %}", "w"),
+            ("{{ w[:7] }}{{ 'a[:]'[1:] }}{{ [{'a': 1}] }}", "w"),
+        ] {
+            assert_eq!(Vec::from_iter(names(template).expect(template)).join(" "), missing, "{template}");
+            assert_eq!(Scope::default().render(template).is_ok(), missing.is_empty(), "{template}");
+        }
+    }
+
+    #[test]
+    fn a_template_does_without_a_name_exactly_if_it_renders() {
+        let scope = Scope::default().with([("vars", serde_json::json!({}))]);
+        for (template, name) in [
+            ("{{ w | default('a') }}", "w"),
+            ("{{ vars.w|d(1) }}", "vars.w"),
+            ("{% if w is defined %}{{ w.x }}{% endif %}", "w"),
+            ("{{ 1 if vars.w is not defined else vars.w }}", "vars.w"),
+            ("{{ w | default('a') }}{{ w }}", "w"),
+            ("{{ w.x | default('a') }}", "w"),
+            ("{{ 1 | default(w) ~ w }}", "w"),
+            ("w is defined {{ 'w is defined' }}{{ w }}", "w"),
+        ] {
+            assert_eq!(can_do_without(template, name), scope.render(template).is_ok(), "{template}");
+        }
     }
 }
