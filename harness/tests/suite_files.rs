@@ -136,3 +136,46 @@ fn a_bound_on_the_built_in_outage_keeps_real_time() {
         assert!(project.holds("e", &format!(r#""time":"{time}""#)));
     }
 }
+
+#[test]
+fn a_version_that_comes_out_empty_is_bad_input() {
+    for image in [
+        "npm: ['ms@%']",
+        "pip: [six, 'mcp[cli]==%']",
+        "from: 'python:%-slim'",
+        "sources: { it: { repo: ., commit: '%' } }",
+        "setup: ['npm install ms@% --silent']",
+    ] {
+        let image = image.replace('%', "{{ vars.v }}");
+        let project = Project::new(&format!("extends: consent\nvars: {{ v: 3 }}\nimage: {{ {image} }}"));
+        project.proof("check").exits(0);
+        project.proof("check --set v=").exits(2).says("is empty").says("proof.yaml:3:");
+    }
+    let project =
+        Project::new("extends: consent\nvars: { v: 3 }\nimage: { dockerfile: D, args: { V: '{{ vars.v }}', E: '' } }");
+    project.write("D", "FROM scratch\n");
+    project.proof("check").exits(0).never_says("warning");
+    project.proof("check --set v=").exits(0).says("warning: the build argument `V` comes out empty");
+}
+
+#[test]
+fn a_requirement_that_no_profile_has_is_a_warning() {
+    let project = Project::new(
+        "agent: { command: ['true'], has: [own] }
+scenarios: { one: {}, fine: { requires: [interactive, own, read_file] }, slip: { requires: [interactive, shel] } }",
+    );
+    let ran = project.proof("check").exits(0).says("profile has `shel`").says("did you mean `shell`?");
+    assert_eq!(ran.stderr.matches("warning").count(), 1);
+}
+
+#[test]
+fn a_scenario_that_is_named_and_does_not_apply_is_listed() {
+    let project = Project::new(
+        "agent: { command: ['true'] }
+scenarios: { a: {}, b: {}, chat: { requires: [interactive] }, sh: { requires: [shell] } }",
+    );
+    project.proof("run --only a,chat --out 1").passes().says("n/a  chat").never_says("n/a  sh");
+    project.proof("run --only chat,sh").exits(2).says("no scenario applies");
+    project.proof("run --only b,sh --out 2").passes();
+    project.proof("merge 1 2 --out all").passes().says("n/a  chat").says("n/a  sh");
+}

@@ -40,6 +40,12 @@ pub fn merge(shards: &[Bundle], merged: &mut RunResult, writer: &BundleWriter) -
             problems.push(format!("input {number} differs from the first in its {aspect}"));
             continue;
         }
+        // Each run with `--only` lists just those that it named.
+        for unfit in &shard.result.not_applicable {
+            if !merged.not_applicable.contains(unfit) {
+                merged.not_applicable.push(unfit.clone());
+            }
+        }
         for scenario in &shard.result.scenarios {
             if seen.insert(&scenario.name) {
                 writer.copy_scenario(&shard.folder, &scenario.name)?;
@@ -98,7 +104,10 @@ fn numbering_problems(shards: &[Bundle]) -> Vec<String> {
 fn mismatch(first: &RunResult, other: &RunResult) -> Option<&'static str> {
     let without_id = |result: &RunResult| ImageIdentity { id: String::new(), ..result.image.clone() };
     let aspects = [
-        ("suite", first.suite == other.suite && first.not_applicable == other.not_applicable),
+        (
+            "suite",
+            first.suite == other.suite && (first.shard.is_none() || first.not_applicable == other.not_applicable),
+        ),
         ("vars", first.vars == other.vars),
         ("engine", first.engine == other.engine),
         ("version of proof", first.proof_version == other.proof_version),

@@ -41,6 +41,10 @@ impl Shelf {
         self.list().into_iter().map(|(name, _)| name).collect()
     }
 
+    pub fn texts(self) -> impl Iterator<Item = &'static str> {
+        self.names().into_iter().filter_map(move |name| SCENARIOS.get_file(self.file(name))?.contents_utf8())
+    }
+
     /// The named file on disk and how to refer to it, if there is one of that name.
     pub fn find(self, name: &str) -> io::Result<Option<(PathBuf, String)>> {
         if !self.names().contains(&name) {

@@ -8,7 +8,7 @@ use super::file::SHARED_KEYS;
 use super::names::Names;
 use super::node::{Entry, Kind, Node};
 use super::source::{Mistake, Position};
-use super::{known_failure, layers, scenario};
+use super::{known_failure, layers, requirements, scenario};
 use crate::contract::template::Scope;
 use crate::contract::{NotApplicable, Outline, Scenario, is_scenario_name};
 
@@ -48,7 +48,10 @@ impl Cases {
             warn_of_idle_nulls(node.idle_nulls());
             let scenario: scenario::Scenario = typed(&node)?;
             match scenario.unmet_requirement() {
-                Some(reason) => cases.not_applicable.push(NotApplicable { name: own.key.clone(), reason }),
+                Some(reason) => {
+                    requirements::warn_of_unknown(&node);
+                    cases.not_applicable.push(NotApplicable { name: own.key.clone(), reason });
+                }
                 None => applicable.push((own, node, scenario)),
             }
         }

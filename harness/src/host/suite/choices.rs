@@ -10,3 +10,10 @@ pub struct Choices {
     pub only: Vec<String>,
     pub shard: Option<Shard>,
 }
+
+impl Choices {
+    /// Whether `--only` leaves the scenario in.
+    pub fn selects(&self, scenario: &String) -> bool {
+        self.only.is_empty() || self.only.contains(scenario)
+    }
+}

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::choices::Choices;
 use super::node::{Entry, Node};
 use super::source::Mistake;
+use super::versions;
 use crate::contract::template::Scope;
 
 #[derive(Clone, Debug, Default, serde::Serialize, Deserialize, JsonSchema)]
@@ -61,12 +62,38 @@ pub fn lower(
     // A base that the command line replaces does not count as a use of its vars.
     let in_use = |entry: &&Entry| entry.key != "from" || choices.image.is_none();
     root.get("image").map_or(&[][..], Node::entries).iter().filter(in_use).try_for_each(|entry| check(&entry.value))?;
+    if let Some(index) = image.setup.iter().position(|line| versions::line_lacks_version(line, scope)) {
+        return Err(versions::empty(root, &["setup", &index.to_string()]));
+    }
+    let templated_args: Vec<String> =
+        image.args.iter().filter(|(_, value)| !value.is_empty()).map(|(name, _)| name.clone()).collect();
     let rendered =
         scope.render_json(&serde_json::json!(image)).and_then(|json| Ok(serde_json::from_value::<Image>(json)?));
     let mut image = rendered.map_err(|error| root.mistake(&["image"], format!("bad template: {error}")))?;
     check_packages(root, &image)?;
     image.from = choices.image.clone().or(image.from);
+    check_versions(root, &image, choices)?;
+    for name in templated_args.iter().filter(|name| image.args.get(*name).is_some_and(String::is_empty)) {
+        let slip = root.mistake(&["image", "args", name], format!("the build argument `{name}` comes out empty"));
+        slip.help("if it is a version, the build may install the latest").warn();
+    }
     Ok(image)
+}
+
+fn check_versions(root: &Node, image: &Image, choices: &Choices) -> Result<(), Mistake> {
+    for (key, packages) in [("pip", &image.pip), ("npm", &image.npm)] {
+        if let Some(index) = packages.iter().position(|package| versions::package_lacks_version(package)) {
+            return Err(versions::empty(root, &[key, &index.to_string()]));
+        }
+    }
+    if let Some((name, _)) = image.sources.iter().find(|(_, source)| source.commit.trim().is_empty()) {
+        return Err(versions::empty(root, &["sources", name, "commit"]));
+    }
+    match image.from.as_deref().filter(|name| versions::image_lacks_version(name)) {
+        Some(name) if choices.image.is_some() => Err(Mistake::new(format!("the version in `--image {name}` is empty"))),
+        Some(_) => Err(versions::empty(root, &["from"])),
+        None => Ok(()),
+    }
 }
 
 fn check_packages(root: &Node, image: &Image) -> Result<(), Mistake> {

@@ -19,12 +19,14 @@ mod outside;
 mod participants;
 mod paths;
 mod provider;
+mod requirements;
 pub mod scenario;
 mod selection;
 mod server;
 mod source;
 mod step;
 mod values;
+mod versions;
 mod warnings;
 mod words;
 mod yaml;
@@ -72,7 +74,7 @@ pub struct Suite {
     /// Every scenario that applies to the agent, selected or not.
     pub scenario_names: Vec<String>,
     pub selected: Vec<Case>,
-    /// Every scenario that does not.
+    /// The selected scenarios that do not apply.
     pub not_applicable: Vec<NotApplicable>,
     /// Likely slips that change nothing.
     pub warnings: Vec<Mistake>,
@@ -155,7 +157,7 @@ impl Suite {
             image,
             scenario_names,
             selected: shard(selected, choices.shard)?,
-            not_applicable: if choices.only.is_empty() { cases.not_applicable } else { Vec::new() },
+            not_applicable: cases.not_applicable.into_iter().filter(|unfit| choices.selects(&unfit.name)).collect(),
             warnings: Vec::new(),
         })
     }

@@ -10,9 +10,8 @@ pub fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &
     if let Some(unknown) = choices.only.iter().find(|name| names.clone().all(|known| known != *name)) {
         return Err(Mistake::new(format!("the suite has no scenario `{unknown}`")).suggest(unknown, names));
     }
-    let is_chosen = |name: &String| choices.only.is_empty() || choices.only.contains(name);
-    cases.retain(|case| is_chosen(&case.outline.scenario));
-    match not_applicable.iter().find(|left| is_chosen(&left.name)) {
+    cases.retain(|case| choices.selects(&case.outline.scenario));
+    match not_applicable.iter().find(|left| choices.selects(&left.name)) {
         Some(NotApplicable { name, reason }) if cases.is_empty() => {
             Err(Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}")))
         }

@@ -1,0 +1,35 @@
+//! Finds a word in `requires` that would keep a scenario from ever being run.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use super::builtin::Shelf;
+use super::node::Node;
+use super::source::Source;
+use super::yaml;
+
+static OF_BUILT_IN_PROFILES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+    let of_profile = |text: &str| {
+        let source = Source { name: String::new(), path: Default::default(), text: text.to_owned() };
+        features(&yaml::parse(source).expect("the built-in profiles are YAML"))
+    };
+    Shelf::Profiles.texts().flat_map(of_profile).collect()
+});
+
+/// The words that an agent's keys let `requires` name.
+fn features(agent: &Node) -> Vec<String> {
+    let tools = agent.get("tools").map_or(&[][..], Node::entries).iter().map(|tool| tool.key.as_str());
+    let declared = agent.get("has").map_or(&[][..], Node::items).iter().filter_map(Node::text);
+    tools.chain(declared).chain(agent.get("interactive").map(|_| "interactive")).map(str::to_owned).collect()
+}
+
+pub fn warn_of_unknown(scenario: &Node) {
+    let mut known = OF_BUILT_IN_PROFILES.clone();
+    known.extend(scenario.get("agent").into_iter().flat_map(features));
+    for item in scenario.get("requires").map_or(&[][..], Node::items) {
+        if let Some(word) = item.text().filter(|word| !known.contains(*word)) {
+            let message = format!("neither this agent nor a built-in profile has `{word}`, so the scenario is not run");
+            item.at.mistake(message).suggest(word, &known).warn();
+        }
+    }
+}
