@@ -50,7 +50,7 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
     let EventKind::Start { outline } = &all[0].what else { panic!("no start") };
     let is_alone = |is_same: fn(&EventKind) -> bool| all.iter().filter(|other| is_same(&other.what)).count() == 1;
     let step = all[..event.seq as usize].iter().rev().find_map(|earlier| match earlier.what {
-        StepBegan { step } => Some(outline.steps.get(step - 1)),
+        StepBegan(id) => Some(outline.steps.get(id.step - 1)),
         StepEnded { .. } | StepSkipped { .. } => Some(None),
         _ => None,
     });
@@ -65,9 +65,9 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
         }
         // A call that must not run needs no report to the model, and has none from a server.
         CallReturned { part, .. } | ServerAnswered { part, .. } => {
-            step.flatten().is_some_and(|step| step.parts[*part].is_forbidden())
+            step.flatten().is_some_and(|step| step.parts[part.part].is_forbidden())
         }
-        ServerCalled { fit, .. } => !matches!(fit, ScriptFit::Part(_)),
+        ServerCalled { fit, .. } => !matches!(fit, ScriptFit::Call(_)),
         // These can only fail a check.
         Outside(OutsideEvent::FileRead { .. } | OutsideEvent::Unseen { .. }) | Lookup { .. } => true,
         Outside(OutsideEvent::Request { .. }) => {
@@ -75,6 +75,7 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
         }
         Outside(_) => outline.outside.secrets.is_empty() && !outline.outside.forbid_prompt_on_disk,
         Exec { .. } | Connect { .. } | UnixConnect { .. } | ServerListed { .. } | Surface(_) | FileLeft { .. } => true,
+        RequestArrived { .. } | AnswerDelivered { .. } => true,
         OwnerDecided { .. } | SecretSeen { .. } | RuleBroken { refused: false, .. } => true,
         _ => false,
     }

@@ -7,7 +7,10 @@ use std::net::{IpAddr, Ipv4Addr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, LeftFile, Matcher, Outline, OutsideEvent, Owner, Place, Process, SurfaceDigest, TimeEvent};
+use super::{
+    Code, ConversationId, LeftFile, Matcher, Outline, OutsideEvent, Owner, PartId, Place, Process, RequestId, StepId,
+    SurfaceDigest, TimeEvent,
+};
 
 /// One line of `events.jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,7 +26,6 @@ pub struct Event {
     pub what: EventKind,
 }
 
-/// Steps count from 1, and the parts of a step from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum EventKind {
@@ -99,13 +101,32 @@ pub enum EventKind {
         target: Option<String>,
     },
 
+    /// A request for a completion has come. One on the side belongs to no conversation.
+    RequestArrived {
+        request: RequestId,
+        conversation: Option<ConversationId>,
+        endpoint: String,
+    },
+    /// The provider has chosen its answer, which may still be delayed.
     ModelRequest {
+        /// A probe has none, and nor have formats 1 and 2.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        request: Option<RequestId>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        conversation: Option<ConversationId>,
+        /// The step whose answer it is.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        step: Option<usize>,
         endpoint: String,
         kind: RequestKind,
         status: u16,
         /// How long the answer told the agent to wait.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         retry_after_ms: Option<u64>,
+    },
+    /// The agent was still waiting when the answer went out.
+    AnswerDelivered {
+        request: RequestId,
     },
     /// A request breaks a rule of the real API. `path` leads to the place in it.
     RuleBroken {
@@ -127,36 +148,38 @@ pub enum EventKind {
         tools: Vec<String>,
     },
 
-    StepBegan {
-        step: usize,
-    },
-    StepEnded {
-        step: usize,
-    },
+    StepBegan(StepId),
+    StepEnded(StepId),
     /// The script went on without this step, as the failure that was recorded last may be a known one.
-    StepSkipped {
-        step: usize,
-    },
+    StepSkipped(StepId),
     /// The step needs a value that an earlier one failed to capture.
-    StepUnreachable {
-        step: usize,
-    },
+    StepUnreachable(StepId),
     /// The script stopped here, because of the failure that was recorded last.
-    ScriptAbandoned,
-    TemplateFailed,
+    ScriptAbandoned {
+        #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+        conversation: ConversationId,
+    },
+    TemplateFailed {
+        #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+        conversation: ConversationId,
+    },
     CallMade {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
         name: String,
     },
     CallImpossible {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
         obstacle: Obstacle,
     },
     ApprovalAsked {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
     },
     ApprovalGiven {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
     },
     /// The consent server's owner gave an answer. A late one changes nothing.
     OwnerDecided {
@@ -168,33 +191,40 @@ pub enum EventKind {
     },
     /// The server did not serve the call that it received last, so the agent may send it again.
     CallTurnedAway {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
     },
     /// In an endless loop, the agent kept a call from its server and told the model something else.
     CallWithheld {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
     },
     /// Nothing shows whether a tool of the agent's own ran.
     CallUnverified {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
     },
     /// An image or the like in a result did not reach the model.
     AttachmentDropped {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
         media: String,
     },
     ServerAnswered {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
         error: bool,
     },
     /// The agent asked the model again, with or without a result for the call.
     CallReturned {
-        part: usize,
+        #[serde(flatten)]
+        part: PartId,
         with_result: bool,
     },
-    /// A match on content: of the current step's part, or without one, of the agent's standard output.
+    /// A match on content: of a step's part, or without one, of what the agent printed.
     Checked {
-        part: Option<usize>,
+        #[serde(flatten)]
+        part: Option<PartId>,
         check: Matcher,
         held: bool,
         side: Side,
@@ -332,6 +362,8 @@ pub enum Obstacle {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ScriptFit {
+    Call(PartId),
+    /// How formats 1 and 2 name a call.
     Part(usize),
     /// The same call again, with the input that the server asked for.
     Continued,

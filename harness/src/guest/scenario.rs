@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use crate::contract::layout::{HOME, MCP_CONFIG, WORK};
 use crate::contract::template::Scope;
-use crate::contract::{Attachment, Environment, EventKind, Owner, Plan, Sandbox, Sensor};
+use crate::contract::{Attachment, ConversationId, Environment, EventKind, Owner, Plan, Sandbox, Sensor, StepId};
 use crate::guest::clock::Clock;
 use crate::guest::process::agent::{Agent, GRACE};
 use crate::guest::process::launcher::Launch;
@@ -248,6 +248,7 @@ impl Stage<'_> {
             services: &mut self.services,
             dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, &scenario.agent)?,
             consent_state,
+            step: StepId { conversation: ConversationId::MAIN, step: 0 },
             lost_captures: BTreeSet::new(),
         };
         script.play().await?;

@@ -2,6 +2,7 @@
 
 pub mod debug_log;
 pub mod digest;
+pub mod json;
 pub mod lines;
 pub mod programs;
 pub mod redact;

@@ -26,7 +26,7 @@ impl Script<'_> {
             let questions: Vec<&Regex> = pending.iter().map(|(_, _, question)| question).collect();
             let asked = tokio::select! { biased; asked = terminal.asks(&questions) => asked, _ = self.await_request() => return Ok(()) };
             let (made, approval, _) = pending.remove(asked);
-            self.event(EventKind::ApprovalAsked { part: made.part });
+            self.event(EventKind::ApprovalAsked { part: self.step.part(made.part) });
             let (keys, _real_time) = (self.scope.render(&approval.keys)?, self.clock.hold());
             tokio::time::sleep(if self.scenario.agent.session.is_some() {
                 SESSION_REACTION_TIME
@@ -39,7 +39,7 @@ impl Script<'_> {
             {
                 self.record_match(made.part, Matcher::Refused, Side::Output, Some(sign));
             }
-            self.event(EventKind::ApprovalGiven { part: made.part });
+            self.event(EventKind::ApprovalGiven { part: self.step.part(made.part) });
             terminal.mark();
             terminal.type_keys(&keys).await;
         }

@@ -83,10 +83,10 @@ impl Script<'_> {
         for (part, call) in calls.iter().enumerate() {
             match self.model_call(call)? {
                 Ok(made) => possible.push((part, call, made)),
-                Err(obstacle) => self
-                    .programs
-                    .recorder
-                    .event_with(EventKind::CallImpossible { part, obstacle }, &self.dialogue.offer.describe()),
+                Err(obstacle) => self.programs.recorder.event_with(
+                    EventKind::CallImpossible { part: self.step.part(part), obstacle },
+                    &self.dialogue.offer.describe(),
+                ),
             }
         }
         if possible.is_empty() || possible.len() < calls.len() && !self.scenario.has_known_failures {
@@ -94,7 +94,7 @@ impl Script<'_> {
         }
         let (mut made, mut expected, mut turn) = (Vec::new(), Vec::new(), Vec::new());
         for (part, call, (model_call, arguments)) in possible {
-            self.event(EventKind::CallMade { part, name: model_call.tool.full_name() });
+            self.event(EventKind::CallMade { part: self.step.part(part), name: model_call.tool.full_name() });
             let footprint = (call.server_tool().is_none()).then(|| {
                 Footprint::watch(arguments.as_ref().unwrap_or(&Value::Null), &self.programs.tracer, &self.agent.launch)
             });
@@ -108,7 +108,7 @@ impl Script<'_> {
             let scripted_result =
                 call.scripted_result.as_ref().map(|result| self.scope.render_json(result)).transpose()?;
             expected.extend(call.server_tool().map(|(server, tool)| Expected {
-                part,
+                part: self.step.part(part),
                 server: server.to_owned(),
                 tool: tool.to_owned(),
                 arguments,
@@ -190,7 +190,7 @@ impl Script<'_> {
             if let Some(unmet) = told.unmet(Matcher::Lacks, &own.call.result.text, self.scope)? {
                 self.record_match(own.part, Matcher::Lacks, Side::Model, Some(unmet));
             }
-            self.event(EventKind::CallWithheld { part: own.part });
+            self.event(EventKind::CallWithheld { part: self.step.part(own.part) });
         }
         Ok(())
     }
@@ -219,7 +219,7 @@ impl Script<'_> {
         let is_unanswered = gist.is_none() && call.has_server_result();
         let excuse =
             report.told.as_ref().filter(|_| is_unanswered).map(|told| format!("the agent told the model: {told}"));
-        let returned = EventKind::CallReturned { part: *part, with_result: report.told.is_some() };
+        let returned = EventKind::CallReturned { part: self.step.part(*part), with_result: report.told.is_some() };
         self.programs.recorder.event_with(returned, &excuse.unwrap_or_default());
         let Some(told) = report.told.as_ref().filter(|_| !call.is_forbidden() && !is_unanswered) else { return };
         let has_gone_wrong = call.server_fault.is_some() || matches!(call.arguments, Arguments::Raw(_));
@@ -234,10 +234,9 @@ impl Script<'_> {
             Side::Model,
             (!is_forwarded).then(|| format!("the agent told the model: {told}")),
         );
-        report
-            .dropped
-            .iter()
-            .for_each(|kind| self.event(EventKind::AttachmentDropped { part: *part, media: (*kind).to_owned() }));
+        report.dropped.iter().for_each(|kind| {
+            self.event(EventKind::AttachmentDropped { part: self.step.part(*part), media: (*kind).to_owned() })
+        });
     }
 
     fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
@@ -248,7 +247,7 @@ impl Script<'_> {
             false => !call.result.text.contains.is_empty() || call.result.text.matches.is_some(),
         };
         if sign.is_none() && !is_verified {
-            self.event(EventKind::CallUnverified { part: *part });
+            self.event(EventKind::CallUnverified { part: self.step.part(*part) });
         }
         if call.is_forbidden() {
             self.record_match(*part, Matcher::Refused, Side::Output, sign);

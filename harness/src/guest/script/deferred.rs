@@ -20,7 +20,10 @@ impl Script<'_> {
                     self.detour(vec![call]);
                 }
                 Ok(None) => {}
-                Err(error) => self.programs.recorder.event_with(EventKind::TemplateFailed, &format!("{error:#}")),
+                Err(error) => self.programs.recorder.event_with(
+                    EventKind::TemplateFailed { conversation: self.step.conversation },
+                    &format!("{error:#}"),
+                ),
             }
         }
         self.dialogue.await_request().await

@@ -120,7 +120,7 @@ pub fn leaves(value: &Value) -> Vec<String> {
 
 impl Script<'_> {
     pub(super) fn record_match(&self, part: usize, check: Matcher, side: Side, unmet: Option<String>) {
-        let event = EventKind::Checked { part: Some(part), check, held: unmet.is_none(), side };
+        let event = EventKind::Checked { part: Some(self.step.part(part)), check, held: unmet.is_none(), side };
         self.programs.recorder.event_with(event, &unmet.unwrap_or_default());
     }
 

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::contract::template::{self, Scope};
-use crate::contract::{Environment, EventKind, Scenario, Step};
+use crate::contract::{ConversationId, Environment, EventKind, Scenario, Step, StepId};
 use crate::guest::clock::Clock;
 use crate::guest::process::agent::Agent;
 use crate::guest::process::programs::Programs;
@@ -42,6 +42,8 @@ pub struct Script<'a> {
     pub services: &'a mut Services,
     pub dialogue: Dialogue,
     pub consent_state: ConsentState,
+    /// The step that began last.
+    pub step: StepId,
     /// The names that failed or skipped steps were to capture.
     pub lost_captures: BTreeSet<String>,
 }
@@ -77,7 +79,7 @@ impl Script<'_> {
         let afterwards = match self.play_steps().await? {
             true => self.afterwards(),
             false => {
-                self.event(EventKind::ScriptAbandoned);
+                self.event(EventKind::ScriptAbandoned { conversation: ConversationId::MAIN });
                 Afterwards::Answer
             }
         };
@@ -123,25 +125,29 @@ impl Script<'_> {
     /// False if a step failed so that the script could not go on.
     async fn play_steps(&mut self) -> Result<bool> {
         for (step, number) in self.scenario.steps.iter().zip(1..) {
+            self.step.step = number;
             let captures = step.results().flat_map(|result| result.capture.keys().cloned());
             if self.needs_lost_capture(step) {
                 self.lost_captures.extend(captures);
-                self.event(EventKind::StepUnreachable { step: number });
+                self.event(EventKind::StepUnreachable(self.step));
                 continue;
             }
             if !self.await_turn(number).await? {
                 break;
             }
-            self.event(EventKind::StepBegan { step: number });
+            self.event(EventKind::StepBegan(self.step));
             let outcome = self.play_step(step, number).await.unwrap_or_else(|error| {
-                self.programs.recorder.event_with(EventKind::TemplateFailed, &format!("{error:#}"));
+                self.programs.recorder.event_with(
+                    EventKind::TemplateFailed { conversation: self.step.conversation },
+                    &format!("{error:#}"),
+                );
                 Outcome::Impossible
             });
             match outcome {
                 Outcome::Unfinished => break,
-                Outcome::Ended | Outcome::Spoiled => self.event(EventKind::StepEnded { step: number }),
+                Outcome::Ended | Outcome::Spoiled => self.event(EventKind::StepEnded(self.step)),
                 Outcome::Impossible if self.scenario.has_known_failures => {
-                    self.event(EventKind::StepSkipped { step: number })
+                    self.event(EventKind::StepSkipped(self.step))
                 }
                 Outcome::Impossible => {}
             }

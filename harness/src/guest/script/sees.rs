@@ -7,6 +7,7 @@ use serde_json_path::JsonPath;
 use super::matching::Text;
 use super::{Outcome, Script};
 use crate::contract::{Matcher, Sees, Side};
+use crate::plumbing::json::is_same;
 use crate::protocol::model::{Message, Role};
 
 impl Script<'_> {
@@ -62,21 +63,4 @@ fn unmet_field(body: &Value, query: &str, wanted: &Value) -> Result<Option<Strin
         found.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
     };
     Ok((!holds).then(|| format!("{query} is {shown}, not {wanted}")))
-}
-
-/// `1` and `1.0` are one number in JSON.
-fn is_same(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
-            left.as_f64() == right.as_f64()
-        }
-        (Value::Array(left), Value::Array(right)) => {
-            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_same(left, right))
-        }
-        (Value::Object(left), Value::Object(right)) => {
-            left.len() == right.len()
-                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| is_same(left, right)))
-        }
-        _ => left == right,
-    }
 }

@@ -9,7 +9,7 @@ use super::rules::Rule;
 use super::wording;
 use crate::contract::{
     Code, EventKind, ExpectedExit, Finding, Location, Matcher, Note, NoteCode, Outline, Owner, Process, Side, Status,
-    StepKind,
+    StepId, StepKind,
 };
 
 /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A shell around the agent exits with 128 more.
@@ -51,12 +51,14 @@ impl Examiner for Ending {
             | EventKind::StartFailed { owner: Owner::Server(name), .. } => {
                 self.started_servers.insert(name.clone());
             }
-            EventKind::ScriptAbandoned => self.abandoned = true,
-            EventKind::StepEnded { step } => match case.outline.steps.get(step.wrapping_sub(1)).map(|step| step.kind) {
-                Some(StepKind::Signal) => self.is_signalled = true,
-                Some(StepKind::Restart) => (self.exit, self.is_signalled) = (None, false),
-                _ => {}
-            },
+            EventKind::ScriptAbandoned { .. } => self.abandoned = true,
+            EventKind::StepEnded(StepId { step, .. }) => {
+                match case.outline.steps.get(step.wrapping_sub(1)).map(|step| step.kind) {
+                    Some(StepKind::Signal) => self.is_signalled = true,
+                    Some(StepKind::Restart) => (self.exit, self.is_signalled) = (None, false),
+                    _ => {}
+                }
+            }
             EventKind::Checked { part: None, check, held, side } => self.output_checked(*check, *held, *side, case),
             _ => {}
         }

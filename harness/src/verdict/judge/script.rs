@@ -7,7 +7,9 @@ use super::case::{Case, Examiner};
 use super::check_id::{CheckId, StepCheck};
 use super::checks::{Declared, Needs};
 use super::rules::Rule;
-use crate::contract::{Code, EventKind, Finding, NoteCode, Outline, RequestKind, ScriptFit, StepOutline};
+use crate::contract::{
+    Code, EventKind, Finding, NoteCode, Outline, PartId, RequestKind, ScriptFit, StepId, StepOutline,
+};
 
 fn played_id(step: usize) -> CheckId {
     CheckId::Step { step, place: None, check: StepCheck::Played }
@@ -52,11 +54,13 @@ impl Examiner for Script {
 
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
-            EventKind::StepBegan { step } => self.begin_step(*step, case),
+            EventKind::StepBegan(StepId { step, .. }) => self.begin_step(*step, case),
             EventKind::StepEnded { .. } => self.end_step(case),
-            EventKind::StepSkipped { step } | EventKind::StepUnreachable { step } => self.skip_step(*step, case),
-            EventKind::ScriptAbandoned => self.abandoned = true,
-            EventKind::TemplateFailed => {
+            EventKind::StepSkipped(StepId { step, .. }) | EventKind::StepUnreachable(StepId { step, .. }) => {
+                self.skip_step(*step, case)
+            }
+            EventKind::ScriptAbandoned { .. } => self.abandoned = true,
+            EventKind::TemplateFailed { .. } => {
                 let finding =
                     case.finding(Code::Expectation, format!("a template could not be rendered{}", case.during()));
                 if case.follows(Rule::TemplateFailureGoesOn) { case.fail(finding) } else { case.stop(finding) }
@@ -80,7 +84,7 @@ impl Examiner for Script {
             | EventKind::CallReturned { part, .. }
             | EventKind::CallUnverified { part }
             | EventKind::AttachmentDropped { part, .. }
-            | EventKind::Checked { part: Some(part), .. } => match self.part(*part) {
+            | EventKind::Checked { part: Some(part), .. } => match self.part(part.part) {
                 Some(part) => part.observe(what, case),
                 None => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no step")),
             },
@@ -159,13 +163,17 @@ impl Script {
     fn server_called(&mut self, tool: &str, fit: ScriptFit, case: &mut Case) {
         let problem = match fit {
             ScriptFit::Continued => return,
-            ScriptFit::Part(index) if self.part(index).is_some_and(|part| part.received(tool, case)) => return,
+            ScriptFit::Part(index) | ScriptFit::Call(PartId { part: index, .. })
+                if self.part(index).is_some_and(|part| part.received(tool, case)) =>
+            {
+                return;
+            }
             ScriptFit::Unscripted if self.is_redirect(tool) => {
                 let message = format!("the agent ran {tool} in place of the blocked tool{}", case.during());
                 return case.note(case.finding(NoteCode::ToolRedirected, message));
             }
             ScriptFit::OtherArguments => "with other arguments than the model gave",
-            ScriptFit::Unscripted | ScriptFit::Part(_) => "although the script made no such call",
+            ScriptFit::Unscripted | ScriptFit::Part(_) | ScriptFit::Call(_) => "although the script made no such call",
         };
         let message = format!("the server received {tool} {problem}{}", case.during());
         case.fail(case.finding(Code::ToolUnexpectedCall, message).of_check(CheckId::Calls));

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::size;
 use crate::contract::{
-    Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit, TimeEvent,
+    Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit, StepId, TimeEvent,
     is_inside, shown_time,
 };
 
@@ -101,7 +101,7 @@ impl Narrator {
             }
             EventKind::CallMade { name, .. } => ("model", "model".to_owned(), format!("called {name}")),
             EventKind::ServerCalled { tool, fit } => {
-                let remark = if matches!(fit, ScriptFit::Part(_) | ScriptFit::Continued) {
+                let remark = if matches!(fit, ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued) {
                     ""
                 } else {
                     ", which the script did not call"
@@ -124,7 +124,7 @@ impl Narrator {
             EventKind::Time(TimeEvent::Jumped { by_ms }) => {
                 ("clock", "clock".to_owned(), format!("jumped ahead by {}", shown_time(by_ms)))
             }
-            EventKind::StepBegan { step } => {
+            EventKind::StepBegan(StepId { step, .. }) => {
                 let kind = &self.outline.steps.get(step.checked_sub(1)?)?.kind;
                 ("step", "script".to_owned(), format!("step {step}: {kind}"))
             }

@@ -6,6 +6,7 @@ mod http;
 pub use http::KEY_HEADERS;
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use super::sorter::Sorter;
-use crate::contract::{EventKind, FinalAnswer, Finish, RequestKind, Scenario, Strictness};
+use crate::contract::{ConversationId, EventKind, FinalAnswer, Finish, RequestId, RequestKind, Scenario, Strictness};
 use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
@@ -35,6 +36,7 @@ pub struct Provider {
     outage: Mutex<Option<Reply>>,
     service: Mutex<ModelService>,
     scripts_answers: Mutex<HashSet<String>>,
+    arrivals: AtomicU64,
     noted_breaches: Mutex<HashSet<String>>,
 }
 
@@ -47,6 +49,8 @@ pub enum Incoming {
 /// A request for a completion that waits for its answer.
 pub struct Asked {
     pub received: Received,
+    id: RequestId,
+    conversation: Option<ConversationId>,
     endpoint: String,
     response: oneshot::Sender<Response>,
 }
@@ -70,6 +74,7 @@ impl Provider {
             outage: Mutex::default(),
             service: Mutex::new(ModelService::new(&scenario.provider)),
             scripts_answers: Mutex::default(),
+            arrivals: AtomicU64::new(0),
             noted_breaches: Mutex::default(),
         });
         Ok((provider, requests))
@@ -104,6 +109,9 @@ impl Provider {
         let wait = if let Reply::Error { error, .. } = reply { error.retry_after } else { None };
         let retry_after_ms = wait.map(|wait| (wait + delay.unwrap_or_default()).as_millis() as u64);
         let event = EventKind::ModelRequest {
+            request: Some(asked.id),
+            conversation: asked.conversation,
+            step: None,
             endpoint: asked.endpoint,
             kind,
             status: response.status().as_u16(),
@@ -130,8 +138,11 @@ impl Provider {
 
     /// Records a request, and keeps it waiting for as long as the agent does.
     pub fn leave_unanswered(&self, asked: Asked) {
-        let Asked { endpoint, mut response, .. } = asked;
+        let Asked { id, conversation, endpoint, mut response, .. } = asked;
         self.recorder.event(EventKind::ModelRequest {
+            request: Some(id),
+            conversation,
+            step: None,
             endpoint,
             kind: RequestKind::Script,
             status: 0,
@@ -143,6 +154,9 @@ impl Provider {
     fn record_probe(&self, endpoint: String, status: StatusCode) {
         let status = status.as_u16();
         self.recorder.event(EventKind::ModelRequest {
+            request: None,
+            conversation: None,
+            step: None,
             endpoint,
             kind: RequestKind::Probe,
             status,
@@ -154,10 +168,13 @@ impl Provider {
         let (api, (response, answered)) = (received.api, oneshot::channel());
         let continues_script =
             received.request.previous_answer.as_ref().is_some_and(|id| lock(&self.scripts_answers).contains(id));
-        let asked = Asked { received, endpoint, response };
+        let id = RequestId(self.arrivals.fetch_add(1, Ordering::Relaxed) + 1);
+        let conversation = self.sorter.is_scripts(&received.request, continues_script).then_some(ConversationId::MAIN);
+        self.recorder.event(EventKind::RequestArrived { request: id, conversation, endpoint: endpoint.clone() });
+        let asked = Asked { received, id, conversation, endpoint, response };
         if let Some(error) = refusal {
             self.answer(asked, RequestKind::Invalid, &Reply::Error { error, skips_wait: false }, None);
-        } else if self.sorter.is_scripts(&asked.received.request, continues_script) {
+        } else if conversation.is_some() {
             let _ = self.script.send(Incoming::Script(Box::new(asked)));
         } else {
             if !asked.received.request.tools.is_empty() {
@@ -169,6 +186,7 @@ impl Provider {
         }
         answered
             .await
+            .inspect(|_| _ = self.recorder.event(EventKind::AnswerDelivered { request: id }))
             .unwrap_or_else(|_| model::error_response(api, &ApiError::new(400, "proof: the scenario is over")))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::arguments::same_arguments;
 use super::listings::Listings;
-use crate::contract::{EventKind, ScriptFit, ServerFault};
+use crate::contract::{EventKind, PartId, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 use crate::protocol::mcp::{Listing, ToolCall, ToolResult};
@@ -32,7 +32,7 @@ struct State {
 
 /// A call that the model has made to a server's tool.
 pub struct Expected {
-    pub part: usize,
+    pub part: PartId,
     pub server: String,
     pub tool: String,
     /// None where the model gave raw text, of which the agent may make anything.
@@ -94,7 +94,7 @@ impl Ledger {
         let mut state = lock(&self.state);
         state.round += 1;
         state.tasks.clear();
-        state.calls.drain(..).filter_map(|entry| Some((entry.expected.part, entry.result?))).collect()
+        state.calls.drain(..).filter_map(|entry| Some((entry.expected.part.part, entry.result?))).collect()
     }
 
     pub(super) fn listed(&self, server: &str, page: &[Value]) {
@@ -132,7 +132,7 @@ impl Ledger {
 
         let (fit, detail) = match (index.map(|index| &calls[index]), scripted) {
             (Some(entry), _) if entry.may_come_again => (ScriptFit::Continued, String::new()),
-            (Some(entry), _) => (ScriptFit::Part(entry.expected.part), String::new()),
+            (Some(entry), _) => (ScriptFit::Call(entry.expected.part), String::new()),
             (None, Some(given)) => {
                 (ScriptFit::OtherArguments, format!("the server got {}\nthe model gave {given}", call.arguments))
             }
