@@ -1,6 +1,7 @@
 //! Small tools that know nothing of proof.
 
 pub mod debug_log;
+pub mod decompression;
 pub mod digest;
 pub mod json;
 pub mod lines;
