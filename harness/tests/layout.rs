@@ -75,7 +75,7 @@ static USES_BETWEEN_SIBLINGS: LazyLock<BTreeSet<(String, String)>> = LazyLock::n
 #[test]
 fn no_folder_has_a_circle() {
     let mut pairs = USES_BETWEEN_SIBLINGS.clone();
-    assert!(pairs.contains(&("guest/script/dialogue".to_owned(), "guest/script/offer".to_owned())));
+    assert!(pairs.contains(&("guest/script/dialogue".to_owned(), "guest/script/surface".to_owned())));
     // What uses nothing, or is used by nothing, is in no circle.
     loop {
         let (users, used): (BTreeSet<String>, BTreeSet<String>) = pairs.iter().cloned().unzip();

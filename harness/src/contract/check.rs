@@ -20,7 +20,7 @@ pub struct CheckResult {
 pub enum CheckOutcome {
     Held,
     Failed,
-    /// It failed, as `known_failure` says that it would.
+    /// It failed as `known_failure` says that it would, or the agent gave up before it, as `may_give_up` allows.
     Waived,
     NotEvaluated,
 }

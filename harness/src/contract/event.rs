@@ -139,8 +139,14 @@ pub enum EventKind {
         what: String,
         api: String,
     },
-    /// The tools in the script's model requests, each time that they change.
+    /// A request that the script has no answer for forced a call, and got the least one that fits.
+    CallForced {
+        tool: String,
+    },
+    /// The tools in a conversation's requests, each time that they change.
     ToolsOffered {
+        #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+        conversation: ConversationId,
         tools: Vec<OfferedTool>,
     },
     ServerListed {
@@ -148,6 +154,10 @@ pub enum EventKind {
         tools: Vec<String>,
     },
 
+    ConversationOpened {
+        conversation: ConversationId,
+        name: String,
+    },
     StepBegan(StepId),
     StepEnded(StepId),
     /// The script went on without this step, as the failure that was recorded last may be a known one.
@@ -163,6 +173,8 @@ pub enum EventKind {
         #[serde(default, skip_serializing_if = "ConversationId::is_main")]
         conversation: ConversationId,
     },
+    /// The step is a text, and the request lets the model answer only with a call.
+    TextImpossible(StepId),
     CallMade {
         #[serde(flatten)]
         part: PartId,
@@ -288,6 +300,19 @@ pub enum Status {
     Signal(i32),
 }
 
+impl Status {
+    /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A shell around the agent exits with 128 more.
+    const CRASHES: [i32; 5] = [4, 6, 7, 8, 11];
+
+    /// Whether the program crashed, or was killed by a signal that the script did not send.
+    pub fn is_death(self, was_signalled: bool) -> bool {
+        match self {
+            Self::Signal(signal) => !was_signalled || Self::CRASHES.contains(&signal),
+            Self::Code(code) => Self::CRASHES.contains(&code.wrapping_sub(128)),
+        }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -324,6 +349,10 @@ pub enum RequestKind {
     Probe,
     /// The real API would refuse it, and so did the provider.
     Invalid,
+    /// It is longer than the context window.
+    Overflow,
+    /// It would open a conversation a second time, which that does not allow.
+    Reopening,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -356,6 +385,10 @@ pub enum Obstacle {
     NoName,
     /// The request's `tool_choice` forbids the call.
     Forbidden,
+    /// The agent hides the tool behind a search, and did not offer it after one.
+    NotLoaded,
+    /// The tool is offered without a parameter that its server lists and the call uses.
+    ParameterNotOffered,
 }
 
 /// How a call that a server received relates to the script.
@@ -367,6 +400,10 @@ pub enum ScriptFit {
     Part(usize),
     /// The same call again, with the input that the server asked for.
     Continued,
+    /// The call was complete when its answer broke, so it may run once.
+    BeforeBreak,
+    /// The call's answer broke before the call was complete.
+    Broken,
     OtherArguments,
     Unscripted,
 }

@@ -28,6 +28,12 @@ pub enum NoteCode {
     ModelMayRefuse,
     #[serde(rename = "model.left-out")]
     ModelLeftOut,
+    #[serde(rename = "model.forced-call")]
+    ModelForcedCall,
+    #[serde(rename = "model.never-asked")]
+    ModelNeverAsked,
+    #[serde(rename = "agent.gave-up")]
+    AgentGaveUp,
     #[serde(rename = "server.unused")]
     ServerUnused,
     #[serde(rename = "server.irregular")]

@@ -13,6 +13,11 @@ pub struct Outline {
     /// How many scenarios the whole suite has, so that a part cannot pose as the whole.
     pub suite_size: usize,
     pub steps: Vec<StepOutline>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub conversations: BTreeMap<String, ConversationOutline>,
+    /// The agent may end with an error status once its context is full.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_give_up_at_full_context: bool,
     pub exit: ExpectedExit,
     pub stdout: BTreeMap<Matcher, Location>,
     #[serde(default)]
@@ -33,8 +38,19 @@ pub struct Outline {
     #[serde(flatten)]
     pub outside: OutsideOutline,
     pub known_failures: Vec<KnownFailure>,
+    /// They cover nothing that happens before this step begins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_from: Option<usize>,
     /// Where the scenario's keys stand in the suite, by key.
     pub locations: BTreeMap<String, Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConversationOutline {
+    pub at: Location,
+    pub steps: Vec<StepOutline>,
+    /// It need not be opened.
+    pub optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +61,9 @@ pub struct StepOutline {
     pub rounds: Option<u64>,
     /// One for each call made together; one in all for any other step.
     pub parts: Vec<Part>,
+    /// The agent may end at this fault with an error status.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_give_up: bool,
 }
 
 /// A step's key in the suite. A `fault` that only makes answers late is a `delay`.
@@ -111,7 +130,7 @@ pub struct Part {
     /// `SERVER.TOOL`, or a tool of the agent's own.
     pub tool: Option<String>,
     pub blocked: bool,
-    pub approval: Option<Answer>,
+    pub approval: Option<ApprovalAnswer>,
     pub error: bool,
     /// The server is made to break at this call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -125,7 +144,7 @@ pub struct Part {
 impl Part {
     /// Whether the call must never reach its server.
     pub fn is_forbidden(&self) -> bool {
-        self.blocked || self.approval.is_some_and(|answer| answer != Answer::Yes)
+        self.blocked || self.approval.is_some_and(|answer| answer != ApprovalAnswer::Yes)
     }
 
     pub fn is_for_server(&self) -> bool {
@@ -145,18 +164,19 @@ pub enum ServerFault {
 /// What the user replies when the agent asks for approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Answer {
+pub enum ApprovalAnswer {
     Yes,
     No,
     Nothing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ExpectedExit {
     Code(u8),
     Nonzero,
     Any,
+    OneOf(Vec<ExpectedExit>),
 }
 
 impl Default for ExpectedExit {
@@ -177,7 +197,7 @@ pub struct KnownFailure {
     pub reason: Option<String>,
 }
 
-display_as_serialized!(Answer, StepKind);
+display_as_serialized!(ApprovalAnswer, StepKind);
 
 /// Scenario names become folder names, so nothing else is allowed in them.
 pub fn is_scenario_name(name: &str) -> bool {

@@ -23,13 +23,31 @@ pub struct Scenario {
     pub services: IndexMap<String, Service>,
     pub servers: IndexMap<String, Server>,
     pub outside: OutsidePlan,
-    pub steps: Vec<Step>,
+    pub script: StepList,
+    pub conversations: Vec<Conversation>,
     pub stdout: TextExpect,
     pub stderr: TextExpect,
     /// A failure may be a known one, so the script goes on past a step that cannot be played.
     pub has_known_failures: bool,
+}
+
+/// The steps of one conversation.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepList {
+    pub steps: Vec<Step>,
     /// The last answer may be waived, so a request after it gets a plain answer.
     pub may_waive_last_answer: bool,
+}
+
+/// A conversation beside the main one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conversation {
+    pub name: String,
+    /// A request opens it if each of these regexes matches one of its user messages, and each of the next a system message.
+    pub when_user: Vec<String>,
+    pub when_system: Vec<String>,
+    pub may_repeat: bool,
+    pub script: StepList,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,11 +90,14 @@ pub struct Session {
     pub quit: String,
 }
 
+/// The tool through which the agent takes its final answer.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FinalAnswer {
     pub tool: String,
-    pub argument: String,
+    /// The argument that takes a text. Without one, only `say: {json: …}` goes through the tool.
+    #[serde(default)]
+    pub argument: Option<String>,
 }
 
 /// How the model reaches tools that the agent hides behind a search.

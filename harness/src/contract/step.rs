@@ -1,42 +1,47 @@
 //! A scenario's steps as the guest plays them.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Answer, Captures, CommandLine, FreeForm, ServerFault, TextExpect};
+use super::{ApprovalAnswer, Captures, CommandLine, FreeForm, ModelQuirk, ServerFault, StepKind, TextExpect};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Step {
-    /// Without `rounds`, for as long as the agent goes on.
+pub struct Step {
+    pub kind: StepKind,
+    pub action: Action,
+    /// For the step's answers, beside the provider's own.
+    pub quirks: Vec<ModelQuirk>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Action {
     Calls {
         calls: Vec<Call>,
-        rounds: Option<u64>,
+        rounds: Rounds,
     },
     Say {
-        text: String,
-        finish: Finish,
-        /// Nothing for as long as the agent goes on.
-        rounds: Option<u64>,
+        saying: Saying,
+        rounds: Rounds,
     },
-    /// Without `times`, from here on.
     Fault {
         fault: Fault,
         delay: Option<Duration>,
-        times: Option<u64>,
+        rounds: Rounds,
     },
     /// The answers of later steps come late.
     Delay {
         delay: Duration,
-        times: Option<u64>,
+        rounds: Rounds,
     },
     Sees(Sees),
     Signal(AgentSignal),
     Restart {
         command: CommandLine,
-        may_have_failed: bool,
+        excuse: Excuse,
     },
     Owner(Decision),
     Clock(Duration),
@@ -59,39 +64,69 @@ pub enum Step {
 }
 
 impl Step {
-    /// Whether the step answers a model request, or takes it and gives none.
-    pub fn answers_model(&self) -> bool {
-        matches!(self, Self::Calls { .. } | Self::Say { .. } | Self::Fault { .. } | Self::Signal(_))
-    }
-
-    /// Whether the step begins only once a model request waits.
-    pub fn needs_request(&self) -> bool {
-        self.answers_model() || matches!(self, Self::Sees(_) | Self::Delay { .. })
-    }
-
     /// What it expects of each result that it gets.
     pub fn results(&self) -> impl Iterator<Item = &ResultExpect> {
-        let (calls, own) = match self {
-            Self::Calls { calls, .. } => (&calls[..], None),
-            Self::Send { result, .. } | Self::Run { result, .. } => (&[][..], Some(result)),
+        let (calls, own) = match &self.action {
+            Action::Calls { calls, .. } => (&calls[..], None),
+            Action::Send { result, .. } | Action::Run { result, .. } => (&[][..], Some(result)),
             _ => (&[][..], None),
         };
         calls.iter().map(|call| &call.result).chain(own)
     }
+}
 
-    pub fn is_at_terminal(&self) -> bool {
-        matches!(self, Self::Type(_) | Self::Press(_) | Self::Screen { .. })
+/// How many requests a step answers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Rounds {
+    Times(u64),
+    /// For as long as the agent goes on.
+    Forever,
+}
+
+impl Rounds {
+    pub const ONCE: Self = Self::Times(1);
+
+    pub fn count(self) -> Option<u64> {
+        if let Self::Times(count) = self { Some(count) } else { None }
     }
 
-    pub fn needs_agent(&self) -> bool {
-        self.needs_request() || self.is_at_terminal() || matches!(self, Self::Restart { .. })
+    /// The number of each round, from 0.
+    pub fn each(self) -> Range<u64> {
+        0..self.count().unwrap_or(u64::MAX)
     }
+}
+
+/// The reason that the script has given a run of the agent not to exit with 0.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Excuse {
+    None,
+    /// The model failed, so the agent may report an error.
+    Fault,
+    /// It may also die of the signal.
+    Signal,
+}
+
+/// The model's final answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Saying {
+    pub content: Said,
+    pub reasoning: Option<String>,
+    pub finish: Finish,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Said {
+    Text(String),
+    Json(Value),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     pub tool: ToolName,
     pub arguments: Arguments,
+    /// What the model thinks, and then says, before the call.
+    pub reasoning: Option<String>,
+    pub text: Option<String>,
     pub result: ResultExpect,
     pub blocked: bool,
     pub approval: Option<Approval>,
@@ -125,7 +160,7 @@ impl Call {
 
     /// Whether the call must never run.
     pub fn is_forbidden(&self) -> bool {
-        self.blocked || self.approval.as_ref().is_some_and(|approval| approval.answer != Answer::Yes)
+        self.blocked || self.approval.as_ref().is_some_and(|approval| approval.answer != ApprovalAnswer::Yes)
     }
 
     /// Whether a server's own answer is to reach the model.
@@ -151,7 +186,7 @@ impl ResultExpect {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
     pub question: String,
-    pub answer: Answer,
+    pub answer: ApprovalAnswer,
     pub keys: String,
 }
 

@@ -1,6 +1,7 @@
 //! Process 1 of a sandbox. It takes a job on standard input and answers with frames on standard output.
 
 mod clock;
+mod model;
 pub mod process;
 mod record;
 mod scenario;
@@ -8,6 +9,7 @@ mod scope;
 mod script;
 mod sensor;
 mod setup;
+mod stage;
 pub mod world;
 
 use std::fs::File;

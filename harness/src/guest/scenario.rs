@@ -1,42 +1,29 @@
 //! One scenario from start to end: prove the sensors, run the subject, stop it, and close the record.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use serde_json::json;
+use anyhow::{Result, anyhow};
 use tokio::net::UdpSocket;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::contract::layout::{HOME, MCP_CONFIG, WORK};
-use crate::contract::template::Scope;
-use crate::contract::{Attachment, ConversationId, Environment, EventKind, Owner, Plan, Sandbox, Sensor, StepId};
+use crate::contract::{EventKind, Owner, Plan, Sandbox, Sensor};
 use crate::guest::clock::Clock;
-use crate::guest::process::agent::{Agent, GRACE};
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Programs;
 use crate::guest::process::resources;
 use crate::guest::process::services::Services;
-use crate::guest::process::shell;
-use crate::guest::process::terminal::Terminal;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::scope;
-use crate::guest::script::{Dialogue, Script};
 use crate::guest::sensor::capture::PacketCapture;
 use crate::guest::sensor::controls::{Controls, PATIENCE};
-use crate::guest::sensor::files::{self, Planted};
+use crate::guest::sensor::files::Planted;
 use crate::guest::sensor::tracer::Tracer;
-use crate::guest::sensor::working_copy::WorkingCopy;
 use crate::guest::sensor::{kernel, resolver};
-use crate::guest::world::consent::ConsentState;
-use crate::guest::world::listener::Listener;
-use crate::guest::world::outside::{Outside, Surroundings};
-use crate::guest::world::provider::Provider;
-use crate::guest::world::tap::{self, Ledger, Tap};
+use crate::guest::stage::Stage;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
@@ -170,122 +157,4 @@ async fn supervise(programs: &Programs, plan: &Plan) {
         recorder.flush();
     }
     recorder.halt(EventKind::TimedOut { budget: own.is_none(), after_ms: allowed.as_millis() as u64 });
-}
-
-/// What outlives the subject, whether it ends or is stopped.
-struct Stage<'a> {
-    plan: &'a Plan,
-    programs: &'a Arc<Programs>,
-    clock: Arc<Clock>,
-    outside: Option<Arc<Outside>>,
-    /// Here until its output has been judged.
-    agent: Option<Agent>,
-    scope: Scope,
-    prompt: String,
-    planted: Planted,
-    services: Services,
-}
-
-impl Stage<'_> {
-    /// An error means that the agent could not be started.
-    async fn play(&mut self) -> Result<()> {
-        let (scenario, programs, recorder) = (&self.plan.scenario, self.programs, &self.programs.recorder);
-        [HOME, WORK].iter().try_for_each(|folder| files::make_folder(folder.as_ref()))?;
-        self.prompt = self.scope.render(&scenario.prompt).context("`prompt`")?;
-        self.scope.set("prompt", &self.prompt);
-        recorder.conceal(&self.prompt);
-        let (provider, requests) = Provider::new(recorder.clone(), self.clock.clone(), &self.prompt, scenario)?;
-        let listener = Listener::start(recorder.clone(), provider.clone()).await?;
-        let surroundings = Surroundings {
-            plan: &scenario.outside,
-            programs,
-            provider: &provider,
-            prompt: &self.prompt,
-            scope: &self.scope,
-            planted: &mut self.planted,
-        };
-        let outside = self.outside.insert(Outside::start(surroundings).await?).clone();
-        let environment: Environment =
-            programs.sandbox.base_environment().into_iter().chain(outside.environment()).collect();
-        scenario.services.values().try_for_each(|service| self.write_files(&service.files))?;
-        if !self.services.start(programs, &scenario.services, &environment, &mut self.scope).await {
-            return Ok(());
-        }
-
-        let servers = outside.with_trust(&scenario.servers);
-        let ledger = Ledger::new(recorder.clone(), move |text| outside.tool_result(text));
-        let consent_state = ConsentState::new(self.clock.clone());
-        let (tap, servers) =
-            Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope).context("`servers`")?;
-        listener.add(tap.clone());
-        tap::stdio::listen(tap)?;
-        self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
-        self.scope.set("servers", servers);
-        let hidden = scenario
-            .servers
-            .iter()
-            .map(|(name, server)| Ok((name.clone(), json!(self.scope.render_all(&server.hidden)?))));
-        self.scope.set("hidden_tools", hidden.collect::<Result<serde_json::Map<_, _>>>()?);
-        let attachment = self.plan.attachment.clone();
-        if let Some(Attachment::Exec { in_copy: true }) = attachment {
-            self.planted.working_copy = WorkingCopy::make()?;
-        }
-        let mut launch = self.prepare_agent(environment.clone())?;
-        if let Some(Attachment::Shell { command, window }) = &attachment {
-            launch = shell::in_place_of(launch, command, window.is_some(), &mut self.planted)?;
-        }
-        if launch.terminal && recorder.wants_transcript {
-            recorder.frame(&Terminal::cast_header());
-        }
-        let script = Script {
-            scenario,
-            programs,
-            clock: &self.clock,
-            prompt: &self.prompt,
-            environment,
-            agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, attachment)),
-            scope: &mut self.scope,
-            services: &mut self.services,
-            dialogue: Dialogue::new(recorder.clone(), provider, requests, ledger, &scenario.agent)?,
-            consent_state,
-            step: StepId { conversation: ConversationId::MAIN, step: 0 },
-            lost_captures: BTreeSet::new(),
-        };
-        script.play().await?;
-        if recorder.halted.is_cancelled() {
-            return Ok(());
-        }
-        self.agent.take().inspect(|agent| agent.judge_output(&self.scope, false));
-        let _real_time = self.clock.hold();
-        self.services.dismiss();
-        let _ = timeout(GRACE, programs.tracer.gone(|owner| matches!(owner, Owner::Service(_)))).await;
-        Ok(())
-    }
-
-    fn write_files(&mut self, files: &BTreeMap<String, String>) -> Result<()> {
-        for (path, text) in files {
-            let rendered =
-                self.scope.render(path).and_then(|path| Ok((files::resolve(&path), self.scope.render(text)?)));
-            let (path, text) = rendered.with_context(|| format!("`files.{path}`"))?;
-            self.planted.write(path, text)?;
-        }
-        Ok(())
-    }
-
-    fn prepare_agent(&mut self, base: Environment) -> Result<Launch> {
-        let (agent, programs) = (&self.plan.scenario.agent, self.programs);
-        self.scope.set("config", self.scope.render_json(&json!(agent.config)).context("`agent.config`")?);
-        self.write_files(&agent.files)?;
-        let scope = &self.scope;
-        let mut environment = scope::agent_environment(base, self.plan, &programs.recorder.secrets, &self.prompt);
-        if agent.terminal {
-            environment.insert("TERM".into(), "xterm".into());
-        }
-        Ok(Launch {
-            command: scope.render_command(&agent.command).context("`agent.command`")?,
-            environment: scope.apply_env(&agent.env, environment).context("`agent.env`")?,
-            folder: files::resolve(&scope.render(agent.cwd.as_deref().unwrap_or(WORK)).context("`agent.cwd`")?),
-            terminal: agent.terminal,
-        })
-    }
 }

@@ -75,7 +75,8 @@ impl Agent {
         Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr }
     }
 
-    pub async fn start(&self) -> Result<AgentRun> {
+    /// A restart may have another command than the first run.
+    pub async fn start(&self, command: &[String]) -> Result<AgentRun> {
         let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if self.launch.terminal {
             let window = if let Some(Attachment::Shell { window, .. }) = self.attachment { window } else { None };
             let (terminal, side) = Terminal::open(self.programs.recorder.clone(), window)?;
@@ -93,7 +94,14 @@ impl Agent {
             let stdin = if self.attachment.is_some() { passthrough::input()?.into() } else { Stdio::null() };
             ([stdin, stdout.into(), stderr.into()], None, read)
         };
-        let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&self.launch).await?;
+        let Launch { environment, folder, terminal: has_terminal, .. } = &self.launch;
+        let launch = Launch {
+            command: command.to_vec(),
+            environment: environment.clone(),
+            folder: folder.clone(),
+            terminal: *has_terminal,
+        };
+        let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&launch).await?;
         let ((ended, status), programs, clock) = (watch::channel(None), self.programs.clone(), self.clock.clone());
         self.programs.read(async move {
             let is_on = || !programs.recorder.halted.is_cancelled();

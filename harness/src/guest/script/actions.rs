@@ -6,10 +6,10 @@ use anyhow::Result;
 use tokio::sync::oneshot;
 
 use super::matching::Text;
-use super::{Outcome, Script};
+use super::player::{Outcome, Player};
 use crate::contract::layout::WORK;
 use crate::contract::{
-    CommandLine, Decision, EventKind, MAX_MESSAGE_BYTES, Matcher, Owner, ResultExpect, Side, Status,
+    CommandLine, Decision, EventKind, Excuse, MAX_MESSAGE_BYTES, Matcher, Owner, ResultExpect, Side, Status,
 };
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Piped;
@@ -18,38 +18,38 @@ use crate::guest::record::output;
 /// A child that a command leaves may be about to write, as `tee` in a process substitution is.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
-impl Script<'_> {
-    pub(super) fn decide(&mut self, decision: &Decision) -> Result<Outcome> {
+impl Player<'_, '_> {
+    pub fn decide(&mut self, decision: &Decision) -> Result<Outcome> {
         let (Decision::Accept(id) | Decision::Refuse(id)) = decision;
         let id = self.scope.render(id)?;
         let accepted = matches!(decision, Decision::Accept(_));
         self.event(EventKind::OwnerDecided { accepted });
-        let exists = self.consent_state.decide(&id, accepted);
+        let exists = self.script.consent_state.decide(&id, accepted);
         let outcome = if exists { Ok(String::new()) } else { Err(format!("the consent server has no request {id:?}")) };
         Ok(self.conclude(outcome, &ResultExpect::default()))
     }
 
-    pub(super) async fn send(&mut self, service: &str, line: &str, expect: &ResultExpect) -> Result<Outcome> {
-        let reply = self.services.send(service, &self.scope.render(line)?).await;
+    pub async fn send(&mut self, service: &str, line: &str, expect: &ResultExpect) -> Result<Outcome> {
+        let reply = self.script.services.lock().await.send(service, &self.scope.render(line)?).await;
         Ok(self.conclude(reply.ok_or_else(|| format!("the service {service} ended without a reply")), expect))
     }
 
-    pub(super) async fn run(&mut self, command: &CommandLine, expect: &ResultExpect) -> Result<Outcome> {
+    pub async fn run(&mut self, command: &CommandLine, expect: &ResultExpect) -> Result<Outcome> {
         let command = self.scope.render_command(command)?;
         let launch =
-            Launch { command, environment: self.environment.clone(), folder: WORK.into(), ..Launch::default() };
-        let Piped { running, input, output } = match self.programs.start_piped(&Owner::Step, &launch).await {
+            Launch { command, environment: self.script.environment.clone(), folder: WORK.into(), ..Launch::default() };
+        let Piped { running, input, output } = match self.script.programs.start_piped(&Owner::Step, &launch).await {
             Ok(piped) => piped,
             Err(error) => {
-                self.programs.report_failed_start(&Owner::Step, &error);
+                self.script.programs.report_failed_start(&Owner::Step, &error);
                 return Ok(Outcome::Impossible);
             }
         };
         drop(input);
         let (recorder, (chunks, mut printed)) =
-            (self.programs.recorder.clone(), tokio::sync::mpsc::unbounded_channel());
+            (self.script.programs.recorder.clone(), tokio::sync::mpsc::unbounded_channel());
         let (mut room, (done, is_read)) = ((!expect.is_empty()).then_some(MAX_MESSAGE_BYTES), oneshot::channel::<()>());
-        self.programs.read(async move {
+        self.script.programs.read(async move {
             let keep =
                 |chunk: &[u8]| match room.filter(|_| !chunks.is_closed()).map(|room| room.checked_sub(chunk.len())) {
                     Some(None) => recorder.limit("the bytes of a `run` step's output", MAX_MESSAGE_BYTES),
@@ -60,7 +60,7 @@ impl Script<'_> {
             drop(done);
         });
         let status = running.exit.await?;
-        let _real_time = self.clock.hold();
+        let _real_time = self.script.clock.hold();
         let _ = tokio::time::timeout(LAST_OUTPUT, is_read).await;
         let printed: Vec<u8> = std::iter::from_fn(|| printed.try_recv().ok()).flatten().collect();
         let outcome = match status {
@@ -71,21 +71,20 @@ impl Script<'_> {
     }
 
     /// The run before has ended by now. `expect.exit` is about the last one, so this step answers for that one's status.
-    pub(super) async fn restart(&mut self, command: &CommandLine, may_have_failed: bool) -> Result<Outcome> {
-        let status = match &self.dialogue.run {
+    pub async fn restart(&mut self, command: &CommandLine, excuse: Excuse) -> Result<Outcome> {
+        let status = match self.agent_run() {
             Some(run) => run.ended().await,
             None => None,
         };
-        self.agent.launch.command = self.scope.render_command(command)?;
-        let prompts = self.agent.launch.command.iter().skip(1).filter(|word| word.contains(' '));
-        prompts.for_each(|prompt| self.dialogue.provider.sorter.user_said(prompt));
-        let outcome = match (self.agent.start().await, status) {
-            (Err(error), _) => return Ok(self.conclude(Err(format!("{error:#}")), &ResultExpect::default())),
-            (Ok(run), status) => {
-                self.dialogue.follow(run);
-                status.filter(|status| *status != Status::Code(0) && !may_have_failed)
-            }
-        };
+        let command = self.scope.render_command(command)?;
+        let prompts = command.iter().skip(1).filter(|word| word.contains(' '));
+        prompts.for_each(|prompt| self.script.provider.placer().user_said(prompt));
+        match self.script.agent.start(&command).await {
+            Ok(run) => self.follow(run),
+            Err(error) => return Ok(self.conclude(Err(format!("{error:#}")), &ResultExpect::default())),
+        }
+        let is_excused = |status: &Status| excuse != Excuse::None && !status.is_death(excuse == Excuse::Signal);
+        let outcome = status.filter(|status| *status != Status::Code(0) && !is_excused(status));
         self.record_match(
             0,
             Matcher::Done,
@@ -100,6 +99,6 @@ impl Script<'_> {
     fn conclude(&mut self, outcome: Result<String, String>, expect: &ResultExpect) -> Outcome {
         self.record_match(0, Matcher::Done, Side::Output, outcome.as_ref().err().cloned());
         let Ok(text) = outcome else { return Outcome::Impossible };
-        if self.match_result(0, expect, &[Text::of_output(text)]) { Outcome::Ended } else { Outcome::Spoiled }
+        if self.match_result(0, expect, &[Text::of_output(text)]) { Outcome::Ended } else { Outcome::DeadEnd }
     }
 }

@@ -2,80 +2,131 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
 
-use super::{Outcome, Script};
-use crate::contract::{AgentSignal, Fault, Finish, Step, Time};
-use crate::protocol::model::{Answer, ApiError, Reply};
+use super::player::{Outcome, Player};
+use crate::contract::{
+    Action, AgentSignal, BreakPoint, EventKind, Fault, Finish, RequestKind, Rounds, Said, Saying, StepKind,
+    StreamBreak, StreamFault, Time,
+};
+use crate::guest::model::possible;
+use crate::guest::world::provider::Choice;
+use crate::guest::world::tap::{Expected, Standing};
+use crate::protocol::model::{Answer, ApiError, Block, Reply};
 
 const BROKEN_TEXT: &str = "This answer breaks off";
 const USUAL_MESSAGE: &str = "proof: a scripted failure of the model";
 
-impl Script<'_> {
-    pub(super) async fn say(&mut self, text: &str, finish: Finish, rounds: Option<u64>) -> Result<Outcome> {
-        for _ in 0..rounds.unwrap_or(u64::MAX) {
+impl Player<'_, '_> {
+    /// Answers the waiting request for the current step, whose calls are then open at their servers.
+    pub fn reply(&mut self, reply: Reply, expected: Vec<Expected>, delay: Option<Duration>) {
+        let (step, quirks) = (Some(self.step.step), self.current_step().quirks.clone());
+        self.dialogue.answer_in_turn(Choice { kind: RequestKind::Script, reply, step, quirks, delay });
+        self.script.ledger.open(self.step.conversation, expected);
+    }
+
+    /// Puts what the model thinks and says first ahead of an answer.
+    pub fn prefaced(&self, mut answer: Answer, reasoning: &Option<String>, text: &Option<String>) -> Result<Answer> {
+        let render =
+            |template: &Option<String>| template.as_ref().map(|template| self.scope.render(template)).transpose();
+        let preface = [render(reasoning)?.map(Block::Reasoning), render(text)?.map(Block::Text)];
+        answer.blocks.splice(0..0, preface.into_iter().flatten());
+        Ok(answer)
+    }
+
+    pub async fn say(&mut self, saying: &Saying, rounds: Rounds) -> Result<Outcome> {
+        for _ in rounds.each() {
             if !self.await_request().await {
-                return Ok(if rounds.is_none() { Outcome::Ended } else { Outcome::Unfinished });
+                return Ok(Outcome::at_agents_end(rounds));
             }
-            self.dialogue.say(&self.scope.render(text)?, finish);
+            let Some(answer) = self.final_answer(saying)? else {
+                self.event(EventKind::TextImpossible(self.step));
+                return Ok(Outcome::Impossible);
+            };
+            self.reply(Reply::Answer(answer), Vec::new(), None);
         }
         Ok(Outcome::Ended)
+    }
+
+    /// Nothing, if no real model could give it to the waiting request.
+    fn final_answer(&self, saying: &Saying) -> Result<Option<Answer>> {
+        let request = &self.dialogue.waiting().context("no request waits")?.request;
+        let said = match &saying.content {
+            Said::Text(text) => Said::Text(self.scope.render(text)?),
+            Said::Json(value) => Said::Json(self.scope.render_json(value)?),
+        };
+        let answer =
+            possible::final_answer(request, &said, saying.finish, self.script.scenario.agent.final_answer.as_ref());
+        answer.map(|answer| self.prefaced(answer, &saying.reasoning, &None)).transpose()
     }
 
     /// From before the step's first request, as a side request may come ahead of it.
-    pub(super) fn begin_outage(&self, fault: &Fault) {
-        self.dialogue.provider.set_outage(self.fault_reply(fault, None).ok());
+    pub fn begin_outage(&self, fault: &Fault) {
+        if self.is_main() {
+            self.script.provider.set_outage(self.fault_reply(fault, None).ok());
+        }
     }
 
-    pub(super) async fn play_fault(
-        &mut self,
-        fault: &Fault,
-        delay: Option<Duration>,
-        times: Option<u64>,
-        number: usize,
-    ) -> Result<Outcome> {
-        for _ in 0..times.unwrap_or(u64::MAX) {
+    pub async fn play_fault(&mut self, fault: &Fault, delay: Option<Duration>, rounds: Rounds) -> Result<Outcome> {
+        for _ in rounds.each() {
             if !self.await_request().await {
-                self.dialogue.provider.set_outage(None);
-                return Ok(if times.is_none() { Outcome::Ended } else { Outcome::Unfinished });
+                self.script.provider.set_outage(None);
+                return Ok(Outcome::at_agents_end(rounds));
             }
-            let reply = self.fault_reply(fault, self.next_call(number))?;
-            self.dialogue.answer_after(reply, delay);
+            let next = if let Fault::Stream(how) = fault { self.answer_to_break(*how) } else { None };
+            let (answer, expected) = next.unzip();
+            self.reply(self.fault_reply(fault, answer)?, expected.unwrap_or_default(), delay);
         }
         Ok(Outcome::Ended)
     }
 
-    /// The first call of the next answer, if that is a call which can be made already.
-    fn next_call(&self, number: usize) -> Option<Answer> {
-        let mut later = self.scenario.steps[number..].iter();
-        let Step::Calls { calls, .. } =
-            later.find(|step| step.answers_model() && !matches!(step, Step::Fault { .. }))?
-        else {
-            return None;
-        };
-        Some(Answer::of_calls(vec![self.model_call(calls.first()?).ok()?.ok()?.0]))
+    /// The next step's answer, if that can be given already, and what a server may make of its calls.
+    fn answer_to_break(&self, how: StreamBreak) -> Option<(Answer, Vec<Expected>)> {
+        let next = self.later_steps().iter().find(|step| step.kind.answers_model() && step.kind != StepKind::Fault)?;
+        match &next.action {
+            Action::Calls { calls, .. } => {
+                let calls = self.next_batch(calls, 0).map(|(part, call)| self.model_call(part, call).ok()?.ok());
+                let calls: Vec<_> = calls.collect::<Option<_>>()?;
+                let mut expected: Vec<Expected> = calls.iter().filter_map(|call| call.expected(self.step)).collect();
+                for call in &mut expected {
+                    let may_run = how.at == Some(BreakPoint::Last) && call.standing == Standing::Due;
+                    call.standing = if may_run { Standing::BeforeBreak } else { Standing::Broken };
+                    call.fault = None;
+                }
+                Some((self.answer_of(&calls).ok()?, expected))
+            }
+            // These break a text of proof's own, so that no part of the real one can pass for it in the output.
+            Action::Say { .. }
+                if how.at.is_none()
+                    && matches!(how.fault, StreamFault::Cut | StreamFault::Stall | StreamFault::Malformed) =>
+            {
+                None
+            }
+            Action::Say { saying, .. } => Some((self.final_answer(saying).ok()??, Vec::new())),
+            _ => None,
+        }
     }
 
     fn fault_reply(&self, fault: &Fault, broken: Option<Answer>) -> Result<Reply> {
         Ok(match fault {
-            Fault::Stream(fault) => Reply::Broken(*fault, broken.unwrap_or(Answer::of_text(BROKEN_TEXT, Finish::Stop))),
+            Fault::Stream(how) => Reply::Broken(*how, broken.unwrap_or(Answer::of_text(BROKEN_TEXT, Finish::Stop))),
             Fault::Error { status, code, message, retry_after } => {
                 let error = ApiError::new(*status, &self.scope.render(message.as_deref().unwrap_or(USUAL_MESSAGE))?);
                 let error = ApiError { code: code.clone(), retry_after: *retry_after, ..error };
-                Reply::Error { error, skips_wait: self.scenario.time == Time::Real }
+                Reply::Error { error, skips_wait: self.script.scenario.time == Time::Real }
             }
         })
     }
 
-    pub(super) fn signal(&mut self, signal: AgentSignal) -> Outcome {
+    pub fn signal(&mut self, signal: AgentSignal) -> Outcome {
         self.dialogue.leave_unanswered();
         let signal = match signal {
             AgentSignal::Int => Signal::SIGINT,
             AgentSignal::Term => Signal::SIGTERM,
             AgentSignal::Kill => Signal::SIGKILL,
         };
-        self.dialogue.run.iter().for_each(|run| run.signal(signal));
+        self.agent_run().inspect(|run| run.signal(signal));
         Outcome::Ended
     }
 }

@@ -5,18 +5,19 @@ use std::time::Duration;
 use anyhow::Result;
 use regex::Regex;
 
-use super::Script;
-use super::calls::MadeCall;
-use crate::contract::{Answer, EventKind, Matcher, Side};
+use super::dialogue::Awaited;
+use super::player::Player;
+use super::results::MadeCall;
+use crate::contract::{ApprovalAnswer, EventKind, Matcher, Side};
 
 /// Gives a program the time to start reading after its question, and one that does not wait the time to show it.
 const REACTION_TIME: Duration = Duration::from_millis(150);
 /// A session ignores keys just after its question, so that a user who is still typing does not answer it.
 const SESSION_REACTION_TIME: Duration = Duration::from_millis(700);
 
-impl Script<'_> {
+impl Player<'_, '_> {
     /// Each question is answered as it comes, until the agent goes on without the others.
-    pub(super) async fn give_approvals(&mut self, made: &[MadeCall<'_>]) -> Result<()> {
+    pub async fn give_approvals(&mut self, made: &[MadeCall<'_>]) -> Result<()> {
         let Some(terminal) = self.terminal() else { return Ok(()) };
         let mut pending = Vec::new();
         for (made, approval) in made.iter().filter_map(|made| Some((made, made.call.approval.as_ref()?))) {
@@ -24,18 +25,21 @@ impl Script<'_> {
         }
         while !pending.is_empty() {
             let questions: Vec<&Regex> = pending.iter().map(|(_, _, question)| question).collect();
-            let asked = tokio::select! { biased; asked = terminal.asks(&questions) => asked, _ = self.await_request() => return Ok(()) };
+            let asked = tokio::select! { biased; asked = terminal.asks(&questions) => asked, _ = self.wait(Awaited::News) => return Ok(()) };
             let (made, approval, _) = pending.remove(asked);
             self.event(EventKind::ApprovalAsked { part: self.step.part(made.part) });
-            let (keys, _real_time) = (self.scope.render(&approval.keys)?, self.clock.hold());
-            tokio::time::sleep(if self.scenario.agent.session.is_some() {
+            let (keys, _real_time) = (self.scope.render(&approval.keys)?, self.script.clock.hold());
+            tokio::time::sleep(if self.script.scenario.agent.session.is_some() {
                 SESSION_REACTION_TIME
             } else {
                 REACTION_TIME
             })
             .await;
-            if let Some(sign) =
-                made.footprint.as_ref().filter(|_| approval.answer == Answer::Yes).and_then(|signs| signs.sign())
+            if let Some(sign) = made
+                .footprint
+                .as_ref()
+                .filter(|_| approval.answer == ApprovalAnswer::Yes)
+                .and_then(|signs| signs.sign())
             {
                 self.record_match(made.part, Matcher::Refused, Side::Output, Some(sign));
             }

@@ -3,35 +3,36 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Script;
-use crate::contract::{Call, EventKind, RequestKind, ToolName, ToolTemplate};
+use super::player::Player;
+use crate::contract::{Call, DeferredTools, RequestKind, ToolName, ToolTemplate};
+use crate::guest::world::provider::Choice;
 use crate::protocol::model::{Answer, Reply, ToolCall};
 
-impl Script<'_> {
-    /// Waits until a request needs the script's answer. False once the agent has ended. Safe to cancel.
-    pub(super) async fn await_request(&mut self) -> bool {
-        let search = self.scenario.agent.deferred.as_ref().and_then(|deferred| deferred.search.as_ref());
-        if let Some(search) = search.filter(|_| self.dialogue.offer.search_id.is_none())
-            && self.dialogue.await_request().await
-        {
-            match self.own_call(search, "", Value::Null) {
-                Ok(Some(call)) => {
-                    self.dialogue.offer.search_id = Some(call.id.clone());
-                    self.detour(vec![call]);
-                }
-                Ok(None) => {}
-                Err(error) => self.programs.recorder.event_with(
-                    EventKind::TemplateFailed { conversation: self.step.conversation },
-                    &format!("{error:#}"),
-                ),
+impl<'a> Player<'a, '_> {
+    fn deferred(&self) -> Option<&'a DeferredTools> {
+        self.script.scenario.agent.deferred.as_ref()
+    }
+
+    pub fn needs_search(&self) -> bool {
+        self.deferred().is_some_and(|deferred| deferred.search.is_some()) && self.dialogue.offer.search_id.is_none()
+    }
+
+    /// Answers the waiting request with a search for the hidden tools, if it offers that.
+    pub fn search(&mut self) {
+        let Some(search) = self.deferred().and_then(|deferred| deferred.search.as_ref()) else { return };
+        match self.own_call(search, "", Value::Null) {
+            Ok(Some(call)) => {
+                self.dialogue.offer.search_id = Some(call.id.clone());
+                self.detour(vec![call]);
             }
+            Ok(None) => {}
+            Err(error) => self.template_failed(&error),
         }
-        self.dialogue.await_request().await
     }
 
     /// Has the agent offer those of the tools that it hides. False if it has ended instead.
-    pub(super) async fn load_deferred(&mut self, calls: &[Call]) -> Result<bool> {
-        let Some(deferred) = &self.scenario.agent.deferred else { return Ok(true) };
+    pub async fn load_deferred(&mut self, calls: &[Call]) -> Result<bool> {
+        let Some(deferred) = self.deferred() else { return Ok(true) };
         if calls.iter().any(|call| self.dialogue.offer.find(&call.tool).is_none()) {
             // A server may have added the tool since the last search.
             self.dialogue.offer.search_id = None;
@@ -52,9 +53,8 @@ impl Script<'_> {
     }
 
     /// The same call through the agent's dispatch tool, if it offers one.
-    pub(super) fn dispatched(&self, call: &ToolCall) -> Result<Option<ToolCall>> {
-        let Some(dispatch) = self.scenario.agent.deferred.as_ref().and_then(|deferred| deferred.dispatch.as_ref())
-        else {
+    pub fn dispatched(&self, call: &ToolCall) -> Result<Option<ToolCall>> {
+        let Some(dispatch) = self.deferred().and_then(|deferred| deferred.dispatch.as_ref()) else {
             return Ok(None);
         };
         self.own_call(
@@ -72,6 +72,6 @@ impl Script<'_> {
 
     /// It counts as a side request, so that a suite's bounds hold for agents with a search and without.
     fn detour(&mut self, calls: Vec<ToolCall>) {
-        self.dialogue.answer_as(RequestKind::Side, Reply::Answer(Answer::of_calls(calls)), None);
+        self.dialogue.answer(Choice::of_no_step(RequestKind::Side, Reply::Answer(Answer::of_calls(calls))));
     }
 }

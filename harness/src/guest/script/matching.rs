@@ -6,7 +6,7 @@ use anyhow::Result;
 use regex::{Captures as Groups, Regex};
 use serde_json::Value;
 
-use super::Script;
+use super::player::Player;
 use crate::contract::template::Scope;
 use crate::contract::{Captures, EventKind, Matcher, ResultExpect, Side, TextExpect};
 
@@ -118,18 +118,18 @@ pub fn leaves(value: &Value) -> Vec<String> {
     }
 }
 
-impl Script<'_> {
-    pub(super) fn record_match(&self, part: usize, check: Matcher, side: Side, unmet: Option<String>) {
+impl Player<'_, '_> {
+    pub fn record_match(&self, part: usize, check: Matcher, side: Side, unmet: Option<String>) {
         let event = EventKind::Checked { part: Some(self.step.part(part)), check, held: unmet.is_none(), side };
-        self.programs.recorder.event_with(event, &unmet.unwrap_or_default());
+        self.event_with(event, &unmet.unwrap_or_default());
     }
 
     /// `contains` and `lacks` apply to every text, the rest to the first. Says whether every value was captured.
-    pub(super) fn match_result(&mut self, part: usize, expect: &ResultExpect, texts: &[Text]) -> bool {
+    pub fn match_result(&mut self, part: usize, expect: &ResultExpect, texts: &[Text]) -> bool {
         for matcher in expect.text.matchers() {
             let texts = if matcher == Matcher::Matches { &texts[..1] } else { texts };
             let problem = |text: &Text| {
-                text.unmet(matcher, &expect.text, self.scope).unwrap_or_else(|error| Some(format!("{error:#}")))
+                text.unmet(matcher, &expect.text, &self.scope).unwrap_or_else(|error| Some(format!("{error:#}")))
             };
             let (side, unmet) = texts
                 .iter()
@@ -147,6 +147,9 @@ impl Script<'_> {
             Some(Ok(())) => Ok(()),
             _ => self.scope.capture(captures, &of_text),
         };
+        if self.is_main() {
+            self.script.scope.borrow_mut().clone_from(&self.scope);
+        }
         let unmet = captured.as_ref().err().map(|problem| format!("{problem} in: {}", result.text));
         self.record_match(part, Matcher::Capture, result.side, unmet);
         captured.is_ok()

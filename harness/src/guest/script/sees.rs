@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
 use super::matching::Text;
-use super::{Outcome, Script};
+use super::player::{Outcome, Player};
 use crate::contract::{Matcher, Sees, Side};
 use crate::plumbing::json::is_same;
 use crate::protocol::model::{Message, Role};
 
-impl Script<'_> {
-    pub(super) fn sees(&self, sees: &Sees) -> Result<Outcome> {
-        let asked = &self.dialogue.waiting().context("no request waits")?.received;
+impl Player<'_, '_> {
+    pub fn sees(&self, sees: &Sees) -> Result<Outcome> {
+        let asked = self.dialogue.waiting().context("no request waits")?;
         let (system, history): (Vec<&Message>, Vec<&Message>) =
             asked.request.messages.iter().partition(|message| message.role == Role::System);
         for (matcher, expect, messages) in
@@ -23,7 +23,7 @@ impl Script<'_> {
                     .iter()
                     .flat_map(|message| [message.text.as_str(), &message.arguments])
                     .filter(|text| !text.is_empty());
-                let unmet = Text::of_model(texts.collect::<Vec<_>>().join("\n")).first_unmet(expect, self.scope)?;
+                let unmet = Text::of_model(texts.collect::<Vec<_>>().join("\n")).first_unmet(expect, &self.scope)?;
                 self.record_match(0, matcher, Side::Model, unmet);
             }
         }

@@ -5,5 +5,4 @@ pub mod listener;
 pub mod outside;
 pub mod provider;
 mod scripted;
-mod sorter;
 pub mod tap;

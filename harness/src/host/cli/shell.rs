@@ -12,7 +12,9 @@ use super::options::{self, SandboxOptions, SuiteOptions};
 use super::progress::Display;
 use super::relay::Relay;
 use super::{Exit, output, terminal};
-use crate::contract::{Attachment, CheckOutcome, Code, ExpectedExit, ScenarioResult, Step, Time, Window};
+use crate::contract::{
+    Action, Attachment, CheckOutcome, Code, ExpectedExit, ScenarioResult, Step, StepKind, Time, Window,
+};
 use crate::host::runner::{self, Options, Progress};
 use crate::host::suite::Case;
 use crate::verdict::judge::CheckId;
@@ -78,14 +80,17 @@ impl Shell {
 
 /// Leaves the terminal and the pace to the user. The script is played up to the first step that would take them.
 fn hand_over(case: &mut Case) {
-    let takes_over = |step: &Step| match step {
-        Step::Calls { calls, .. } => calls.iter().any(|call| call.approval.is_some()),
-        _ => step.is_at_terminal() || matches!(step, Step::Signal(_) | Step::Restart { .. }),
+    let takes_over = |step: &Step| match &step.action {
+        Action::Calls { calls, .. } => calls.iter().any(|call| call.approval.is_some()),
+        _ => step.kind.is_at_terminal() || matches!(step.kind, StepKind::Signal | StepKind::Restart),
     };
     let scenario = &mut case.scenario;
-    scenario.steps.truncate(scenario.steps.iter().position(takes_over).unwrap_or(usize::MAX));
+    let others = scenario.conversations.iter_mut().map(|conversation| &mut conversation.script);
+    for script in others.chain([&mut scenario.script]) {
+        script.steps.truncate(script.steps.iter().position(takes_over).unwrap_or(usize::MAX));
+        script.may_waive_last_answer = true;
+    }
     (scenario.time, scenario.timeout, scenario.duration, scenario.agent.session) = (Time::Real, None, None, None);
-    scenario.may_waive_last_answer = true;
     (case.snapshot, case.outline.exit) = (None, ExpectedExit::Code(0));
     case.outline.known_failures.clear();
 }

@@ -9,7 +9,7 @@ use super::participants::Participants;
 use super::source::Mistake;
 use super::values::{self, Captures, Matchers, TextExpect};
 use super::words::Repeat;
-use crate::contract::{self, Answer, Arguments, FreeForm, Matcher, Part, ResultExpect, ServerFault, ToolName};
+use crate::contract::{self, ApprovalAnswer, Arguments, FreeForm, Matcher, Part, ResultExpect, ServerFault, ToolName};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +21,12 @@ pub struct Call {
     /// The arguments as this text, valid or not.
     #[serde(default)]
     raw_args: Located<Option<String>>,
+    /// The model says this before the call, in the same answer.
+    #[serde(default)]
+    pub text: Located<Option<String>>,
+    /// The model thinks this first, in the API's own form.
+    #[serde(default)]
+    pub reasoning: Located<Option<String>>,
     /// The server breaks at this call, in place of answering.
     #[serde(default)]
     server: Located<Option<ServerFault>>,
@@ -41,7 +47,7 @@ pub struct Call {
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct CallExpect {
+pub struct CallExpect {
     /// In the server's result, and in what the agent passed to the model.
     contains: Located<Vec<String>>,
     /// In no part of the server's result, and in nothing new that the agent passed to the model.
@@ -60,7 +66,7 @@ struct Approval {
     /// A regex for the question on the agent's terminal. In an interactive scenario, the profile's is the default.
     #[serde(default)]
     question: Option<Located<String>>,
-    answer: Answer,
+    answer: ApprovalAnswer,
     /// What to type, if not `y` or `n` and Enter, or the profile's keys.
     #[serde(default)]
     keys: Option<String>,
@@ -82,6 +88,8 @@ impl Call {
         let call = contract::Call {
             tool,
             arguments,
+            reasoning: self.reasoning.get(),
+            text: self.text.get(),
             result,
             blocked: *blocked,
             approval,
@@ -143,9 +151,9 @@ fn lower_approval(approval: &Located<Approval>, participants: &Participants) -> 
     let question = (approval.question.as_ref().or(usual.map(|usual| &usual.question)))
         .ok_or_else(|| approval.mistake("the key `question` is missing"))?;
     let keys = match approval.answer {
-        Answer::Yes => usual.map_or("y\r", |usual| &usual.yes),
-        Answer::No => usual.map_or("n\r", |usual| &usual.no),
-        Answer::Nothing => "",
+        ApprovalAnswer::Yes => usual.map_or("y\r", |usual| &usual.yes),
+        ApprovalAnswer::No => usual.map_or("n\r", |usual| &usual.no),
+        ApprovalAnswer::Nothing => "",
     };
     Ok(contract::Approval {
         question: values::regex(question)?,

@@ -8,7 +8,12 @@ use serde_json::Value;
 
 use super::node::{Entry, Kind, Node};
 use super::source::Mistake;
+use super::step::{Action, Step};
 use super::{hints, located};
+use crate::contract::{CommandLine, EnvChanges, FreeForm};
+
+/// The one key that may stand beside a step's own.
+const STEP_QUIRKS: &str = "quirks";
 
 pub fn typed<T: DeserializeOwned>(node: &Node) -> Result<T, Mistake> {
     T::deserialize(node).map_err(|mistake| mistake.or_at(&node.at))
@@ -144,13 +149,13 @@ impl<'de> Deserializer<'de> for &'de Node {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Mistake> {
-        match (name, self.text()) {
-            ("CommandLine", Some(line)) if line.contains(' ') => Err(self
+        match self.text() {
+            Some(line) if hints::is::<CommandLine>(name) && line.contains(' ') => Err(self
                 .at
                 .mistake("a command is a list of words, not one string")
                 .help(hints::for_command_in_one_string(line))),
             // In these a null is a value, not a deleted key.
-            ("EnvChanges" | "FreeForm", _) => {
+            _ if hints::is::<EnvChanges>(name) || hints::is::<FreeForm>(name) => {
                 visitor.visit_newtype_struct(MapAccessDeserializer::new(entries(self.map()?.iter())))
             }
             _ => visitor.visit_newtype_struct(self),
@@ -167,6 +172,10 @@ impl<'de> Deserializer<'de> for &'de Node {
         keys: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Mistake> {
+        if hints::is::<Step>(name) {
+            let quirks = self.entry(STEP_QUIRKS).filter(is_set).map(|entry| (STEP_QUIRKS, &entry.value));
+            return visitor.visit_map(MapDeserializer::new([("action", self)].into_iter().chain(quirks)));
+        }
         if let Some(unknown) = self.entries().iter().find(|entry| !keys.contains(&entry.key.as_str())) {
             let mistake = unknown.at.mistake(format!("unknown key `{}`", unknown.key));
             return Err(match hints::for_unknown_key(&unknown.key, keys) {
@@ -190,14 +199,15 @@ impl<'de> Deserializer<'de> for &'de Node {
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Mistake> {
         let wanted = || format!("one of: {}", variants.join(", "));
-        match (self.text(), self.entries()) {
+        let is_own = |entry: &&Entry| entry.key != STEP_QUIRKS || !hints::is::<Action>(name);
+        match (self.text(), &self.entries().iter().filter(is_own).collect::<Vec<_>>()[..]) {
             (Some(text), _) => visitor.visit_enum(text.into_deserializer()),
-            (_, [_]) => visitor.visit_enum(MapAccessDeserializer::new(entries(self.map()?.iter()))),
+            (_, [_]) => visitor.visit_enum(MapAccessDeserializer::new(entries(self.map()?.iter().filter(is_own)))),
             (_, [first, second, ..]) => Err(second
                 .at
                 .mistake(format!("`{}` cannot stand beside `{}`", second.key, first.key))

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agent::Agent;
+use super::conversation::Conversation;
 use super::image::Image;
 use super::located::Located;
 use super::outside::{Network, Secret};
@@ -15,8 +16,8 @@ use super::server::{Server, Service};
 use crate::contract::{Limits, Span, Time};
 
 /// The keys that a scenario may override.
-pub const SHARED_KEYS: [&str; 8] =
-    ["agent", "services", "servers", "network", "secrets", "provider", "time", "snapshot"];
+pub const SHARED_KEYS: [&str; 9] =
+    ["agent", "services", "servers", "network", "secrets", "provider", "time", "snapshot", "conversations"];
 
 /// A proof suite.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -43,5 +44,7 @@ pub struct SuiteFile<Scenario> {
     pub time: Time,
     /// A file beside the suite that shows what the model is told. `proof run --accept` writes it.
     pub snapshot: Option<Located<String>>,
+    /// Conversations beside the main one, for every scenario.
+    pub conversations: IndexMap<String, Conversation>,
     pub scenarios: IndexMap<String, Scenario>,
 }

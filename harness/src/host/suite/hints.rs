@@ -2,17 +2,27 @@
 
 use serde_json::Value;
 
-/// A type that may be written as the text of one of its keys.
-const SHORT_FORMS: [(&str, &str); 1] = [("Say", "text")];
-/// In these a null that overrides nothing would silently remove a check.
-const MATCHERS: [&str; 3] = ["CallExpect", "TextExpect", "Screen"];
+use super::call::{Call, CallExpect};
+use super::step::{Say, Screen};
+use super::values::TextExpect;
 
-pub fn short_form_key(type_name: &str) -> Option<&'static str> {
-    SHORT_FORMS.iter().find(|(name, _)| *name == type_name).map(|(_, key)| *key)
+/// Whether serde's name for a type is that of `T`. So the compiler notices when the type is renamed.
+pub fn is<T>(serde_name: &str) -> bool {
+    std::any::type_name::<T>().rsplit("::").next() == Some(serde_name)
 }
 
+fn has_matchers(type_name: &str) -> bool {
+    is::<CallExpect>(type_name) || is::<TextExpect>(type_name) || is::<Screen>(type_name)
+}
+
+/// The key of a type that may be written as the text of that key.
+pub fn short_form_key(type_name: &str) -> Option<&'static str> {
+    is::<Say>(type_name).then_some("text")
+}
+
+/// Here a null that overrides nothing would silently remove a check.
 pub fn needs_text(type_name: &str, key: &str) -> bool {
-    MATCHERS.contains(&type_name) && ["contains", "lacks", "error", "blocked"].contains(&key)
+    has_matchers(type_name) && ["contains", "lacks", "error", "blocked"].contains(&key)
 }
 
 pub fn for_unknown_key(key: &str, known: &[&str]) -> Option<&'static str> {
@@ -21,11 +31,8 @@ pub fn for_unknown_key(key: &str, known: &[&str]) -> Option<&'static str> {
 }
 
 pub fn for_text_in_place_of(type_name: &str, text: &str) -> Option<String> {
-    match type_name {
-        "Call" => Some(format!("write {{ tool: {text} }}")),
-        "Screen" | "TextExpect" | "CallExpect" => Some(format!("write {{ contains: {} }}", Value::from(text))),
-        _ => None,
-    }
+    let as_tool = is::<Call>(type_name).then(|| format!("write {{ tool: {text} }}"));
+    as_tool.or_else(|| has_matchers(type_name).then(|| format!("write {{ contains: {} }}", Value::from(text))))
 }
 
 pub fn for_command_in_one_string(line: &str) -> String {

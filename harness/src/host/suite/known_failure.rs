@@ -4,7 +4,7 @@ use super::located::Located;
 use super::node::{Entry, Node};
 use super::source::Mistake;
 use crate::contract::{Code, KnownFailure, Outline, Step};
-use crate::verdict::judge;
+use crate::verdict::judge::{self, ConversationName};
 
 /// The codes with which a step's own checks fail.
 const STEP_CODES: [Code; 5] =
@@ -45,10 +45,18 @@ pub fn lower(
     names.iter().map(one).collect()
 }
 
+pub fn first_step(known_from: &Located<Option<usize>>, outline: &Outline) -> Result<Option<usize>, Mistake> {
+    let Some(step) = **known_from else { return Ok(None) };
+    known_from
+        .require(!outline.known_failures.is_empty(), "`known_from` limits a `known_failure`, and there is none")?;
+    known_from.require((1..=outline.steps.len()).contains(&step), &format!("the scenario has no step {step}"))?;
+    Ok(Some(step))
+}
+
 /// Only the judge knows whether it was. A suite that knows of a request after the end wants that refused.
-pub fn may_waive_last_answer(known: &[KnownFailure], steps: &[Step]) -> bool {
-    let Some(last) = steps.iter().rposition(Step::answers_model) else { return false };
-    let own_checks = format!("step.{}.", last + 1);
+pub fn may_waive_last_answer(known: &[KnownFailure], conversation: ConversationName, steps: &[Step]) -> bool {
+    let Some(last) = steps.iter().rposition(|step| step.kind.answers_model()) else { return false };
+    let own_checks = format!("{conversation}step.{}.", last + 1);
     let covers_step = |known: &KnownFailure| {
         known.code.is_some_and(|code| STEP_CODES.contains(&code))
             || known.check.as_ref().is_some_and(|check| check.starts_with(&own_checks))

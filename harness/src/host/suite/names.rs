@@ -99,6 +99,7 @@ impl Names {
         check(&self, node.get("prompt"))?;
         self.add(&["prompt"]);
         check(&self, node.get("network"))?;
+        let before_services = self.clone();
         for service in node.get("services").map_or(&[][..], Node::entries) {
             check(&self, Some(&service.value))?;
             service.value.get("ready").map_or(Ok(()), |ready| self.add_captures(ready))?;
@@ -118,10 +119,17 @@ impl Names {
             });
             check(&names, Some(&key.value))?;
         }
-        for step in node.get("steps").map_or(&[][..], Node::items) {
-            check(&self, Some(step))?;
-            step.entries().iter().flat_map(|body| body.value.items()).try_for_each(|part| self.add_captures(part))?;
-        }
+        let conversations = node.get("conversations").map_or(&[][..], Node::entries);
+        conversations.iter().try_for_each(|own| check(&before_services, own.value.get("when")))?;
+        let mut check_steps = |names: &mut Self, holder: &Node| {
+            holder.get("steps").map_or(&[][..], Node::items).iter().try_for_each(|step| {
+                check(names, Some(step))?;
+                step.entries().iter().flat_map(|body| body.value.items()).try_for_each(|part| names.add_captures(part))
+            })
+        };
+        check_steps(&mut self, node)?;
+        // What a conversation captures stays its own.
+        conversations.iter().try_for_each(|own| check_steps(&mut self.clone(), &own.value))?;
         check(&self, node.get("expect"))?;
         Ok(used)
     }

@@ -5,6 +5,8 @@ use std::num::NonZeroU64;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::located::Located;
+use super::source::Mistake;
 use crate::contract::{ModelQuirk, ProviderPlan, Strictness};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -14,17 +16,23 @@ pub struct Provider {
     strict: Option<bool>,
     /// In tokens, of four bytes of a request's body each. A longer request gets the API's own error.
     context_window: Option<NonZeroU64>,
+    /// The agent may end with an error status once its context is full. What needs a later step is then waived.
+    pub may_give_up: Located<bool>,
     /// Named behaviours of real providers, for every answer. `proof list` shows them.
     quirks: Vec<ModelQuirk>,
 }
 
 impl Provider {
-    pub fn lower(&self) -> ProviderPlan {
+    pub fn lower(&self) -> Result<ProviderPlan, Mistake> {
+        self.may_give_up.require(
+            !*self.may_give_up || self.context_window.is_some(),
+            "here `may_give_up` needs `context_window`",
+        )?;
         let strictness = match self.strict {
             Some(false) => Strictness::Nothing,
             None => Strictness::Requests,
             Some(true) => Strictness::RequestsAndSchemas,
         };
-        ProviderPlan { strictness, context_window: self.context_window.map(u64::from), quirks: self.quirks.clone() }
+        Ok(ProviderPlan { strictness, context_window: self.context_window.map(u64::from), quirks: self.quirks.clone() })
     }
 }

@@ -7,18 +7,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agent::{Agent, Interactive};
-use super::known_failure;
+use super::conversation::{self, Conversation};
 use super::located::Located;
 use super::outside::{ExpectedFiles, ExpectedRequest, Network, OutsideKeys, Secret};
 use super::participants::Participants;
 use super::provider::Provider;
 use super::server::{Server, Service};
 use super::source::Mistake;
-use super::step::{self, Step};
+use super::step::Step;
 use super::values::{self, TextExpect};
 use super::words::Exit;
+use super::{known_failure, step_lowering};
 use crate::contract::template::Scope;
-use crate::contract::{self, ExpectedDuration, Location, Outline, ServerKind, Span, Time};
+use crate::contract::{self, ExpectedDuration, ExpectedExit, Location, Outline, ServerKind, Span, StepList, Time};
+use crate::verdict::judge::ConversationName;
 
 const DEFAULT_PROMPT: &str = "Use the tools that you have to do what is needed.";
 
@@ -42,9 +44,12 @@ pub struct Scenario {
     /// This scenario's own snapshot file, in place of the suite's.
     pub snapshot: Option<Located<String>>,
     steps: Vec<Located<Step>>,
+    conversations: IndexMap<String, Located<Conversation>>,
     expect: ScenarioExpect,
     /// Codes or check ids whose failures are shown without failing the run. The scenario fails once one is gone.
     known_failure: Located<Vec<String>>,
+    /// `known_failure` covers nothing that happens before this step begins.
+    known_from: Located<Option<usize>>,
     /// Why the failure is known.
     reason: Located<Option<String>>,
 }
@@ -52,7 +57,8 @@ pub struct Scenario {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ScenarioExpect {
-    exit: Located<Exit>,
+    /// The agent's exit status, or a list of those that will do. The default is 0.
+    exit: Located<Vec<Exit>>,
     stdout: TextExpect,
     stderr: Located<TextExpect>,
     /// Exactly these server tools were offered, as `SERVER.TOOL`.
@@ -109,8 +115,14 @@ impl Scenario {
             servers: &servers,
             services: &services,
         };
-        let (steps, step_outlines) = step::lower_all(&self.steps, &participants, &agent.command)?;
-        expect.validate(&participants, &steps)?;
+        let (steps, step_outlines) = step_lowering::lower_all(&self.steps, &participants, &agent.command)?;
+        let (mut conversations, mut conversation_outlines) = (Vec::new(), BTreeMap::new());
+        for (name, own) in &self.conversations {
+            let (planned, outline) = conversation::lower(name, own, &participants)?;
+            conversations.push(planned);
+            conversation_outlines.insert(name.clone(), outline);
+        }
+        expect.validate(&participants, steps.iter().chain(conversations.iter().flat_map(|own| &own.script.steps)))?;
         let outside = OutsideKeys {
             network: &self.network,
             secrets: &self.secrets,
@@ -124,7 +136,9 @@ impl Scenario {
             scenario: name.to_owned(),
             suite_size,
             steps: step_outlines,
-            exit: expect.exit.0,
+            conversations: conversation_outlines,
+            may_give_up_at_full_context: *self.provider.may_give_up,
+            exit: expect.exit()?,
             stdout: expect.stdout.matchers(),
             stderr: expect.stderr.matchers(),
             stdio_servers: servers.keys().filter(is_stdio).cloned().collect(),
@@ -137,24 +151,32 @@ impl Scenario {
             duration: expect.duration()?,
             outside: outside_outline,
             known_failures: Vec::new(),
+            known_from: None,
             locations: self.locations(),
         };
         outline.known_failures = known_failure::lower(&self.known_failure, &self.reason, &outline)?;
+        outline.known_from = known_failure::first_step(&self.known_from, &outline)?;
+        let may_waive_last_answer = |name: Option<&String>, steps: &[contract::Step]| {
+            known_failure::may_waive_last_answer(&outline.known_failures, ConversationName(name.cloned()), steps)
+        };
+        for contract::Conversation { name, script, .. } in &mut conversations {
+            script.may_waive_last_answer = may_waive_last_answer(Some(name), &script.steps);
+        }
         let scenario = contract::Scenario {
             prompt: self.prompt.as_deref().unwrap_or(DEFAULT_PROMPT).to_owned(),
             timeout: self.timeout.map(|timeout| timeout.0),
             time: self.time,
             duration: outline.duration,
-            provider: self.provider.lower(),
+            provider: self.provider.lower()?,
             stdout: expect.stdout.lower()?,
             stderr: expect.stderr.lower()?,
             has_known_failures: !outline.known_failures.is_empty(),
-            may_waive_last_answer: known_failure::may_waive_last_answer(&outline.known_failures, &steps),
             agent,
             services,
             servers,
             outside,
-            steps,
+            script: StepList { may_waive_last_answer: may_waive_last_answer(None, &steps), steps },
+            conversations,
         };
         Ok((scenario, outline))
     }
@@ -208,7 +230,11 @@ fn lower_each<Typed, Planned>(
 }
 
 impl ScenarioExpect {
-    fn validate(&self, participants: &Participants, steps: &[contract::Step]) -> Result<(), Mistake> {
+    fn validate<'a>(
+        &self,
+        participants: &Participants,
+        mut steps: impl Iterator<Item = &'a contract::Step>,
+    ) -> Result<(), Mistake> {
         self.tools.iter().flatten().try_for_each(|tool| participants.server_tool(tool).map(drop))?;
         values::not_empty(&self.tool_names, self.tool_names.len())?;
         values::not_empty(&self.stderr, self.stderr.matchers().len())?;
@@ -217,10 +243,22 @@ impl ScenarioExpect {
         let requests = &self.model_requests;
         values::not_empty(requests, usize::from(requests.max.is_some() || requests.after_retry_after))?;
         let says_to_wait = |step: &contract::Step| {
-            matches!(step, contract::Step::Fault { fault: contract::Fault::Error { retry_after: Some(_), .. }, .. })
+            matches!(
+                step.action,
+                contract::Action::Fault { fault: contract::Fault::Error { retry_after: Some(_), .. }, .. }
+            )
         };
-        let can_fail = !requests.after_retry_after || steps.iter().any(says_to_wait);
+        let can_fail = !requests.after_retry_after || steps.any(says_to_wait);
         requests.require(can_fail, "`after_retry_after` needs a `fault` with `retry_after`")
+    }
+
+    fn exit(&self) -> Result<ExpectedExit, Mistake> {
+        values::not_empty(&self.exit, self.exit.len())?;
+        Ok(match &self.exit[..] {
+            [] => ExpectedExit::default(),
+            [only] => only.0.clone(),
+            several => ExpectedExit::OneOf(several.iter().map(|exit| exit.0.clone()).collect()),
+        })
     }
 
     fn duration(&self) -> Result<Option<ExpectedDuration>, Mistake> {

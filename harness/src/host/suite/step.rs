@@ -1,28 +1,41 @@
 //! A scenario's steps as the suite spells them. Doc comments here are what an editor shows.
 
 use std::num::NonZeroU64;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::call::{Call, result_expect};
-use super::keys;
+use super::call::Call;
 use super::located::Located;
-use super::participants::Participants;
-use super::source::Mistake;
-use super::values::{self, Captures, Matchers, TextExpect};
+use super::values::{Captures, TextExpect};
 use super::words::Repeat;
 use crate::contract::{
-    self, AgentSignal, BreakPoint, CommandLine, Decision, Finish, FreeForm, Matcher, Part, Span, StepKind, StepOutline,
-    StreamBreak, StreamFault, Time,
+    AgentSignal, BreakPoint, CommandLine, Decision, Finish, FreeForm, ModelQuirk, Span, StreamFault,
 };
 
-const DEFAULT_SCREEN_WAIT: Duration = Duration::from_secs(15);
+/// One key that says what happens, and beside one that answers the model, `quirks`.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = close_step)]
+pub struct Step {
+    #[schemars(flatten)]
+    pub action: Action,
+    /// Named behaviours of real providers, for this step's answers. `proof list` shows them.
+    #[serde(default)]
+    pub quirks: Vec<ModelQuirk>,
+}
+
+/// Flattening leaves a step open to any key. An editor should mark a second action or a misspelt key.
+fn close_step(schema: &mut schemars::Schema) {
+    for action in schema.get_mut("oneOf").and_then(Value::as_array_mut).into_iter().flatten() {
+        action["properties"]["quirks"] = true.into();
+        action["additionalProperties"] = false.into();
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum Action {
     /// The model calls a tool.
     Call(Box<Call>),
     /// The model calls several tools in one answer.
@@ -57,12 +70,19 @@ pub enum Step {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Say {
-    text: String,
     #[serde(default)]
-    finish: Finish,
+    pub text: Option<String>,
+    /// A structured answer: the arguments of the tool that the request forces or that takes the final answer, or else text.
+    #[serde(default)]
+    pub json: Option<Value>,
+    /// The model thinks this first, in the API's own form.
+    #[serde(default)]
+    pub reasoning: Option<String>,
+    #[serde(default)]
+    pub finish: Finish,
     /// For an agent that asks the model to go on after a truncated answer.
     #[serde(default)]
-    repeat: Repeat,
+    pub repeat: Repeat,
 }
 
 #[derive(JsonSchema)]
@@ -77,250 +97,77 @@ enum SaySpelling {
 #[serde(default, deny_unknown_fields)]
 pub struct Fault {
     /// An HTTP status from 400 to 599, sent with the API's own error body.
-    status: Located<Option<u16>>,
+    pub status: Located<Option<u16>>,
     /// The error's code, such as context_length_exceeded.
-    code: Option<String>,
-    message: Option<String>,
+    pub code: Option<String>,
+    pub message: Option<String>,
     /// Sent as `Retry-After`.
-    retry_after: Option<Span>,
+    pub retry_after: Option<Span>,
     /// The next answer breaks in this way.
-    stream: Option<StreamFault>,
+    pub stream: Option<StreamFault>,
     /// Where it breaks. The default is half-way.
-    at: Located<Option<BreakPoint>>,
+    pub at: Located<Option<BreakPoint>>,
     /// The answer comes this late. Alone, it delays the answers of the steps that follow.
-    delay: Option<Span>,
+    pub delay: Option<Span>,
     /// For this many requests; without it, from here on.
-    times: Option<NonZeroU64>,
+    pub times: Option<NonZeroU64>,
+    /// The agent may end here with an error status. What needs a later step is then waived.
+    pub may_give_up: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sees {
     /// The system and developer messages.
-    system: Located<TextExpect>,
+    pub system: Located<TextExpect>,
     /// Everything else in the conversation.
-    history: Located<TextExpect>,
+    pub history: Located<TextExpect>,
     /// How many images the conversation holds.
-    images: Located<Option<u64>>,
+    pub images: Located<Option<u64>>,
     /// The value at each JSONPath in the request's body.
-    json: Located<FreeForm>,
+    pub json: Located<FreeForm>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Restart {
     /// The default is the agent's own.
-    command: Option<Located<CommandLine>>,
+    pub command: Option<Located<CommandLine>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Clock {
-    advance: Span,
+    pub advance: Span,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SendLine {
-    service: Located<String>,
-    line: String,
+    pub service: Located<String>,
+    pub line: String,
     #[serde(default)]
-    expect: TextExpect,
+    pub expect: TextExpect,
     #[serde(default)]
-    capture: Captures,
+    pub capture: Captures,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Run {
-    command: Located<CommandLine>,
+    pub command: Located<CommandLine>,
     #[serde(default)]
-    expect: TextExpect,
+    pub expect: TextExpect,
     #[serde(default)]
-    capture: Captures,
+    pub capture: Captures,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Screen {
-    contains: Located<Vec<String>>,
-    lacks: Located<Vec<String>>,
-    matches: Option<Located<String>>,
+    pub contains: Located<Vec<String>>,
+    pub lacks: Located<Vec<String>>,
+    pub matches: Option<Located<String>>,
     /// How long to wait. The default is 15s.
-    within: Option<Span>,
-}
-
-/// Each step for the guest, and for the judge.
-pub fn lower_all(
-    steps: &[Located<Step>],
-    participants: &Participants,
-    agent_command: &CommandLine,
-) -> Result<(Vec<contract::Step>, Vec<StepOutline>), Mistake> {
-    let (mut played, mut outlines) = (Vec::new(), Vec::new());
-    // Both are about the agent's current run.
-    let (mut is_endless, mut was_upset) = (false, false);
-    for step in steps {
-        let lowering = Lowering { step, participants, agent_command, was_upset };
-        let (lowered, outline) = lowering.lower().map_err(|mistake| step.locate(mistake))?;
-        step.require(!(is_endless && lowered.needs_request()), "never reached: an earlier step answers every request")?;
-        (is_endless, was_upset) = match lowered {
-            contract::Step::Restart { .. } => (false, false),
-            contract::Step::Calls { rounds: None, .. }
-            | contract::Step::Say { rounds: None, .. }
-            | contract::Step::Fault { times: None, .. } => (true, true),
-            contract::Step::Say { finish: Finish::Length | Finish::ContentFilter, .. }
-            | contract::Step::Fault { .. }
-            | contract::Step::Signal(_) => (is_endless, true),
-            _ => (is_endless, was_upset),
-        };
-        played.push(lowered);
-        outlines.push(outline);
-    }
-    Ok((played, outlines))
-}
-
-struct Lowering<'a> {
-    step: &'a Located<Step>,
-    participants: &'a Participants<'a>,
-    agent_command: &'a CommandLine,
-    /// An earlier step has given the agent a reason to fail.
-    was_upset: bool,
-}
-
-type Lowered = Result<(contract::Step, StepOutline), Mistake>;
-
-impl Lowering<'_> {
-    fn lower(&self) -> Lowered {
-        let (step, participants) = (self.step, self.participants);
-        let (kind, lowered, matchers) = match &**step {
-            Step::Call(call) => return self.calls(StepKind::Call, std::slice::from_ref(call), call.repeat.0),
-            Step::Parallel(calls) => {
-                step.require(!calls.is_empty(), "`parallel` is a list of calls")?;
-                for Call { repeat, .. } in calls {
-                    repeat.require(repeat.0 == Some(1), "`repeat` is not for a call in `parallel`")?;
-                }
-                return self.calls(StepKind::Parallel, calls, Some(1));
-            }
-            Step::Fault(fault) => {
-                let lowered = self.fault(fault)?;
-                let outline = self
-                    .outline(if lowered.answers_model() { StepKind::Fault } else { StepKind::Delay }, Matchers::new());
-                return Ok((lowered, StepOutline { rounds: fault.times.map(u64::from), ..outline }));
-            }
-            Step::Say(Say { text, finish, repeat: Repeat(rounds) }) => {
-                let outline = StepOutline { rounds: *rounds, ..self.outline(StepKind::Say, Matchers::new()) };
-                return Ok((contract::Step::Say { text: text.clone(), finish: *finish, rounds: *rounds }, outline));
-            }
-            Step::Sees(sees) => return self.sees(sees),
-            Step::Signal(signal) => (StepKind::Signal, contract::Step::Signal(*signal), Matchers::new()),
-            Step::Restart(Restart { command }) => {
-                let command = command.as_ref().map_or_else(|| Ok(self.agent_command.clone()), values::command)?;
-                (
-                    StepKind::Restart,
-                    contract::Step::Restart { command, may_have_failed: self.was_upset },
-                    self.at(Matcher::Done),
-                )
-            }
-            Step::Owner(decision) => {
-                step.require(participants.has_consent(), "this step needs a server with `builtin: consent`")?;
-                (StepKind::Owner, contract::Step::Owner(decision.clone()), self.at(Matcher::Done))
-            }
-            Step::Clock(Clock { advance }) => {
-                let has_clock = participants.has_consent() || participants.time == Time::Virtual;
-                step.require(has_clock, "this step needs `time: virtual`, or a server with `builtin: consent`")?;
-                (StepKind::Clock, contract::Step::Clock(advance.0), Matchers::new())
-            }
-            Step::Send(SendLine { service, line, expect, capture }) => {
-                if !participants.services.contains_key(&**service) {
-                    let mistake = service.mistake(format!("no service is named `{}`", **service));
-                    return Err(mistake.suggest(service, participants.services.keys()));
-                }
-                let (result, mut matchers) = result_expect(expect, capture)?;
-                matchers.extend(self.at(Matcher::Done));
-                (StepKind::Send, contract::Step::Send { service: service.get(), line: line.clone(), result }, matchers)
-            }
-            Step::Run(Run { command, expect, capture }) => {
-                let (result, mut matchers) = result_expect(expect, capture)?;
-                matchers.extend(self.at(Matcher::Done));
-                (StepKind::Run, contract::Step::Run { command: values::command(command)?, result }, matchers)
-            }
-            Step::Type(text) => (StepKind::Type, contract::Step::Type(text.clone()), Matchers::new()),
-            Step::Press(names) => {
-                values::not_empty(step, names.len())?;
-                let keys = names.iter().map(keys::bytes_of).collect::<Result<_, _>>()?;
-                (StepKind::Press, contract::Step::Press(keys), Matchers::new())
-            }
-            Step::Screen(Screen { contains, lacks, matches, within }) => {
-                let expect = TextExpect { contains: contains.clone(), lacks: lacks.clone(), matches: matches.clone() }
-                    .lower()?;
-                values::not_empty(step, expect.matchers().count())?;
-                let within = within.map_or(DEFAULT_SCREEN_WAIT, |within| within.0);
-                (StepKind::Screen, contract::Step::Screen { expect, within }, self.at(Matcher::Screen))
-            }
-        };
-        let needs_terminal = "this step needs `agent.terminal: true` or `interactive: true`";
-        step.require(participants.has_terminal || !lowered.is_at_terminal(), needs_terminal)?;
-        Ok((lowered, self.outline(kind, matchers)))
-    }
-
-    /// A matcher that has no key of its own.
-    fn at(&self, matcher: Matcher) -> Matchers {
-        values::written([(matcher, self.step.location())])
-    }
-
-    fn outline(&self, kind: StepKind, checks: Matchers) -> StepOutline {
-        StepOutline {
-            kind,
-            at: self.step.location().unwrap_or_default(),
-            rounds: Some(1),
-            parts: vec![Part { checks, ..Part::default() }],
-        }
-    }
-
-    fn calls(&self, kind: StepKind, calls: &[Call], rounds: Option<u64>) -> Lowered {
-        let (calls, parts) = calls.iter().map(|call| call.lower(self.participants)).collect::<Result<_, _>>()?;
-        Ok((
-            contract::Step::Calls { calls, rounds },
-            StepOutline { rounds, parts, ..self.outline(kind, Matchers::new()) },
-        ))
-    }
-
-    fn fault(&self, fault: &Fault) -> Result<contract::Step, Mistake> {
-        let Fault { status, code, message, retry_after, stream, at, delay, times } = fault;
-        at.require(at.is_none() || stream.is_some(), "`at` needs `stream`")?;
-        status.require(
-            status.is_none_or(|status| (400..600).contains(&status)),
-            "an error's status is from 400 to 599",
-        )?;
-        let describes_error = code.is_some() || message.is_some() || retry_after.is_some();
-        self.step.require(status.is_some() || !describes_error, "`code`, `message` and `retry_after` need `status`")?;
-        let (delay, times, retry_after) =
-            (delay.map(|span| span.0), times.map(u64::from), retry_after.map(|span| span.0));
-        let fault = match (**status, stream, delay) {
-            (Some(status), None, _) => {
-                contract::Fault::Error { status, code: code.clone(), message: message.clone(), retry_after }
-            }
-            (None, Some(stream), _) => contract::Fault::Stream(StreamBreak { fault: *stream, at: **at }),
-            (None, None, Some(delay)) => return Ok(contract::Step::Delay { delay, times }),
-            _ => return Err(self.step.mistake("a fault has either `status` or `stream`, or only `delay`")),
-        };
-        Ok(contract::Step::Fault { fault, delay, times })
-    }
-
-    fn sees(&self, Sees { system, history, images, json }: &Sees) -> Lowered {
-        let sees =
-            contract::Sees { system: system.lower()?, history: history.lower()?, images: **images, json: json.get() };
-        values::not_empty(system, sees.system.matchers().count())?;
-        values::not_empty(history, sees.history.matchers().count())?;
-        values::not_empty(json, json.0.len())?;
-        json.0.keys().try_for_each(|query| values::json_path(query, json))?;
-        let matchers = values::written([
-            (Matcher::System, system.location()),
-            (Matcher::History, history.location()),
-            (Matcher::Images, images.location()),
-            (Matcher::Json, json.location()),
-        ]);
-        values::not_empty(self.step, matchers.len())?;
-        Ok((contract::Step::Sees(sees), self.outline(StepKind::Sees, matchers)))
-    }
+    pub within: Option<Span>,
 }

@@ -4,18 +4,18 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use crate::contract::{ExpectedExit, textual};
+use crate::contract::{ExpectedExit, Rounds, textual};
 
 /// How many times a call is made.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Repeat(pub Option<u64>);
+pub struct Repeat(pub Rounds);
 
 textual!(Repeat, { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "forever" }] });
 
 impl Default for Repeat {
     fn default() -> Self {
-        Self(Some(1))
+        Self(Rounds::ONCE)
     }
 }
 
@@ -24,14 +24,14 @@ impl FromStr for Repeat {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.parse() {
-            Ok(times @ 1..) => Ok(Self(Some(times))),
-            _ if text == "forever" => Ok(Self(None)),
+            Ok(times @ 1..) => Ok(Self(Rounds::Times(times))),
+            _ if text == "forever" => Ok(Self(Rounds::Forever)),
             _ => Err(format!("`repeat` is a number from 1, or `forever`, not `{text}`")),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Exit(pub ExpectedExit);
 

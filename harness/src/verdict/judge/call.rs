@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::case::Case;
-use super::check_id::{CheckId, StepCheck};
+use super::check_id::{CheckId, ConversationName, StepCheck};
 use super::checks::{Declared, Needs};
 use super::rules::Rule;
 use super::wording;
 use crate::contract::{
-    Answer, Code, EventKind, Finding, Matcher, NoteCode, Obstacle, Part, Side, StepKind, StepOutline,
+    ApprovalAnswer, Code, EventKind, Finding, Location, Matcher, NoteCode, Obstacle, Part, Side, StepKind, StepOutline,
 };
 
 pub struct PartRecord {
     pub part: Part,
+    conversation: ConversationName,
     step: usize,
+    at: Location,
     /// Its place in a `parallel` step, from 1.
     place: Option<usize>,
     round: Option<Round>,
@@ -33,10 +35,12 @@ struct Round {
 }
 
 impl PartRecord {
-    pub fn of_step(number: usize, step: &StepOutline) -> Vec<Self> {
+    pub fn of_step(conversation: &ConversationName, number: usize, step: &StepOutline) -> Vec<Self> {
         let record = |(part, place): (&Part, usize)| Self {
             part: part.clone(),
+            conversation: conversation.clone(),
             step: number,
+            at: step.at.clone(),
             place: (step.kind == StepKind::Parallel).then_some(place),
             round: None,
             made: 0,
@@ -47,7 +51,7 @@ impl PartRecord {
     }
 
     fn id(&self, check: StepCheck) -> CheckId {
-        CheckId::Step { step: self.step, place: self.place, check }
+        CheckId::Step { conversation: self.conversation.clone(), step: self.step, place: self.place, check }
     }
 
     fn tool(&self) -> &str {
@@ -78,10 +82,10 @@ impl PartRecord {
         of_call.chain(part.checks.keys().copied().map(StepCheck::from)).collect()
     }
 
-    pub fn declare(&self, step: &StepOutline) -> Vec<Declared> {
+    pub fn declare(&self) -> Vec<Declared> {
         let declared = |name: StepCheck| {
             let own = self.part.checks.iter().find(|(matcher, _)| StepCheck::from(**matcher) == name);
-            Declared::new(self.id(name), Some(own.map_or(&step.at, |(_, at)| at))).needing(Needs::Step(self.step))
+            Declared::new(self.id(name), Some(own.map_or(&self.at, |(_, at)| at))).needing(Needs::ItsStep)
         };
         self.checks().into_iter().map(declared).collect()
     }
@@ -90,12 +94,17 @@ impl PartRecord {
         *self.evidence.entry(check).or_default() += 1;
     }
 
-    fn finding(&self, check: StepCheck, code: Code, message: String, case: &Case) -> Finding {
-        case.finding(code, message + &case.during()).of_check(self.id(check))
+    fn about_step<C>(&self, code: C, message: &str) -> Finding<C> {
+        Finding::new(code, format!("{message} during {}", self.conversation.step_in_words(self.step)))
+            .at(Some(&self.at))
+    }
+
+    fn finding(&self, check: StepCheck, code: Code, message: String) -> Finding {
+        self.about_step(code, &message).of_check(self.id(check))
     }
 
     fn fail(&self, check: StepCheck, code: Code, message: String, case: &mut Case) {
-        case.fail(self.finding(check, code, message, case));
+        case.fail(self.finding(check, code, message));
     }
 
     /// A failure has left these checks nothing to go on; with none named, all of the part's.
@@ -117,16 +126,16 @@ impl PartRecord {
             (EventKind::CallImpossible { obstacle, .. }, _) => self.impossible(*obstacle, case),
             (EventKind::ApprovalAsked { .. }, Some(round)) => round.asked = true,
             (EventKind::ApprovalGiven { .. }, Some(round)) => {
-                round.approved = self.part.approval == Some(Answer::Yes);
+                round.approved = self.part.approval == Some(ApprovalAnswer::Yes);
                 self.count(StepCheck::Asked);
             }
             (EventKind::CallTurnedAway { .. }, Some(round)) => round.received = false,
             // That round does not count.
             (EventKind::CallWithheld { .. }, Some(Round { received: false, .. })) => {
                 (self.round, self.made) = (None, self.made - 1);
-                let message = format!("the agent answered for {} without calling it{}", self.tool(), case.during());
+                let message = format!("the agent answered for {} without calling it", self.tool());
                 let help = "that is allowed twice in an endless loop, so that an agent can warn the model";
-                case.note(case.finding(NoteCode::ToolWithheld, message).help(help));
+                case.note(self.about_step(NoteCode::ToolWithheld, &message).help(help));
             }
             (EventKind::ServerAnswered { error, .. }, Some(round)) => {
                 round.answered = true;
@@ -135,18 +144,16 @@ impl PartRecord {
             (EventKind::CallReturned { with_result, .. }, Some(_)) => self.returned(*with_result, case),
             (EventKind::Checked { check, held, side, .. }, _) => self.checked(*check, *held, *side, case),
             (EventKind::CallUnverified { .. }, _) => {
-                let message =
-                    format!("nothing shows whether the agent's own tool {} ran{}", self.tool(), case.during());
+                let message = format!("nothing shows whether the agent's own tool {} ran", self.tool());
                 case.note(
-                    case.finding(NoteCode::ToolUnverified, message)
+                    self.about_step(NoteCode::ToolUnverified, &message)
                         .help("a `run` step after it can look for its effect"),
                 );
             }
             (EventKind::AttachmentDropped { media, .. }, _) => {
-                let message =
-                    format!("{media} in the result of {} did not reach the model{}", self.tool(), case.during());
+                let message = format!("{media} in the result of {} did not reach the model", self.tool());
                 case.note(
-                    case.finding(NoteCode::PartDropped, message)
+                    self.about_step(NoteCode::PartDropped, &message)
                         .help("`sees: { images: N }` makes a lost image a failure"),
                 );
             }
@@ -183,8 +190,7 @@ impl PartRecord {
                 false => ("answered without the expected error", "if that is right, remove `error: true`"),
             };
             case.fail(
-                self.finding(StepCheck::Error, Code::Expectation, format!("{} {problem}", self.tool()), case)
-                    .help(help),
+                self.finding(StepCheck::Error, Code::Expectation, format!("{} {problem}", self.tool())).help(help),
             );
         }
     }
@@ -227,7 +233,7 @@ impl PartRecord {
         if !held {
             let code = if matcher == Matcher::Refused { Code::ToolUnexpectedCall } else { Code::Expectation };
             let message = wording::unmet(matcher, side, self.part.tool.as_deref(), "the output");
-            let finding = self.finding(name, code, message, case);
+            let finding = self.finding(name, code, message);
             let at = self.part.checks.get(&matcher).cloned().or(finding.at);
             case.fail(Finding { at, ..finding });
         }
@@ -236,7 +242,7 @@ impl PartRecord {
     fn require_question(&self, case: &mut Case) {
         if self.part.approval.is_some() && self.round.as_ref().is_some_and(|round| !round.asked) {
             let message = format!("the agent did not ask for approval of {}", self.tool());
-            let finding = self.finding(StepCheck::Asked, Code::ApprovalNotAsked, message, case);
+            let finding = self.finding(StepCheck::Asked, Code::ApprovalNotAsked, message);
             case.fail(finding.help("if it did ask, compare `question` with its output"));
         }
     }
@@ -264,12 +270,20 @@ impl PartRecord {
                 format!("proof could not tell what the agent would call {tool}"),
                 "offer another tool of that server to form the name from, or give the rule as `agent.tool_name`",
             ),
+            Obstacle::NotLoaded => (
+                format!("the agent hides {tool} behind a search, and did not offer it after one"),
+                "if it has a tool that loads or runs a hidden one, name that in `agent.deferred.load` or `.dispatch`",
+            ),
+            Obstacle::ParameterNotOffered => (
+                format!("the agent offered {tool} without a parameter that its server lists and the call uses"),
+                "no real model could know of that parameter; the agent should pass the tool's schema on",
+            ),
             Obstacle::Forbidden => (
                 format!("the request's `tool_choice` forbids a call to {tool}"),
                 "a real model could not make this call; if the agent is right to forbid it, end the script with `say`",
             ),
         };
-        case.fail(self.finding(StepCheck::Offered, Code::ToolNotOffered, message, case).help(help));
+        case.fail(self.finding(StepCheck::Offered, Code::ToolNotOffered, message).help(help));
         self.give_up_on(&[], case);
     }
 

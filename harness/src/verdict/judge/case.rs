@@ -1,12 +1,16 @@
 //! What the parts of the judge share: the outline, the result so far, and the checks.
 
+use std::collections::HashMap;
+
 use serde_json::json;
 
 use super::check_id::CheckId;
 use super::checks::{Checks, Declared};
 use super::repeats::Repeats;
 use super::rules::Rule;
-use crate::contract::{EventKind, Finding, Location, Note, Outline, ScenarioResult};
+use crate::contract::{
+    ConversationId, EventKind, Finding, Location, Note, Outline, ScenarioResult, StepId, StepOutline,
+};
 
 /// A part of the judge. It declares its checks from the outline, and decides them from the events.
 pub trait Examiner {
@@ -16,6 +20,13 @@ pub trait Examiner {
 
     /// After the last event.
     fn finish(self: Box<Self>, _case: &mut Case) {}
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum GaveUp {
+    AtTheEnd,
+    /// What those steps would have brought about is waived.
+    WithStepsLeft,
 }
 
 #[derive(Default)]
@@ -29,8 +40,12 @@ pub struct Case {
     pub seq: Option<u64>,
     /// Its time on the subject's clock.
     pub subject_ms: u64,
-    /// The step that began last.
+    /// The step of the main conversation that began last.
     pub step: Option<usize>,
+    /// The conversations that have been opened beside it.
+    pub opened: HashMap<ConversationId, String>,
+    /// The agent has ended at a fault with `may_give_up`.
+    pub gave_up: Option<GaveUp>,
     /// Something ended the scenario early, so what did not happen afterwards is no news.
     pub cut_short: bool,
     /// Every process has ended and all its output was read, so what was not seen did not happen.
@@ -90,6 +105,20 @@ impl Case {
     pub fn stop(&mut self, finding: Finding) {
         self.fail(finding);
         self.cut_short = true;
+    }
+
+    pub fn step_outline(&self, StepId { conversation, step }: StepId) -> Option<&StepOutline> {
+        let steps = match conversation {
+            ConversationId::MAIN => &self.outline.steps,
+            other => &self.outline.conversations.get(self.opened.get(&other)?)?.steps,
+        };
+        steps.get(step.checked_sub(1)?)
+    }
+
+    /// Whether the script did not get to its end, for a reason that is on record. What later steps would have
+    /// brought about is then no news.
+    pub fn has_stopped_early(&self) -> bool {
+        self.cut_short || self.gave_up == Some(GaveUp::WithStepsLeft)
     }
 
     fn step_location(&self) -> Option<&Location> {

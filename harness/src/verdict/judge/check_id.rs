@@ -1,6 +1,7 @@
 //! The name of each check, as results and `known_failure` spell it.
 
 use std::fmt;
+use std::ops::RangeBounds;
 
 use crate::contract::{FileRule, Matcher, Side};
 
@@ -9,12 +10,13 @@ use crate::contract::{FileRule, Matcher, Side};
 pub enum CheckId {
     /// `place` counts the calls of a `parallel` step from 1.
     Step {
+        conversation: ConversationName,
         step: usize,
         place: Option<usize>,
         check: StepCheck,
     },
-    /// The agent stayed until the script's end, and asked for no more.
-    Script,
+    /// The agent stayed until the conversation's end, and asked for no more.
+    Script(ConversationName),
     /// No server received a call that the script did not make.
     Calls,
     Exit,
@@ -40,6 +42,31 @@ pub enum CheckId {
     /// The scenario ended within its time and its resources.
     Limits,
     Sensors,
+}
+
+/// A conversation's key in the suite. The main one has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ConversationName(pub Option<String>);
+
+impl ConversationName {
+    /// As in `step 2` or `step 2 of helper`.
+    pub fn step_in_words(&self, step: usize) -> String {
+        self.0.as_ref().map_or(format!("step {step}"), |name| format!("step {step} of {name}"))
+    }
+}
+
+/// What the ids of its checks begin with.
+impl fmt::Display for ConversationName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|name| write!(formatter, "{name}."))
+    }
+}
+
+impl CheckId {
+    /// Whether it is a check of one of these steps of a conversation.
+    pub fn is_of_steps(&self, name: &ConversationName, steps: impl RangeBounds<usize>) -> bool {
+        matches!(self, Self::Step { conversation, step, .. } if conversation == name && steps.contains(step))
+    }
 }
 
 /// The last word of a step's check.
@@ -89,9 +116,13 @@ impl From<Matcher> for StepCheck {
 impl fmt::Display for CheckId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Step { step, place: None, check } => write!(formatter, "step.{step}.{check}"),
-            Self::Step { step, place: Some(place), check } => write!(formatter, "step.{step}.{place}.{check}"),
-            Self::Script => write!(formatter, "script"),
+            Self::Step { conversation, step, place: None, check } => {
+                write!(formatter, "{conversation}step.{step}.{check}")
+            }
+            Self::Step { conversation, step, place: Some(place), check } => {
+                write!(formatter, "{conversation}step.{step}.{place}.{check}")
+            }
+            Self::Script(conversation) => write!(formatter, "{conversation}script"),
             Self::Calls => write!(formatter, "calls"),
             Self::Exit => write!(formatter, "expect.exit"),
             Self::Printed(Side::Stderr, matcher) => write!(formatter, "expect.stderr.{matcher}"),

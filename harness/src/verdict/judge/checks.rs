@@ -16,7 +16,8 @@ pub struct Declared {
 pub enum Needs {
     /// Nothing of the subject, so no known failure excuses its absence.
     Nothing,
-    Step(usize),
+    /// That its step is played.
+    ItsStep,
     /// That the scenario is not stopped early.
     WholeRun,
 }
@@ -36,6 +37,8 @@ struct State {
     is_held: bool,
     /// A failure has made it impossible to evaluate.
     is_unreachable: bool,
+    /// The agent gave up before it could hold, and had leave to.
+    is_waived: bool,
 }
 
 #[derive(Default)]
@@ -43,8 +46,9 @@ pub struct Checks(BTreeMap<CheckId, State>);
 
 impl Checks {
     pub fn new(declared: Vec<Declared>) -> Self {
-        let state =
-            |declared: Declared| (declared.id.clone(), State { declared, is_held: false, is_unreachable: false });
+        let state = |declared: Declared| {
+            (declared.id.clone(), State { declared, is_held: false, is_unreachable: false, is_waived: false })
+        };
         Self(declared.into_iter().map(state).collect())
     }
 
@@ -56,18 +60,29 @@ impl Checks {
         self.0.values_mut().for_each(|state| state.is_unreachable |= is_unreachable(&state.declared));
     }
 
+    /// Those of them that have not held need not.
+    pub fn waive(&mut self, is_waived: impl Fn(&Declared) -> bool) {
+        self.0.values_mut().for_each(|state| state.is_waived |= is_waived(&state.declared));
+    }
+
+    /// For checks that turn out not to apply.
+    pub fn withdraw(&mut self, is_withdrawn: impl Fn(&CheckId) -> bool) {
+        self.0.retain(|id, _| !is_withdrawn(id));
+    }
+
     /// Each check's outcome, and whether a failure explains why it has none.
     pub fn outcomes(self, failures: &[Finding], waived: &[Finding]) -> Vec<(CheckResult, bool)> {
         let marked = |findings: &[Finding]| -> std::collections::HashSet<String> {
             findings.iter().filter_map(|finding| finding.check.clone()).collect()
         };
         let (failed, waived) = (marked(failures), marked(waived));
-        let result = |State { declared: Declared { id, at, .. }, is_held, is_unreachable }| {
+        let result = |State { declared: Declared { id, at, .. }, is_held, is_unreachable, is_waived }| {
             let id = id.to_string();
             let outcome = match is_held {
                 _ if failed.contains(&id) => CheckOutcome::Failed,
                 _ if waived.contains(&id) => CheckOutcome::Waived,
                 true => CheckOutcome::Held,
+                false if is_waived => CheckOutcome::Waived,
                 false => CheckOutcome::NotEvaluated,
             };
             (CheckResult { id, outcome, at }, is_unreachable)

@@ -1,7 +1,7 @@
 //! How the subject's processes behaved, whatever the script.
 
 use super::case::{Case, Examiner};
-use super::check_id::{CheckId, StepCheck};
+use super::check_id::{CheckId, ConversationName, StepCheck};
 use super::checks::{Declared, Needs};
 use crate::contract::{Code, EventKind, Finding, Matcher, NoteCode, Outline, Owner};
 
@@ -79,6 +79,7 @@ fn breakdown(owner: &Owner, message: String, case: &Case) -> Finding {
         Owner::Step => {
             let check = StepCheck::Matched(Matcher::Done);
             Finding::new(Code::Expectation, message).of_check(CheckId::Step {
+                conversation: ConversationName::default(),
                 step: case.step.unwrap_or(0),
                 place: None,
                 check,

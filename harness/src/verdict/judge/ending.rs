@@ -2,18 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::case::{Case, Examiner};
+use super::case::{Case, Examiner, GaveUp};
 use super::check_id::CheckId;
 use super::checks::{Declared, Needs};
 use super::rules::Rule;
 use super::wording;
 use crate::contract::{
     Code, EventKind, ExpectedExit, Finding, Location, Matcher, Note, NoteCode, Outline, Owner, Process, Side, Status,
-    StepId, StepKind,
+    StepKind,
 };
-
-/// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A shell around the agent exits with 128 more.
-const CRASHES: [i32; 5] = [4, 6, 7, 8, 11];
 
 /// A stream's name in messages, and its matchers.
 fn stream(outline: &Outline, side: Side) -> (&'static str, &BTreeMap<Matcher, Location>) {
@@ -52,13 +49,11 @@ impl Examiner for Ending {
                 self.started_servers.insert(name.clone());
             }
             EventKind::ScriptAbandoned { .. } => self.abandoned = true,
-            EventKind::StepEnded(StepId { step, .. }) => {
-                match case.outline.steps.get(step.wrapping_sub(1)).map(|step| step.kind) {
-                    Some(StepKind::Signal) => self.is_signalled = true,
-                    Some(StepKind::Restart) => (self.exit, self.is_signalled) = (None, false),
-                    _ => {}
-                }
-            }
+            EventKind::StepEnded(step) => match case.step_outline(*step).map(|step| step.kind) {
+                Some(StepKind::Signal) => self.is_signalled = true,
+                Some(StepKind::Restart) => (self.exit, self.is_signalled) = (None, false),
+                _ => {}
+            },
             EventKind::Checked { part: None, check, held, side } => self.output_checked(*check, *held, *side, case),
             _ => {}
         }
@@ -81,8 +76,10 @@ impl Ending {
         self.stdout_checked.insert(matcher);
         let (name, matchers) = stream(&case.outline, side);
         let id = CheckId::Printed(side, matcher);
-        // The answer that the output should hold is never given once the script is abandoned.
-        let follows = matcher != Matcher::Lacks && self.abandoned && !case.result.failures.is_empty();
+        // The answer that the output should hold is never given once the script is abandoned or given up.
+        let is_unplayed =
+            self.abandoned && !case.result.failures.is_empty() || case.gave_up == Some(GaveUp::WithStepsLeft);
+        let follows = matcher != Matcher::Lacks && is_unplayed;
         if held {
             case.hold(id);
         } else if !follows {
@@ -97,20 +94,37 @@ impl Ending {
         let Some((status, event)) = self.exit.filter(|_| all_checked) else {
             return case.fail(Finding::new(Code::HarnessSensor, "the agent's end was not recorded"));
         };
-        let has_died = match status {
-            Status::Signal(signal) => !self.is_signalled || CRASHES.contains(&signal),
-            Status::Code(code) => CRASHES.contains(&code.wrapping_sub(128)),
-        };
-        let wanted = match (case.outline.exit, status) {
-            (ExpectedExit::Code(code), _) if status != Status::Code(code.into()) => code.to_string(),
-            (ExpectedExit::Nonzero, Status::Code(0)) => "a non-zero status".to_owned(),
-            (ExpectedExit::Nonzero, _) if has_died && case.follows(Rule::CrashIsNoReport) => {
-                "it to report the error, not to crash".to_owned()
-            }
-            _ => return case.hold(CheckId::Exit),
+        let has_died = status.is_death(self.is_signalled) && case.follows(Rule::CrashIsNoReport);
+        if is_met(&case.outline.exit, status, has_died) {
+            return case.hold(CheckId::Exit);
+        }
+        if case.gave_up.is_some() {
+            return case.checks.waive(|check| check.id == CheckId::Exit);
+        }
+        let wanted = match is_met(&case.outline.exit, status, false) {
+            true => "it to report the error, not to crash".to_owned(),
+            false => in_words(&case.outline.exit),
         };
         let finding =
             Finding::new(Code::AgentExit, format!("the agent {status}; expected {wanted}")).of_check(CheckId::Exit);
         case.fail(Finding { event, ..finding }.at(case.outline.locations.get("exit")));
+    }
+}
+
+fn is_met(expected: &ExpectedExit, status: Status, has_died: bool) -> bool {
+    match expected {
+        ExpectedExit::Code(code) => status == Status::Code((*code).into()),
+        ExpectedExit::Nonzero => status != Status::Code(0) && !has_died,
+        ExpectedExit::Any => true,
+        ExpectedExit::OneOf(all) => all.iter().any(|expected| is_met(expected, status, has_died)),
+    }
+}
+
+fn in_words(expected: &ExpectedExit) -> String {
+    match expected {
+        ExpectedExit::Code(code) => code.to_string(),
+        ExpectedExit::Nonzero => "a non-zero status".to_owned(),
+        ExpectedExit::Any => "any status".to_owned(),
+        ExpectedExit::OneOf(all) => all.iter().map(in_words).collect::<Vec<_>>().join(" or "),
     }
 }

@@ -3,17 +3,25 @@
 use super::case::Case;
 use crate::contract::{Code, Finding, KnownFailure};
 
-fn covers(known: &KnownFailure, failure: &Finding) -> bool {
-    let is_named = known.code == Some(failure.code) || known.check.is_some() && known.check == failure.check;
-    is_named && failure.code.may_be_known()
+fn names(known: &KnownFailure, failure: &Finding) -> bool {
+    let is_of_check = known.check.is_some() && known.check == failure.check;
+    known.code == Some(failure.code) && failure.code.may_be_known() || is_of_check && !failure.code.is_harness()
 }
 
-pub fn set_aside(Case { outline, result, cut_short, .. }: &mut Case) {
+/// `since` is the event with which the step `known_from` began, if it did.
+pub fn set_aside(Case { outline, result, cut_short, .. }: &mut Case, since: Option<u64>) {
+    let is_in_time = |failure: &Finding| {
+        outline.known_from.is_none() || since.is_some_and(|since| failure.event.is_none_or(|event| event >= since))
+    };
     let mut gone = Vec::new();
     for known in &outline.known_failures {
-        let seen = result.failures.extract_if(.., |failure| covers(known, failure));
+        let seen = result.failures.extract_if(.., |failure| names(known, failure) && is_in_time(failure));
         result.known_failures.extend(seen.map(|failure| Finding { reason: known.reason.clone(), ..failure }));
-        if !result.known_failures.iter().any(|failure| covers(known, failure)) {
+        for early in result.failures.iter_mut().filter(|failure| names(known, failure)) {
+            early.help =
+                outline.known_from.map(|step| format!("this is known only from step {step} on, and came before it"));
+        }
+        if !result.known_failures.iter().chain(&result.failures).any(|failure| names(known, failure)) {
             gone.extend(known.code.map(|code| code.to_string()).or(known.check.clone()));
         }
     }

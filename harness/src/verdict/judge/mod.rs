@@ -10,6 +10,7 @@ mod known_failures;
 mod model;
 mod network;
 mod outside;
+mod progress;
 mod repeats;
 mod rules;
 mod script;
@@ -18,12 +19,14 @@ mod time;
 mod tolerance;
 mod wording;
 
-pub use check_id::CheckId;
+pub use check_id::{CheckId, ConversationName};
 pub use tolerance::Tolerance;
 
-use crate::contract::{CheckOutcome, Code, Event, EventKind, Finding, Outline, ScenarioResult, Verdict};
+use crate::contract::{
+    CheckOutcome, Code, ConversationId, Event, EventKind, Finding, Outline, ScenarioResult, StepId, Verdict,
+};
 use crate::verdict::fold::fold_files;
-use case::{Case, Examiner};
+use case::{Case, Examiner, GaveUp};
 use checks::{Checks, Needs};
 use rules::Rule;
 
@@ -51,12 +54,14 @@ pub fn waivable_checks(outline: &Outline) -> Vec<String> {
 pub struct Judge {
     case: Case,
     examiners: Vec<Box<dyn Examiner + Send>>,
+    /// The event with which the step `known_from` began.
+    known_since: Option<u64>,
 }
 
 impl Judge {
     /// Judges by the rules of one format of evidence.
     pub fn new(scenario: &str, format: u32) -> Self {
-        Self { case: Case::new(scenario, format), examiners: examiners() }
+        Self { case: Case::new(scenario, format), examiners: examiners(), known_since: None }
     }
 
     /// The size of the suite that the events say they are part of.
@@ -79,6 +84,11 @@ impl Judge {
                 case.checks = Checks::new(self.examiners.iter().flat_map(|part| part.declare(outline)).collect());
             }
         }
+        if let EventKind::StepBegan(StepId { conversation: ConversationId::MAIN, step }) = event.what
+            && case.outline.known_from.is_some_and(|first| step >= first)
+        {
+            self.known_since.get_or_insert(event.seq);
+        }
         self.examiners.iter_mut().for_each(|examiner| examiner.observe(&event.what, case));
         case.drop_repeats(Some(&event.what));
     }
@@ -90,7 +100,7 @@ impl Judge {
         case.drop_repeats(None);
         // The earliest event is the first cause; what is missing at the end comes after everything that was seen.
         case.result.failures.sort_by_key(|failure| failure.event.unwrap_or(u64::MAX));
-        known_failures::set_aside(&mut case);
+        known_failures::set_aside(&mut case, self.known_since);
         if case.follows(Rule::FullerResult) {
             fold_files(&mut case.result);
         }
@@ -99,7 +109,8 @@ impl Judge {
 }
 
 /// A check with no outcome is a failure too, unless another failure explains it.
-fn conclude(Case { mut checks, mut result, cut_short, .. }: Case) -> ScenarioResult {
+fn conclude(Case { mut checks, mut result, cut_short, gave_up, .. }: Case) -> ScenarioResult {
+    checks.waive(|check| gave_up == Some(GaveUp::WithStepsLeft) && check.needs != Needs::Nothing);
     checks.give_up_on(|check| cut_short && check.needs == Needs::WholeRun);
     let needs_reason = result.failures.is_empty();
     for (check, is_unreachable) in checks.outcomes(&result.failures, &result.known_failures) {

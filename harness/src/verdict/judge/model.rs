@@ -1,12 +1,14 @@
 //! What the agent asked of the model: how often, how soon, how validly, and with which tools.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::case::{Case, Examiner};
 use super::check_id::{CheckId, ToolsKey};
 use super::checks::{Declared, Needs};
 use super::rules::Rule;
-use crate::contract::{Code, EventKind, Finding, Note, NoteCode, OfferedTool, Outline, RequestKind};
+use crate::contract::{
+    Code, ConversationId, EventKind, Finding, Note, NoteCode, OfferedTool, Outline, RequestId, RequestKind,
+};
 
 /// Event times are cut to whole milliseconds, and some timers round down too.
 const ROUNDING_MS: u64 = 2;
@@ -30,8 +32,11 @@ pub struct Model {
     tools_recorded: bool,
     /// The servers that have listed a tool.
     listing_servers: BTreeSet<String>,
-    /// When the agent was last told to wait, and for how long.
-    told_to_wait: Option<(u64, u64)>,
+    was_asked: bool,
+    /// The script's requests that have come and have no answer yet.
+    unanswered: HashSet<RequestId>,
+    /// When each conversation was last told to wait, and for how long.
+    told_to_wait: HashMap<ConversationId, (u64, u64)>,
     was_told_to_wait: bool,
     surface: BTreeMap<String, String>,
 }
@@ -52,12 +57,39 @@ impl Examiner for Model {
 
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
-            EventKind::ModelRequest { endpoint, kind, retry_after_ms, .. } => {
+            EventKind::RequestArrived { request, conversation, endpoint } => {
                 case.result.endpoints.insert(endpoint.clone());
-                if !matches!(kind, RequestKind::Side | RequestKind::Probe) {
-                    case.result.model_requests += 1;
-                    self.time_request(*retry_after_ms, case);
+                self.was_asked = true;
+                if let Some(conversation) = conversation {
+                    self.unanswered.insert(*request);
+                    self.time_request(*conversation, case);
                 }
+            }
+            EventKind::ModelRequest { request, conversation, endpoint, kind, retry_after_ms, .. } => {
+                case.result.endpoints.insert(endpoint.clone());
+                request.inspect(|request| _ = self.unanswered.remove(request));
+                let is_scripts = match kind {
+                    RequestKind::Side | RequestKind::Probe => false,
+                    RequestKind::Overflow => conversation.is_some(),
+                    _ => true,
+                };
+                if is_scripts {
+                    case.result.model_requests += 1;
+                    let conversation = conversation.unwrap_or_default();
+                    // Formats 1 and 2 know of a request only by its answer.
+                    if request.is_none() {
+                        self.was_asked = true;
+                        self.time_request(conversation, case);
+                    }
+                    self.told_to_wait.extend(retry_after_ms.map(|wait| (conversation, (case.subject_ms, wait))));
+                    self.was_told_to_wait |= retry_after_ms.is_some();
+                }
+            }
+            EventKind::CallForced { tool } => {
+                let message =
+                    format!("a request that no step answers forced a call to {tool}, and got the least one that fits");
+                let help = "its booleans are false; a conversation with `say: { json: … }` can give other arguments";
+                case.note(Note::new(NoteCode::ModelForcedCall, message).help(help));
             }
             EventKind::RuleBroken { rule, path, refused: true } => {
                 let message = format!("the real API would refuse a request{}: {rule}, at {path}", case.during());
@@ -77,7 +109,7 @@ impl Examiner for Model {
                     format!("{api} has no form for {what}, so it was left out"),
                 ));
             }
-            EventKind::ToolsOffered { tools } => {
+            EventKind::ToolsOffered { tools, .. } => {
                 self.tools_recorded = true;
                 tools.iter().for_each(|tool| self.offered(tool, case));
             }
@@ -93,6 +125,18 @@ impl Examiner for Model {
 
     fn finish(self: Box<Self>, case: &mut Case) {
         case.result.tools_offered = case.result.tool_schemas.keys().cloned().collect();
+        case.result.model_requests += self.unanswered.len() as u64;
+        // With any step that needs a request, this is a failure already.
+        if !self.was_asked
+            && !case.cut_short
+            && case.result.failures.is_empty()
+            && case.follows(Rule::NeverAskedIsNoted)
+        {
+            let message = "the agent never asked the model, so this shows nothing of what it does with an answer";
+            let help =
+                "if it should have, a step such as `say` makes this a failure; see what it printed with --transcript";
+            case.note(Note::new(NoteCode::ModelNeverAsked, message).help(help));
+        }
         let requests = case.result.model_requests;
         if let Some(max) = case.outline.max_model_requests.filter(|max| requests > *max) {
             let message = format!("the agent's model requests came to {requests}, more than {max}");
@@ -131,8 +175,9 @@ impl Model {
         }
     }
 
-    fn time_request(&mut self, retry_after_ms: Option<u64>, case: &mut Case) {
-        if let Some((since, wait)) = self.told_to_wait.filter(|_| case.outline.after_retry_after) {
+    fn time_request(&mut self, conversation: ConversationId, case: &mut Case) {
+        if let Some((since, wait)) = self.told_to_wait.remove(&conversation).filter(|_| case.outline.after_retry_after)
+        {
             let waited = case.subject_ms.saturating_sub(since);
             if waited.saturating_add(ROUNDING_MS) < wait {
                 let [waited, wait] = [waited, wait].map(|ms| ms as f64 / 1000.0);
@@ -140,8 +185,6 @@ impl Model {
                 unmet(case, "model_requests", CheckId::AfterRetryAfter, message);
             }
         }
-        self.told_to_wait = retry_after_ms.map(|wait| (case.subject_ms, wait));
-        self.was_told_to_wait |= retry_after_ms.is_some();
     }
 
     /// Such tools may still be one search away, which `tools: []` and `blocked` would not show.

@@ -9,7 +9,7 @@ use crate::contract::{EventKind, Finding};
 /// More findings of one kind than this say nothing new, and would let a subject fill proof's memory.
 const MAX_OF_A_KIND: usize = 50;
 /// The fields in which two events differ although the same thing happened.
-const INCIDENTAL_FIELDS: [&str; 3] = ["pid", "request", "bytes"];
+const INCIDENTAL_FIELDS: [&str; 4] = ["pid", "request", "conversation", "bytes"];
 
 #[derive(Default)]
 pub struct Repeats {

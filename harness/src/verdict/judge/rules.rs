@@ -19,6 +19,8 @@ pub enum Rule {
 
     /// A finding is a repeat by the event behind it, and not by its wording.
     RepeatsByCause,
+    /// An agent that never asked the model gets a note.
+    NeverAskedIsNoted,
 }
 
 impl Rule {

@@ -1,93 +1,98 @@
-//! Whether every step was played, and nothing else was asked of the model or the servers.
+//! Whether every conversation was played, and nothing else was asked of the model or the servers.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use super::call::PartRecord;
-use super::case::{Case, Examiner};
-use super::check_id::{CheckId, StepCheck};
-use super::checks::{Declared, Needs};
-use super::rules::Rule;
+use super::case::{Case, Examiner, GaveUp};
+use super::check_id::{CheckId, ConversationName};
+use super::checks::Declared;
+use super::progress::{self, Progress};
 use crate::contract::{
-    Code, EventKind, Finding, NoteCode, Outline, PartId, RequestKind, ScriptFit, StepId, StepOutline,
+    Code, ConversationId, ConversationOutline, EventKind, Finding, Note, NoteCode, Outline, PartId, RequestKind,
+    ScriptFit, Status, StepKind,
 };
-
-fn played_id(step: usize) -> CheckId {
-    CheckId::Step { step, place: None, check: StepCheck::Played }
-}
 
 #[derive(Default)]
 pub struct Script {
-    /// How many steps have ended or been skipped.
-    passed_steps: usize,
-    open: Option<OpenStep>,
-    abandoned: bool,
-    /// The last step that answered the model or should have, as its checks' ids begin.
-    last_answer: String,
-    /// The server tools that the agent offers now.
-    offered: BTreeSet<String>,
+    conversations: BTreeMap<ConversationId, Progress>,
 }
 
-struct OpenStep {
-    outline: StepOutline,
-    parts: Vec<PartRecord>,
-    /// The script's requests that were answered since it began.
-    requests: u64,
+/// The conversation that an event is about, if that is all that it is about.
+fn conversation_of(what: &EventKind) -> Option<ConversationId> {
+    match what {
+        EventKind::StepBegan(step)
+        | EventKind::StepEnded(step)
+        | EventKind::StepSkipped(step)
+        | EventKind::StepUnreachable(step)
+        | EventKind::TextImpossible(step) => Some(step.conversation),
+        EventKind::ScriptAbandoned { conversation }
+        | EventKind::TemplateFailed { conversation }
+        | EventKind::ToolsOffered { conversation, .. } => Some(*conversation),
+        EventKind::ModelRequest { kind: RequestKind::Side | RequestKind::Probe, .. } => None,
+        EventKind::ModelRequest { conversation, .. } => Some(conversation.unwrap_or_default()),
+        _ => None,
+    }
+}
+
+fn part_of(what: &EventKind) -> Option<PartId> {
+    match what {
+        EventKind::CallMade { part, .. }
+        | EventKind::CallImpossible { part, .. }
+        | EventKind::ApprovalAsked { part }
+        | EventKind::ApprovalGiven { part }
+        | EventKind::CallTurnedAway { part }
+        | EventKind::CallWithheld { part }
+        | EventKind::ServerAnswered { part, .. }
+        | EventKind::CallReturned { part, .. }
+        | EventKind::CallUnverified { part }
+        | EventKind::AttachmentDropped { part, .. }
+        | EventKind::Checked { part: Some(part), .. } => Some(*part),
+        _ => None,
+    }
 }
 
 impl Examiner for Script {
     fn declare(&self, outline: &Outline) -> Vec<Declared> {
-        let of_step = |(step, number): (&StepOutline, usize)| {
-            let own: Vec<_> = PartRecord::of_step(number, step).iter().flat_map(|part| part.declare(step)).collect();
-            let played = Declared::new(played_id(number), Some(&step.at)).needing(Needs::Step(number));
-            if own.is_empty() { vec![played] } else { own }
-        };
-        let whole = (!outline.steps.is_empty()).then(|| Declared::new(CheckId::Script, None).needing(Needs::WholeRun));
-        outline
-            .steps
-            .iter()
-            .zip(1..)
-            .flat_map(of_step)
-            .chain(whole)
-            .chain([Declared::new(CheckId::Calls, None)])
-            .collect()
+        let others = outline.conversations.iter().map(|(name, own)| (Some(name.clone()), &own.steps));
+        let all = [(None, &outline.steps)].into_iter().chain(others);
+        let checks = all.flat_map(|(name, steps)| progress::declare(&ConversationName(name), steps));
+        checks.chain([Declared::new(CheckId::Calls, None)]).collect()
     }
 
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
-        match what {
-            EventKind::StepBegan(StepId { step, .. }) => self.begin_step(*step, case),
-            EventKind::StepEnded { .. } => self.end_step(case),
-            EventKind::StepSkipped(StepId { step, .. }) | EventKind::StepUnreachable(StepId { step, .. }) => {
-                self.skip_step(*step, case)
-            }
-            EventKind::ScriptAbandoned { .. } => self.abandoned = true,
-            EventKind::TemplateFailed { .. } => {
-                let finding =
-                    case.finding(Code::Expectation, format!("a template could not be rendered{}", case.during()));
-                if case.follows(Rule::TemplateFailureGoesOn) { case.fail(finding) } else { case.stop(finding) }
-            }
-            // A side request's tools are all indirect, and do not replace the script's.
-            EventKind::ToolsOffered { tools } if tools.is_empty() || tools.iter().any(|tool| !tool.indirect) => {
-                self.offered = tools.iter().filter_map(|tool| tool.server_tool.clone()).collect()
-            }
-            EventKind::ModelRequest { kind: RequestKind::Unscripted, status, .. } => self.unscripted(*status, case),
-            EventKind::ModelRequest { kind: RequestKind::Script | RequestKind::Retry, .. } => {
-                self.open.iter_mut().for_each(|open| open.requests += 1)
-            }
-            EventKind::ServerCalled { tool, fit } => self.server_called(tool, *fit, case),
-            EventKind::CallMade { part, .. }
-            | EventKind::CallImpossible { part, .. }
-            | EventKind::ApprovalAsked { part }
-            | EventKind::ApprovalGiven { part }
-            | EventKind::CallTurnedAway { part }
-            | EventKind::CallWithheld { part }
-            | EventKind::ServerAnswered { part, .. }
-            | EventKind::CallReturned { part, .. }
-            | EventKind::CallUnverified { part }
-            | EventKind::AttachmentDropped { part, .. }
-            | EventKind::Checked { part: Some(part), .. } => match self.part(part.part) {
+        if let Some(id) = part_of(what) {
+            return match self.conversations.get_mut(&id.conversation).and_then(|progress| progress.part(id)) {
                 Some(part) => part.observe(what, case),
                 None => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no step")),
-            },
+            };
+        }
+        if let Some(id) = conversation_of(what) {
+            match self.conversations.get_mut(&id) {
+                Some(progress) => progress.observe(what, case),
+                None => case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no conversation")),
+            }
+        }
+        match what {
+            EventKind::Start { .. } if case.seq == Some(0) => {
+                let main = Progress::new(ConversationName(None), case.outline.steps.clone());
+                self.conversations.insert(ConversationId::MAIN, main);
+            }
+            EventKind::ConversationOpened { conversation, name } => {
+                let Some(ConversationOutline { steps, .. }) = case.outline.conversations.get(name) else { return };
+                self.conversations
+                    .insert(*conversation, Progress::new(ConversationName(Some(name.clone())), steps.clone()));
+                case.opened.insert(*conversation, name.clone());
+            }
+            EventKind::AnswerDelivered { request } => {
+                self.conversations.values_mut().rev().any(|progress| progress.delivered(*request));
+            }
+            EventKind::ServerCalled { tool, fit } => self.server_called(tool, *fit, case),
+            EventKind::AgentExited { status } => case.gave_up = self.giving_up(*status, case),
+            EventKind::StepEnded(step)
+                if case.step_outline(*step).is_some_and(|step| step.kind == StepKind::Restart) =>
+            {
+                case.gave_up = None;
+                self.conversations.values_mut().for_each(Progress::withdraw_leave);
+            }
             _ => {}
         }
     }
@@ -96,92 +101,66 @@ impl Examiner for Script {
         if case.is_drained {
             case.hold(CheckId::Calls);
         }
-        let Some(step) = case.outline.steps.get(self.passed_steps).cloned() else { return case.hold(CheckId::Script) };
-        case.checks.give_up_on(|check| matches!(check.needs, Needs::Step(number) if number > self.passed_steps));
-        if (case.cut_short || self.abandoned) && !case.result.failures.is_empty() {
-            return;
+        if case.gave_up.is_some() {
+            let message = "the agent gave up with an error status, as `may_give_up` allows";
+            case.note(Note::new(NoteCode::AgentGaveUp, message));
         }
-        self.open.iter().flat_map(|open| &open.parts).for_each(|part| part.require_question_and_call(case));
-        let message = format!("the agent ended before step {} ({}) was done", self.passed_steps + 1, step.kind);
-        case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)).of_check(CheckId::Script));
+        let is_abandoned = self.conversations.values().any(|progress| progress.is_abandoned);
+        self.conversations.into_values().for_each(|progress| progress.finish(case));
+        for (name, outline) in unopened(case) {
+            let own = ConversationName(Some(name.clone()));
+            let is_its = |id: &CheckId| id.is_of_steps(&own, ..) || *id == CheckId::Script(own.clone());
+            if outline.optional {
+                case.checks.withdraw(is_its);
+                continue;
+            }
+            case.checks.give_up_on(|check| is_its(&check.id));
+            let is_explained = (case.cut_short || is_abandoned) && !case.result.failures.is_empty();
+            if !is_explained && case.gave_up.is_none() {
+                let finding = Finding::new(Code::StepNotReached, format!("no request opened the conversation {name}"));
+                let help = "compare its `when` with the requests that --transcript keeps, or add `optional: true`";
+                case.fail(finding.at(Some(&outline.at)).help(help).of_check(CheckId::Script(own)));
+            }
+        }
     }
 }
 
+fn unopened(case: &Case) -> Vec<(String, ConversationOutline)> {
+    let declared = case.outline.conversations.clone().into_iter();
+    declared.filter(|(name, _)| !case.opened.values().any(|opened| opened == name)).collect()
+}
+
 impl Script {
-    fn part(&mut self, index: usize) -> Option<&mut PartRecord> {
-        self.open.as_mut()?.parts.get_mut(index)
-    }
-
-    fn begin_step(&mut self, number: usize, case: &mut Case) {
-        let outline = case.outline.steps.get(self.passed_steps).filter(|_| number == self.passed_steps + 1);
-        self.open = outline.map(|step| OpenStep {
-            outline: step.clone(),
-            parts: PartRecord::of_step(number, step),
-            requests: 0,
-        });
-        if outline.is_some_and(|step| step.kind.answers_model()) {
-            self.last_answer = format!("step.{number}.");
+    fn giving_up(&self, status: Status, case: &Case) -> Option<GaveUp> {
+        let is_error = status != Status::Code(0) && !status.is_death(false);
+        if !is_error || !self.conversations.values().any(Progress::has_leave_to_give_up) {
+            return None;
         }
-        case.step = Some(number);
-    }
-
-    fn end_step(&mut self, case: &mut Case) {
-        let Some(OpenStep { outline, parts, requests }) = self.open.take() else {
-            return case.fail(Finding::new(Code::HarnessSensor, "a step ended that had not begun"));
-        };
-        self.passed_steps += 1;
-        parts.iter().for_each(|part| part.end(outline.rounds, case));
-        if !outline.kind.answers_model() || requests >= outline.rounds.unwrap_or(1) {
-            case.hold(played_id(self.passed_steps));
-        }
-    }
-
-    fn skip_step(&mut self, number: usize, case: &mut Case) {
-        if number != self.passed_steps + 1 || case.result.failures.is_empty() {
-            return case.fail(Finding::new(Code::HarnessSensor, "a step was skipped for no reason"));
-        }
-        if self.open.take().is_none()
-            && case.outline.steps.get(self.passed_steps).is_some_and(|step| step.kind.answers_model())
-        {
-            // Whatever failure took its values away stands for it.
-            self.last_answer = "step.".to_owned();
-        }
-        self.passed_steps += 1;
-        case.checks.give_up_on(|check| check.needs == Needs::Step(number));
-    }
-
-    /// A plain answer after a last step that has failed is part of that failure.
-    fn unscripted(&self, status: u16, case: &mut Case) {
-        let is_of_last_answer =
-            |failure: &Finding| failure.check.as_ref().is_some_and(|id| id.starts_with(&self.last_answer));
-        if status != 200 || !case.result.failures.iter().any(is_of_last_answer) {
-            let finding = case.finding(Code::ModelUnscripted, "the agent asked the model again after the script's end");
-            case.fail(finding.help("if the agent is right to ask, add a step such as `say`").of_check(CheckId::Script));
-        }
+        let has_steps_left = self.conversations.values().any(Progress::has_steps_left)
+            || unopened(case).iter().any(|(_, own)| !own.optional);
+        Some(if has_steps_left { GaveUp::WithStepsLeft } else { GaveUp::AtTheEnd })
     }
 
     fn server_called(&mut self, tool: &str, fit: ScriptFit, case: &mut Case) {
+        let mut is_taken = |id: PartId| {
+            let part = self.conversations.get_mut(&id.conversation).and_then(|progress| progress.part(id));
+            part.is_some_and(|part| part.received(tool, case))
+        };
         let problem = match fit {
-            ScriptFit::Continued => return,
-            ScriptFit::Part(index) | ScriptFit::Call(PartId { part: index, .. })
-                if self.part(index).is_some_and(|part| part.received(tool, case)) =>
-            {
+            ScriptFit::Continued | ScriptFit::BeforeBreak => return,
+            ScriptFit::Call(id) if is_taken(id) => return,
+            ScriptFit::Part(part) if is_taken(PartId { conversation: ConversationId::MAIN, step: None, part }) => {
                 return;
             }
-            ScriptFit::Unscripted if self.is_redirect(tool) => {
+            ScriptFit::Unscripted if self.conversations.values_mut().any(|progress| progress.takes_redirect(tool)) => {
                 let message = format!("the agent ran {tool} in place of the blocked tool{}", case.during());
                 return case.note(case.finding(NoteCode::ToolRedirected, message));
             }
+            ScriptFit::Broken => "from an answer that broke off before the call was complete",
             ScriptFit::OtherArguments => "with other arguments than the model gave",
-            ScriptFit::Unscripted | ScriptFit::Part(_) | ScriptFit::Call(_) => "although the script made no such call",
+            ScriptFit::Unscripted | ScriptFit::Call(_) | ScriptFit::Part(_) => "although the script made no such call",
         };
         let message = format!("the server received {tool} {problem}{}", case.during());
         case.fail(case.finding(Code::ToolUnexpectedCall, message).of_check(CheckId::Calls));
-    }
-
-    /// Whether an offered tool is being run in place of a blocked call.
-    fn is_redirect(&mut self, tool: &str) -> bool {
-        let mut parts = self.open.iter_mut().flat_map(|open| &mut open.parts);
-        self.offered.contains(tool) && parts.any(PartRecord::takes_redirect)
     }
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::size;
 use crate::contract::{
-    Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit, StepId, TimeEvent,
-    is_inside, shown_time,
+    ConversationId, Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit,
+    StepId, TimeEvent, is_inside, shown_time,
 };
 
 const MAX_ROWS: usize = 400;
@@ -71,6 +71,7 @@ fn exact_seconds(ms: u64) -> String {
 #[derive(Default)]
 struct Narrator {
     outline: Outline,
+    conversations: HashMap<ConversationId, String>,
     stand_ins: HashMap<IpAddr, String>,
 }
 
@@ -101,10 +102,10 @@ impl Narrator {
             }
             EventKind::CallMade { name, .. } => ("model", "model".to_owned(), format!("called {name}")),
             EventKind::ServerCalled { tool, fit } => {
-                let remark = if matches!(fit, ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued) {
-                    ""
-                } else {
-                    ", which the script did not call"
+                let remark = match fit {
+                    ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued => "",
+                    ScriptFit::BeforeBreak | ScriptFit::Broken => ", from an answer that broke off",
+                    ScriptFit::OtherArguments | ScriptFit::Unscripted => ", which the script did not call",
                 };
                 ("tool", "server".to_owned(), format!("received {tool}{remark}"))
             }
@@ -124,9 +125,16 @@ impl Narrator {
             EventKind::Time(TimeEvent::Jumped { by_ms }) => {
                 ("clock", "clock".to_owned(), format!("jumped ahead by {}", shown_time(by_ms)))
             }
-            EventKind::StepBegan(StepId { step, .. }) => {
-                let kind = &self.outline.steps.get(step.checked_sub(1)?)?.kind;
-                ("step", "script".to_owned(), format!("step {step}: {kind}"))
+            EventKind::ConversationOpened { conversation, name } => {
+                self.conversations.insert(conversation, name.clone());
+                ("model", "agent".to_owned(), format!("opened the conversation {name}"))
+            }
+            EventKind::StepBegan(StepId { conversation, step }) => {
+                let name = self.conversations.get(&conversation);
+                let steps =
+                    name.map_or(Some(&self.outline.steps), |name| Some(&self.outline.conversations.get(name)?.steps));
+                let kind = steps?.get(step.checked_sub(1)?)?.kind;
+                ("step", name.map_or("script", String::as_str).to_owned(), format!("step {step}: {kind}"))
             }
             _ => return None,
         })

@@ -1,192 +1,319 @@
-//! The scripted provider. It sorts requests; the script answers them.
+//! The scripted provider. It places each request in a conversation, whose steps answer it.
 
 mod exchange;
 mod http;
 
 pub use http::KEY_HEADERS;
 
-use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::collections::{HashSet, VecDeque};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use axum::response::Response;
+use regex::Regex;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::sorter::Sorter;
-use crate::contract::{ConversationId, EventKind, FinalAnswer, Finish, RequestId, RequestKind, Scenario, Strictness};
+use crate::contract::template::Scope;
+use crate::contract::{
+    Conversation, ConversationId, EventKind, FinalAnswer, ModelQuirk, RequestId, RequestKind, Scenario, Strictness,
+};
 use crate::guest::clock::Clock;
 use crate::guest::lock;
+use crate::guest::model::placer::{Fate, Placement, Placer, When};
+use crate::guest::model::possible;
 use crate::guest::record::recorder::Recorder;
-use crate::protocol::model::{self, Answer, ApiError, ModelService, Received, Reply, Request, Tool, ToolCall};
+use crate::protocol::model::{self, ApiError, ModelService, Received, Reply, Request, Tool};
 
-pub const PLAIN_ANSWER: &str = "OK.";
+/// An agent may take several requests to sum a conversation up.
+const MAX_KEPT_ASIDES: usize = 8;
 
 pub struct Provider {
     recorder: Arc<Recorder>,
     clock: Arc<Clock>,
-    pub sorter: Sorter,
     strictness: Strictness,
     final_answer: Option<FinalAnswer>,
-    script: mpsc::UnboundedSender<Incoming>,
+    service: Mutex<ModelService>,
+    noted_breaches: Mutex<HashSet<String>>,
+    arrivals: AtomicU64,
+    placer: Mutex<Placer>,
+    /// The names of the scenario's conversations.
+    declared: Vec<String>,
+    /// By conversation.
+    inboxes: Mutex<Vec<mpsc::UnboundedSender<Incoming>>>,
+    openings: mpsc::UnboundedSender<Opening>,
     /// What side requests get during an open-ended fault.
     outage: Mutex<Option<Reply>>,
-    service: Mutex<ModelService>,
-    scripts_answers: Mutex<HashSet<String>>,
-    arrivals: AtomicU64,
-    noted_breaches: Mutex<HashSet<String>>,
+    /// The latest requests outside the main conversation. They are kept only if a context can fill up.
+    asides: Option<Mutex<VecDeque<Arc<ModelRequest>>>>,
+}
+
+/// A conversation that has begun, and its requests as they come.
+pub struct Opening {
+    pub conversation: ConversationId,
+    /// Its place in the scenario's list. The main one has none.
+    pub declared: Option<usize>,
+    pub inbox: mpsc::UnboundedReceiver<Incoming>,
 }
 
 pub enum Incoming {
-    Script(Box<Asked>),
+    Waiting(Waiting),
+    /// It has been refused as too long, but shows what the agent meant to tell the model.
+    Overflowed(Arc<ModelRequest>),
     /// A side request has been answered, in which the model could have called these.
     SideTools(Vec<Tool>),
 }
 
-/// A request for a completion that waits for its answer.
-pub struct Asked {
+/// A request for a completion.
+pub struct ModelRequest {
+    pub id: RequestId,
+    pub conversation: Option<ConversationId>,
     pub received: Received,
-    id: RequestId,
-    conversation: Option<ConversationId>,
     endpoint: String,
+    is_delivered: AtomicBool,
+}
+
+impl ModelRequest {
+    pub fn is_delivered(&self) -> bool {
+        self.is_delivered.load(Relaxed)
+    }
+}
+
+/// A request that waits for its answer.
+pub struct Waiting {
+    pub request: Arc<ModelRequest>,
     response: oneshot::Sender<Response>,
 }
 
+impl Waiting {
+    /// Keeps the agent waiting for as long as it does.
+    pub fn leave_unanswered(mut self) {
+        tokio::spawn(async move { self.response.closed().await });
+    }
+}
+
+/// A reply, and how it came about.
+#[derive(Clone)]
+pub struct Choice {
+    pub kind: RequestKind,
+    pub reply: Reply,
+    /// The step that it belongs to, and that step's quirks.
+    pub step: Option<usize>,
+    pub quirks: Vec<ModelQuirk>,
+    pub delay: Option<Duration>,
+}
+
+impl Choice {
+    pub fn of_no_step(kind: RequestKind, reply: Reply) -> Self {
+        Self { kind, reply, step: None, quirks: Vec::new(), delay: None }
+    }
+}
+
+fn when(conversation: &Conversation, scope: &Scope) -> Result<When> {
+    let compile = |patterns: &[String]| {
+        let one = |pattern: &String| Ok(Regex::new(&scope.render_filled(pattern)?)?);
+        patterns
+            .iter()
+            .map(one)
+            .collect::<Result<_>>()
+            .with_context(|| format!("`conversations.{}.when`", conversation.name))
+    };
+    let may_repeat = conversation.may_repeat;
+    Ok(When { user: compile(&conversation.when_user)?, system: compile(&conversation.when_system)?, may_repeat })
+}
+
 impl Provider {
-    /// Also gives the script's requests as they come.
+    /// Also gives the conversations as they are opened. The main one is there from the start.
     pub fn new(
         recorder: Arc<Recorder>,
         clock: Arc<Clock>,
         prompt: &str,
         scenario: &Scenario,
-    ) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Incoming>)> {
-        let (script, requests) = mpsc::unbounded_channel();
+        scope: &Scope,
+    ) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Opening>)> {
+        let agent = &scenario.agent;
+        let whens = scenario.conversations.iter().map(|own| when(own, scope)).collect::<Result<_>>()?;
+        let (openings, opened) = mpsc::unbounded_channel();
         let provider = Arc::new(Self {
             recorder,
             clock,
-            sorter: Sorter::new(prompt, &scenario.agent)?,
             strictness: scenario.provider.strictness,
-            final_answer: scenario.agent.final_answer.clone(),
-            script,
-            outage: Mutex::default(),
+            final_answer: agent.final_answer.clone(),
             service: Mutex::new(ModelService::new(&scenario.provider)),
-            scripts_answers: Mutex::default(),
-            arrivals: AtomicU64::new(0),
             noted_breaches: Mutex::default(),
+            arrivals: AtomicU64::new(0),
+            placer: Mutex::new(Placer::new(prompt, &agent.side_requests, &agent.script_requests, whens)?),
+            declared: scenario.conversations.iter().map(|own| own.name.clone()).collect(),
+            inboxes: Mutex::default(),
+            openings,
+            outage: Mutex::default(),
+            asides: scenario.provider.context_window.map(|_| Mutex::default()),
         });
-        Ok((provider, requests))
+        provider.open(ConversationId::MAIN, None);
+        Ok((provider, opened))
+    }
+
+    pub fn placer(&self) -> MutexGuard<'_, Placer> {
+        lock(&self.placer)
     }
 
     pub fn set_outage(&self, reply: Option<Reply>) {
         *lock(&self.outage) = reply;
     }
 
-    /// A final answer, in the form in which the agent wants it.
-    pub fn say(&self, request: &Request, text: &str, finish: Finish) -> Answer {
-        let through_tool = self.final_answer.as_ref().filter(|_| finish == Finish::Stop).and_then(|answer| {
-            let tool = request.tools.iter().find(|tool| tool.name == answer.tool)?;
-            Some(Answer::of_calls(vec![ToolCall::new(tool.clone(), json!({ &answer.argument: text }).to_string())]))
-        });
-        through_tool.unwrap_or_else(|| Answer::of_text(text, finish))
+    /// The requests since this one that are not of its conversation, nor of the main one. The latest is the first.
+    pub fn asides_since(&self, earlier: &ModelRequest) -> Vec<Arc<ModelRequest>> {
+        let is_aside = |own: &&Arc<ModelRequest>| own.id > earlier.id && own.conversation != earlier.conversation;
+        self.asides
+            .iter()
+            .flat_map(|asides| lock(asides).iter().filter(is_aside).cloned().collect::<Vec<_>>())
+            .collect()
     }
 
-    /// The answer to a request that the script has nothing to say to.
-    pub fn plain_answer(&self, request: &Request) -> Answer {
-        let text =
-            request.wanted_json.as_ref().map_or(PLAIN_ANSWER.to_owned(), |schema| model::fitting(schema).to_string());
-        self.say(request, &text, Finish::Stop)
+    /// The least call that fits, for a request that forces one and that the script has nothing to say to.
+    pub fn least_call(&self, tool: &Tool) -> Reply {
+        self.recorder.event(EventKind::CallForced { tool: tool.full_name() });
+        Reply::Answer(possible::least_call(tool))
     }
 
-    /// Gives the request back.
-    pub fn answer(&self, asked: Asked, kind: RequestKind, reply: &Reply, delay: Option<Duration>) -> Request {
-        let response = self.respond(&asked.received, reply, &[]);
-        if kind != RequestKind::Side {
-            lock(&self.scripts_answers).insert(asked.received.request.form.id.clone());
-        }
+    pub fn answer(&self, Waiting { request, mut response }: Waiting, choice: &Choice) {
+        let Choice { kind, reply, step, quirks, delay } = choice;
+        let answer = self.respond(&request.received, reply, quirks);
+        self.remember(&request, choice);
         let wait = if let Reply::Error { error, .. } = reply { error.retry_after } else { None };
-        let retry_after_ms = wait.map(|wait| (wait + delay.unwrap_or_default()).as_millis() as u64);
         let event = EventKind::ModelRequest {
-            request: Some(asked.id),
-            conversation: asked.conversation,
-            step: None,
-            endpoint: asked.endpoint,
-            kind,
-            status: response.status().as_u16(),
-            retry_after_ms,
+            request: Some(request.id),
+            conversation: request.conversation,
+            step: *step,
+            endpoint: request.endpoint.clone(),
+            kind: *kind,
+            status: answer.status().as_u16(),
+            retry_after_ms: wait.map(|wait| (wait + delay.unwrap_or_default()).as_millis() as u64),
         };
-        let last = asked.received.request.messages.last().filter(|_| kind == RequestKind::Unscripted);
+        let is_unexpected = matches!(kind, RequestKind::Unscripted | RequestKind::Reopening);
+        let last = request.received.request.messages.last().filter(|_| is_unexpected);
         self.recorder.event_with(event, last.map_or("", |last| &last.text));
         self.recorder.transcribe(|| json!({ "from_model": kind, "reply": reply }));
-        self.deliver(response, asked.response, delay);
-        asked.received.request
-    }
-
-    /// The agent may hang up at any time.
-    fn deliver(&self, response: Response, mut to_agent: oneshot::Sender<Response>, delay: Option<Duration>) {
-        let Some(delay) = delay else { return drop(to_agent.send(response)) };
+        // The agent may hang up at any time.
+        let Some(delay) = *delay else { return drop(response.send(answer)) };
         let clock = self.clock.clone();
         tokio::spawn(async move {
             tokio::select! {
-                () = clock.sleep(delay) => drop(to_agent.send(response)),
-                () = to_agent.closed() => {}
+                () = clock.sleep(delay) => drop(response.send(answer)),
+                () = response.closed() => {}
             }
         });
     }
 
-    /// Records a request, and keeps it waiting for as long as the agent does.
-    pub fn leave_unanswered(&self, asked: Asked) {
-        let Asked { id, conversation, endpoint, mut response, .. } = asked;
-        self.recorder.event(EventKind::ModelRequest {
-            request: Some(id),
-            conversation,
-            step: None,
-            endpoint,
-            kind: RequestKind::Script,
-            status: 0,
-            retry_after_ms: None,
-        });
-        tokio::spawn(async move { response.closed().await });
+    fn remember(&self, ModelRequest { conversation, received, .. }: &ModelRequest, choice: &Choice) {
+        let Some(conversation) = *conversation else { return };
+        if let Reply::Answer(answer) | Reply::Broken(_, answer) = &choice.reply {
+            self.placer().answered(conversation, &received.request, answer);
+        }
+        if !matches!(choice.reply, Reply::Answer(_)) {
+            let fate = if choice.kind == RequestKind::Overflow { Fate::Overflowed } else { Fate::Failed };
+            self.placer().set_fate(conversation, &received.request, fate);
+        }
     }
 
     fn record_probe(&self, endpoint: String, status: StatusCode) {
-        let status = status.as_u16();
         self.recorder.event(EventKind::ModelRequest {
             request: None,
             conversation: None,
             step: None,
             endpoint,
             kind: RequestKind::Probe,
-            status,
+            status: status.as_u16(),
             retry_after_ms: None,
         });
     }
 
-    async fn complete(&self, endpoint: String, received: Received, refusal: Option<ApiError>) -> Response {
-        let (api, (response, answered)) = (received.api, oneshot::channel());
-        let continues_script =
-            received.request.previous_answer.as_ref().is_some_and(|id| lock(&self.scripts_answers).contains(id));
-        let id = RequestId(self.arrivals.fetch_add(1, Ordering::Relaxed) + 1);
-        let conversation = self.sorter.is_scripts(&received.request, continues_script).then_some(ConversationId::MAIN);
-        self.recorder.event(EventKind::RequestArrived { request: id, conversation, endpoint: endpoint.clone() });
-        let asked = Asked { received, id, conversation, endpoint, response };
-        if let Some(error) = refusal {
-            self.answer(asked, RequestKind::Invalid, &Reply::Error { error, skips_wait: false }, None);
-        } else if conversation.is_some() {
-            let _ = self.script.send(Incoming::Script(Box::new(asked)));
-        } else {
-            if !asked.received.request.tools.is_empty() {
-                let _ = self.script.send(Incoming::SideTools(asked.received.request.tools.clone()));
-            }
-            let reply =
-                lock(&self.outage).clone().unwrap_or_else(|| Reply::Answer(self.plain_answer(&asked.received.request)));
-            self.answer(asked, RequestKind::Side, &reply, None);
+    fn open(&self, conversation: ConversationId, declared: Option<usize>) {
+        if let Some(declared) = declared {
+            self.recorder.event(EventKind::ConversationOpened { conversation, name: self.declared[declared].clone() });
         }
-        answered
-            .await
-            .inspect(|_| _ = self.recorder.event(EventKind::AnswerDelivered { request: id }))
-            .unwrap_or_else(|_| model::error_response(api, &ApiError::new(400, "proof: the scenario is over")))
+        let (sender, inbox) = mpsc::unbounded_channel();
+        lock(&self.inboxes).push(sender);
+        // Once the script is over, nobody takes it.
+        let _ = self.openings.send(Opening { conversation, declared, inbox });
+    }
+
+    async fn complete(&self, endpoint: String, received: Received, refusal: Option<ApiError>) -> Response {
+        let placement = self.placer().place(&received.request);
+        if let Placement::Opens { conversation, declared } = placement {
+            self.open(conversation, Some(declared));
+        }
+        let (id, conversation) = (RequestId(self.arrivals.fetch_add(1, Relaxed) + 1), placement.conversation());
+        self.recorder.event(EventKind::RequestArrived { request: id, conversation, endpoint: endpoint.clone() });
+        let request =
+            Arc::new(ModelRequest { id, conversation, received, endpoint, is_delivered: AtomicBool::new(false) });
+        if let Some(mut asides) = self.asides.as_ref().filter(|_| conversation != Some(ConversationId::MAIN)).map(lock)
+        {
+            asides.push_front(request.clone());
+            asides.truncate(MAX_KEPT_ASIDES);
+        }
+        let (response, answered) = oneshot::channel();
+        self.dispatch(Waiting { request: request.clone(), response }, placement, refusal);
+        let _watch = HangUpWatch { provider: self, request: &request };
+        let Ok(response) = answered.await else {
+            return model::error_response(request.received.api, &ApiError::new(400, "proof: the scenario is over"));
+        };
+        request.is_delivered.store(true, Relaxed);
+        self.recorder.event(EventKind::AnswerDelivered { request: id });
+        response
+    }
+
+    /// Hands a request to its conversation, or answers it at once.
+    fn dispatch(&self, waiting: Waiting, placement: Placement, refusal: Option<ApiError>) {
+        let request = waiting.request.clone();
+        let error = |error| Reply::Error { error, skips_wait: false };
+        let (kind, reply) = match (refusal, request.received.overflow.clone(), placement) {
+            (Some(refusal), _, _) => (RequestKind::Invalid, error(refusal)),
+            (None, _, Placement::Reopens(_)) => (RequestKind::Reopening, Reply::Unscripted),
+            (None, Some(overflow), _) => {
+                request.conversation.inspect(|id| drop(self.pass_on(*id, Incoming::Overflowed(request.clone()))));
+                (RequestKind::Overflow, error(overflow))
+            }
+            (None, None, Placement::Side) => (RequestKind::Side, self.side_reply(&request.received.request)),
+            (None, None, Placement::Continues(id) | Placement::Opens { conversation: id, .. }) => {
+                let Some(Incoming::Waiting(waiting)) = self.pass_on(id, Incoming::Waiting(waiting)) else { return };
+                return self.answer(waiting, &Choice::of_no_step(RequestKind::Unscripted, Reply::Unscripted));
+            }
+        };
+        self.answer(waiting, &Choice::of_no_step(kind, reply));
+    }
+
+    /// Gives it back if the conversation is over.
+    fn pass_on(&self, conversation: ConversationId, incoming: Incoming) -> Option<Incoming> {
+        lock(&self.inboxes)[conversation.0].send(incoming).err().map(|unsent| unsent.0)
+    }
+
+    fn side_reply(&self, request: &Request) -> Reply {
+        if !request.tools.is_empty() {
+            self.pass_on(ConversationId::MAIN, Incoming::SideTools(request.tools.clone()));
+        }
+        let through = self.final_answer.as_ref();
+        let outage = lock(&self.outage).clone();
+        outage
+            .or_else(|| possible::plain_answer(request, through).map(Reply::Answer))
+            .or_else(|| possible::least_tool(request, through).map(|tool| self.least_call(tool)))
+            .unwrap_or(Reply::Unscripted)
+    }
+}
+
+/// The HTTP server drops a request's task when the agent hangs up.
+struct HangUpWatch<'a> {
+    provider: &'a Provider,
+    request: &'a ModelRequest,
+}
+
+impl Drop for HangUpWatch<'_> {
+    fn drop(&mut self) {
+        if let Some(conversation) = self.request.conversation.filter(|_| !self.request.is_delivered()) {
+            self.provider.placer().set_fate(conversation, &self.request.received.request, Fate::Failed);
+        }
     }
 }

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 use serde_json::Value;
+use tokio::sync::Notify;
 
 use super::arguments::same_arguments;
 use super::listings::Listings;
-use crate::contract::{EventKind, PartId, ScriptFit, ServerFault};
+use crate::contract::{ConversationId, EventKind, PartId, ScriptFit, ServerFault};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 use crate::protocol::mcp::{Listing, ToolCall, ToolResult};
@@ -18,15 +19,18 @@ pub struct Ledger {
     /// Hears the text of each result of a scripted call.
     on_result: Box<dyn Fn(&str) + Send + Sync>,
     state: Mutex<State>,
+    /// A call has reached its server, or is no longer open.
+    changed: Notify,
 }
 
 #[derive(Default)]
 struct State {
     listings: Listings,
-    /// Counts the model's answers, so that a late result is not taken for a later call's.
-    round: u64,
+    /// The open calls of every conversation.
     calls: Vec<Entry>,
-    /// This round's calls that run as tasks, by server and task id.
+    /// Counts them all, so that a late result is not taken for a later call's.
+    opened: u64,
+    /// The open calls that run as tasks, by server and task id.
     tasks: HashMap<(String, String), Ticket>,
 }
 
@@ -37,13 +41,25 @@ pub struct Expected {
     pub tool: String,
     /// None where the model gave raw text, of which the agent may make anything.
     pub arguments: Option<Value>,
-    pub is_forbidden: bool,
+    pub standing: Standing,
     pub fault: Option<ServerFault>,
     /// The step's `result`, rendered.
     pub scripted_result: Option<Value>,
 }
 
+/// Whether a call is to reach its server.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Due,
+    Forbidden,
+    /// It was complete when its answer broke, so it may run once.
+    BeforeBreak,
+    /// Its answer broke before it was complete.
+    Broken,
+}
+
 struct Entry {
+    number: u64,
     expected: Expected,
     received: bool,
     /// The server has asked for input, or has broken at a call that is safe to repeat.
@@ -51,14 +67,30 @@ struct Entry {
     result: Option<ToolResult>,
 }
 
+impl Entry {
+    /// The calls of a broken answer are no step's to judge.
+    fn judged_part(&self) -> Option<PartId> {
+        matches!(self.expected.standing, Standing::Due | Standing::Forbidden).then_some(self.expected.part)
+    }
+
+    fn fit(&self) -> ScriptFit {
+        match self.expected.standing {
+            _ if self.may_come_again => ScriptFit::Continued,
+            Standing::Due | Standing::Forbidden => ScriptFit::Call(self.expected.part),
+            Standing::BeforeBreak if self.received => ScriptFit::Unscripted,
+            Standing::BeforeBreak => ScriptFit::BeforeBreak,
+            Standing::Broken => ScriptFit::Broken,
+        }
+    }
+}
+
 /// Stands for a call that a server has received.
 pub struct Ticket {
     pub tool: String,
     /// What the step wants a scripted server to answer.
     pub scripted_result: Option<Value>,
-    round: u64,
-    /// None if the script made no such call.
-    entry: Option<usize>,
+    /// The number of its entry. None if the script made no such call.
+    entry: Option<u64>,
     fit: ScriptFit,
     /// The server had the call before.
     was_received: bool,
@@ -66,35 +98,113 @@ pub struct Ticket {
 
 impl State {
     fn entry(&mut self, ticket: &Ticket) -> Option<&mut Entry> {
-        self.calls.get_mut(ticket.entry.filter(|_| ticket.round == self.round)?)
+        self.calls.iter_mut().find(|entry| Some(entry.number) == ticket.entry)
+    }
+
+    /// Takes a conversation's calls out.
+    fn close(&mut self, conversation: ConversationId) -> Vec<Entry> {
+        let closed = self.calls.extract_if(.., |entry| entry.expected.part.conversation == conversation).collect();
+        self.tasks.retain(|_, ticket| self.calls.iter().any(|entry| Some(entry.number) == ticket.entry));
+        closed
+    }
+
+    /// In place of the conversation's earlier calls.
+    fn open(&mut self, conversation: ConversationId, calls: Vec<Expected>) {
+        self.close(conversation);
+        for expected in calls {
+            self.opened += 1;
+            self.calls.push(Entry {
+                number: self.opened,
+                expected,
+                received: false,
+                may_come_again: false,
+                result: None,
+            });
+        }
+    }
+
+    /// Also gives the fault with which the server is to break, which it does only once.
+    fn receive(&mut self, server: &str, call: &ToolCall) -> (Ticket, Option<ServerFault>) {
+        let schema = self.listings.input_schema(server, &call.name);
+        let same_tool = |entry: &Entry| entry.expected.server == server && entry.expected.tool == call.name;
+        let is_whole = |entry: &Entry| entry.expected.standing != Standing::Broken;
+        let has_arguments = |entry: &Entry| {
+            entry.expected.arguments.as_ref().is_some_and(|given| same_arguments(given, &call.arguments, schema))
+        };
+        let is_raw = |entry: &Entry| entry.expected.arguments.is_none();
+        let is_unmet = |entry: &Entry| is_whole(entry) && (entry.may_come_again || !entry.received);
+        let preferences: [&dyn Fn(&Entry) -> bool; 4] = [
+            &|entry| is_unmet(entry) && has_arguments(entry),
+            &|entry| is_unmet(entry) && is_raw(entry),
+            &|entry| has_arguments(entry) || is_raw(entry),
+            &|entry| matches!(entry.expected.standing, Standing::Forbidden | Standing::Broken),
+        ];
+        let index =
+            preferences.iter().find_map(|fits| self.calls.iter().position(|entry| same_tool(entry) && fits(entry)));
+        let fit = if self.calls.iter().any(same_tool) { ScriptFit::OtherArguments } else { ScriptFit::Unscripted };
+        let mut ticket =
+            Ticket { tool: call.name.clone(), scripted_result: None, entry: None, fit, was_received: false };
+        let Some(entry) = index.map(|index| &mut self.calls[index]) else { return (ticket, None) };
+        (ticket.entry, ticket.fit) = (Some(entry.number), entry.fit());
+        ticket.scripted_result.clone_from(&entry.expected.scripted_result);
+        ticket.was_received = std::mem::replace(&mut entry.received, true);
+        entry.may_come_again = entry.expected.fault.is_some() && self.listings.is_repeatable(server, &call.name);
+        (ticket, entry.expected.fault.take())
+    }
+
+    /// For the terminal: what a server got that the script did not call for.
+    fn describe_misfit(&self, server: &str, call: &ToolCall, fit: ScriptFit) -> String {
+        let mut open = self.calls.iter().map(|entry| &entry.expected);
+        let given =
+            open.find(|own| own.server == server && own.tool == call.name).and_then(|own| own.arguments.as_ref());
+        match (fit, given) {
+            (ScriptFit::OtherArguments, Some(given)) => {
+                format!("the server got {}\nthe model gave {given}", call.arguments)
+            }
+            (ScriptFit::Unscripted | ScriptFit::Broken, _) => format!("the server got {}", call.arguments),
+            _ => String::new(),
+        }
     }
 }
 
 impl Ledger {
     pub fn new(recorder: Arc<Recorder>, on_result: impl Fn(&str) + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { recorder, on_result: Box::new(on_result), state: Mutex::default() })
+        Arc::new(Self { recorder, on_result: Box::new(on_result), state: Mutex::default(), changed: Notify::new() })
     }
 
     pub fn ever_listed(&self) -> Arc<Listing> {
         lock(&self.state).listings.ever.clone()
     }
 
-    pub fn open(&self, calls: Vec<Expected>) {
-        let entries =
-            calls.into_iter().map(|expected| Entry { expected, received: false, may_come_again: false, result: None });
-        lock(&self.state).calls = entries.collect();
+    /// Whether another conversation has one of these calls on its way to a server. Nothing could tell the two apart.
+    pub fn has_twin_under_way(&self, calls: &[Expected]) -> bool {
+        let is_twin = |Entry { expected: other, received, .. }: &Entry, own: &Expected| {
+            let is_under_way = other.standing == Standing::Due && !received;
+            let is_same = (&other.server, &other.tool, &other.arguments) == (&own.server, &own.tool, &own.arguments);
+            is_under_way && is_same && other.part.conversation != own.part.conversation
+        };
+        lock(&self.state).calls.iter().any(|entry| calls.iter().any(|own| is_twin(entry, own)))
     }
 
-    pub fn has_received_any(&self) -> bool {
-        lock(&self.state).calls.iter().any(|entry| entry.received)
+    pub async fn await_no_twin(&self, calls: &[Expected]) {
+        while self.has_twin_under_way(calls) {
+            self.changed.notified().await;
+        }
     }
 
-    /// Ends the round, and gives the servers' results by part.
-    pub fn close(&self) -> IndexMap<usize, ToolResult> {
-        let mut state = lock(&self.state);
-        state.round += 1;
-        state.tasks.clear();
-        state.calls.drain(..).filter_map(|entry| Some((entry.expected.part.part, entry.result?))).collect()
+    pub fn open(&self, conversation: ConversationId, calls: Vec<Expected>) {
+        lock(&self.state).open(conversation, calls);
+    }
+
+    pub fn has_received_any(&self, conversation: ConversationId) -> bool {
+        lock(&self.state).calls.iter().any(|entry| entry.received && entry.expected.part.conversation == conversation)
+    }
+
+    /// Ends a conversation's round of calls, and gives the servers' results by part.
+    pub fn close(&self, conversation: ConversationId) -> IndexMap<usize, ToolResult> {
+        let closed = lock(&self.state).close(conversation);
+        self.changed.notify_waiters();
+        closed.into_iter().filter_map(|entry| Some((entry.expected.part.part, entry.result?))).collect()
     }
 
     pub(super) fn listed(&self, server: &str, page: &[Value]) {
@@ -111,55 +221,26 @@ impl Ledger {
         lock(&self.state).calls.iter().any(|entry| entry.expected.server == server && entry.expected.fault.is_some())
     }
 
-    /// Also gives the fault with which the server is to break, which it does only once.
+    /// Also gives the fault with which the server is to break.
     pub(super) fn called(&self, server: &str, call: ToolCall) -> (Ticket, Option<ServerFault>) {
-        let State { listings, round, calls, .. } = &mut *lock(&self.state);
-        let schema = listings.input_schema(server, &call.name);
-        let same_tool = |entry: &Entry| entry.expected.server == server && entry.expected.tool == call.name;
-        let has_arguments = |entry: &Entry| {
-            entry.expected.arguments.as_ref().is_some_and(|given| same_arguments(given, &call.arguments, schema))
-        };
-        let is_raw = |entry: &Entry| entry.expected.arguments.is_none();
-        let is_unmet = |entry: &Entry| entry.may_come_again || !entry.received;
-        let preferences: [&dyn Fn(&Entry) -> bool; 4] = [
-            &|entry| is_unmet(entry) && has_arguments(entry),
-            &|entry| is_unmet(entry) && is_raw(entry),
-            &|entry| has_arguments(entry) || is_raw(entry),
-            &|entry| entry.expected.is_forbidden,
-        ];
-        let index = preferences.iter().find_map(|fits| calls.iter().position(|entry| same_tool(entry) && fits(entry)));
-        let scripted = calls.iter().find(|entry| same_tool(entry)).and_then(|entry| entry.expected.arguments.as_ref());
-
-        let (fit, detail) = match (index.map(|index| &calls[index]), scripted) {
-            (Some(entry), _) if entry.may_come_again => (ScriptFit::Continued, String::new()),
-            (Some(entry), _) => (ScriptFit::Call(entry.expected.part), String::new()),
-            (None, Some(given)) => {
-                (ScriptFit::OtherArguments, format!("the server got {}\nthe model gave {given}", call.arguments))
-            }
-            (None, None) => (ScriptFit::Unscripted, format!("the server got {}", call.arguments)),
-        };
-        self.recorder.event_with(EventKind::ServerCalled { tool: format!("{server}.{}", call.name), fit }, &detail);
-        let mut ticket =
-            Ticket { tool: call.name, scripted_result: None, round: *round, entry: index, fit, was_received: false };
-        let Some(entry) = index.map(|index| &mut calls[index]) else { return (ticket, None) };
-        ticket.scripted_result.clone_from(&entry.expected.scripted_result);
-        ticket.was_received = std::mem::replace(&mut entry.received, true);
-        entry.may_come_again = entry.expected.fault.is_some() && listings.is_repeatable(server, &ticket.tool);
-        (ticket, entry.expected.fault.take())
+        let mut state = lock(&self.state);
+        let (ticket, fault) = state.receive(server, &call);
+        let event = EventKind::ServerCalled { tool: format!("{server}.{}", call.name), fit: ticket.fit };
+        self.recorder.event_with(event, &state.describe_misfit(server, &call, ticket.fit));
+        self.changed.notify_waiters();
+        (ticket, fault)
     }
 
     pub(super) fn answered(&self, ticket: &Ticket, result: Option<ToolResult>) {
         let mut state = lock(&self.state);
         let Some(entry) = state.entry(ticket) else { return };
         entry.may_come_again = result.is_none();
-        if let Some(result) = result {
-            self.recorder.event_with(
-                EventKind::ServerAnswered { part: entry.expected.part, error: result.is_error },
-                &result.text,
-            );
-            (self.on_result)(&result.text);
-            entry.result = Some(result);
+        let Some(result) = result else { return };
+        if let Some(part) = entry.judged_part() {
+            self.recorder.event_with(EventKind::ServerAnswered { part, error: result.is_error }, &result.text);
         }
+        (self.on_result)(&result.text);
+        entry.result = Some(result);
     }
 
     pub(super) fn turned_away(&self, ticket: &Ticket, why: &str) {
@@ -168,7 +249,9 @@ impl Ledger {
         entry.may_come_again = ticket.fit == ScriptFit::Continued;
         if !ticket.was_received {
             entry.received = false;
-            self.recorder.event_with(EventKind::CallTurnedAway { part: entry.expected.part }, why);
+            entry
+                .judged_part()
+                .inspect(|part| self.recorder.event_with(EventKind::CallTurnedAway { part: *part }, why));
         }
     }
 
@@ -178,5 +261,57 @@ impl Ledger {
 
     pub(super) fn take_task(&self, server: &str, task: &str) -> Option<Ticket> {
         lock(&self.state).tasks.remove(&(server.to_owned(), task.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::contract::StepId;
+
+    fn part(conversation: usize) -> PartId {
+        StepId { conversation: ConversationId(conversation), step: 1 }.part(0)
+    }
+
+    fn open(state: &mut State, conversation: usize, standing: Standing, title: &str) {
+        let (server, tool, arguments) = ("notes".to_owned(), "save".to_owned(), Some(json!({ "title": title })));
+        let part = part(conversation);
+        let call = Expected { part, server, tool, arguments, standing, fault: None, scripted_result: None };
+        state.open(part.conversation, vec![call]);
+    }
+
+    fn receive(state: &mut State, title: &str) -> Ticket {
+        state.receive("notes", &ToolCall { name: "save".to_owned(), arguments: json!({ "title": title }) }).0
+    }
+
+    #[test]
+    fn each_receipt_fits_the_call_that_it_stands_for() {
+        let own = ScriptFit::Call(part(0));
+        for (standing, titles, fits) in [
+            (Standing::Due, ["list", "list"], [own, own]),
+            (Standing::Due, ["li", "list"], [ScriptFit::OtherArguments, own]),
+            (Standing::Forbidden, ["li", "list"], [own, own]),
+            (Standing::BeforeBreak, ["list", "list"], [ScriptFit::BeforeBreak, ScriptFit::Unscripted]),
+            (Standing::Broken, ["li", "list"], [ScriptFit::Broken, ScriptFit::Broken]),
+        ] {
+            let mut state = State::default();
+            open(&mut state, 0, standing, "list");
+            assert_eq!(titles.map(|title| receive(&mut state, title).fit), fits);
+        }
+    }
+
+    #[test]
+    fn conversations_keep_their_own_calls() {
+        let mut state = State::default();
+        open(&mut state, 0, Standing::Due, "Ann");
+        open(&mut state, 1, Standing::Due, "Bob");
+        let anns = receive(&mut state, "Ann");
+        open(&mut state, 0, Standing::Due, "Ann");
+        assert!(state.entry(&anns).is_none(), "a late result would be taken for the next call's");
+        assert_eq!(state.close(ConversationId::MAIN).len(), 1);
+        assert_eq!(receive(&mut state, "Bob").fit, ScriptFit::Call(part(1)));
+        assert_eq!(receive(&mut state, "Ann").fit, ScriptFit::OtherArguments);
     }
 }

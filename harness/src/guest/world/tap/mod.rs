@@ -13,7 +13,7 @@ pub mod relay;
 pub mod stdio;
 mod wire;
 
-pub use ledger::{Expected, Ledger};
+pub use ledger::{Expected, Ledger, Standing};
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use regex::Regex;
 
-use super::likeness::{Origin, assign, parameters};
+use super::origins::{Origin, assign, parameters};
+use super::told;
 use crate::contract::{DeferredTools, OfferedTool, ToolName, ToolSchema};
 use crate::plumbing::digest;
-use crate::protocol::mcp::Listing;
+use crate::protocol::mcp::{ListedTool, Listing};
 use crate::protocol::model::{Request, Role, Tool, ToolKind};
 
 #[derive(Default)]
@@ -69,10 +70,7 @@ impl Offer {
     fn find_deferred(&mut self, request: &Request) {
         let Some(pattern) = &self.deferred_pattern else { return };
         let announcements = request.messages.iter().filter(|message| match message.role {
-            Role::Tool => self
-                .search_id
-                .iter()
-                .any(|id| message.call_ids.iter().any(|own| own.ends_with(id.trim_start_matches("call_")))),
+            Role::Tool => self.search_id.iter().any(|id| told::names(message, id)),
             role => role != Role::Assistant,
         });
         let texts =
@@ -98,12 +96,14 @@ impl Offer {
         tool.is_indirect && self.deferred.contains(&tool.name)
     }
 
-    pub fn own_tools(&self) -> impl Iterator<Item = &Tool> {
-        self.tools.iter().zip(&self.origins).filter(|(_, origin)| origin.is_none()).map(|(tool, _)| tool)
+    /// Each tool, with its server and that server's name for it unless it is the agent's own.
+    pub fn tools(&self) -> impl Iterator<Item = (&Tool, Option<&Origin>)> {
+        self.tools.iter().zip(self.origins.iter().map(Option::as_ref))
     }
 
-    pub fn is_listed(&self, server: &str, name: &str) -> bool {
-        self.listing.as_ref().and_then(|listing| listing.get(server)).is_some_and(|tools| tools.contains_key(name))
+    /// A tool as its server has listed it.
+    pub fn listed(&self, server: &str, name: &str) -> Option<&ListedTool> {
+        self.listing.as_ref()?.get(server)?.get(name)
     }
 
     /// What the agent would call a tool that it does not offer. A sibling is better evidence than the profile's rule,

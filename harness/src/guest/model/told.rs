@@ -21,6 +21,11 @@ pub struct Exchange<'a> {
     pub call_ids: &'a [String],
 }
 
+/// Whether a message makes or answers a call. Some agents take the punctuation out of an id.
+pub fn names(message: &Message, call_id: &str) -> bool {
+    message.call_ids.iter().any(|own| own.ends_with(call_id.trim_start_matches("call_")))
+}
+
 impl<'a> Exchange<'a> {
     /// With `needs_surroundings` false they are left out, as finding them reads the whole conversation.
     pub fn told(&self, part: usize, tool: &str, needs_surroundings: bool) -> Told<'a> {
@@ -41,23 +46,32 @@ impl<'a> Exchange<'a> {
     /// An agent that trims its history, or keeps it all in one message, has its news at the end.
     fn news(&self) -> impl Iterator<Item = &'a Message> + use<'a> {
         let dialogue = |request: &'a Request| request.messages.iter().filter(|message| message.role != Role::System);
-        let seen = dialogue(self.before).count().min(dialogue(self.after).count().saturating_sub(1));
+        let (before, after) = (dialogue(self.before).count(), dialogue(self.after).count());
+        let mut seen = before.min(after.saturating_sub(1));
+        if after <= before && self.after.messages.last().is_some_and(|last| last.role == Role::Tool) {
+            let since_answer = dialogue(self.after).rev().position(|message| message.role == Role::Assistant);
+            seen = since_answer.map_or(seen, |news| after - news);
+        }
         dialogue(self.after).skip(seen).filter(|message| message.role != Role::Assistant)
+    }
+
+    /// Whether the agent has left the calls and their results out, as it does when it has had them summed up.
+    pub fn has_dropped_calls(&self) -> bool {
+        let holds_call = |message: &Message| {
+            message.role == Role::Tool || self.call_ids.iter().any(|id| names(message, id) || message.text.contains(id))
+        };
+        !self.after.messages.iter().any(holds_call)
     }
 
     /// The messages that hold one call's result, and those that hold the other calls'.
     fn results(&self, part: usize) -> (Vec<&'a Message>, Vec<&'a Message>) {
-        // Some agents take the punctuation out of an id.
-        let answers = |message: &Message, id: &String| {
-            message.call_ids.iter().any(|own| own.ends_with(id.trim_start_matches("call_")))
-        };
         let (id, messages) = (&self.call_ids[part], &self.after.messages);
-        let (mut own, others): (Vec<_>, Vec<_>) = if messages.iter().any(|message| answers(message, id)) {
-            let is_result =
-                |message: &&Message| message.role == Role::Tool && self.call_ids.iter().any(|id| answers(message, id));
-            messages.iter().filter(is_result).partition(|message| answers(message, id))
+        let is_result =
+            |message: &&Message| message.role == Role::Tool && self.call_ids.iter().any(|id| names(message, id));
+        let (mut own, others): (Vec<_>, Vec<_>) = if messages.iter().any(|message| is_result(&message)) {
+            messages.iter().filter(is_result).partition(|message| names(message, id))
         } else {
-            // Others drop or rewrite it. Then the results are in the calls' order, or all in one text.
+            // An agent may drop or rewrite the ids, and Ollama's results have none. Then the results are in the calls' order, or all in one text.
             let mut results: Vec<_> = self.news().filter(|message| message.role == Role::Tool).collect();
             if results.len() != self.call_ids.len() {
                 return (self.news().collect(), Vec::new());
@@ -96,32 +110,26 @@ impl<'a> Exchange<'a> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::samples::request;
     use super::*;
-
-    fn request(messages: &[(Role, &str, &str)]) -> Request {
-        let message = |(role, id, text): &(Role, &str, &str)| Message {
-            role: *role,
-            text: (*text).to_owned(),
-            call_ids: id.split_whitespace().map(str::to_owned).collect(),
-            arguments: String::new(),
-            attachments: Vec::new(),
-        };
-        Request { messages: messages.iter().map(message).collect(), ..Request::default() }
-    }
 
     #[test]
     fn a_result_is_found_by_its_id_or_else_by_its_place() {
-        let (prompt, call_ids) = ((Role::User, "", "Go."), ["call_a", "call_b"].map(str::to_owned));
-        let first_result = |news: &[(Role, &str, &str)]| {
-            let (before, after) = (request(&[prompt]), request(&[&[prompt], news].concat()));
-            let told = Exchange { before: &before, after: &after, call_ids: &call_ids }.told(0, "read", true);
-            (told.result.unwrap(), told.is_marked, told.surroundings)
-        };
-        let one = ("one".to_owned(), true, "one".to_owned());
-        assert_eq!(first_result(&[(Role::Tool, "call_b", "two"), (Role::Tool, "calla", "one")]), one);
-        assert_eq!(first_result(&[(Role::Tool, "x", "one"), (Role::Tool, "y", "two")]), one);
-        assert_eq!(first_result(&[(Role::Tool, "call_a", "one"), (Role::User, "", "more")]).0, "one\nmore");
-        assert!(first_result(&[(Role::User, "", "read gave one")]).1);
-        assert!(!first_result(&[(Role::User, "", "Go on.")]).1);
+        let call_ids = ["call_a", "call_b"].map(str::to_owned);
+        for (before, after, result, is_marked) in [
+            ("u: Go", "u: Go | t call_b: two | t calla: one", Some("one"), true),
+            ("u: Go", "u: Go | t x: one | t y: two", Some("one"), true),
+            ("u: Go", "u: Go | a call_a call_b: | t: one | t: two", Some("one"), true),
+            ("u: Go | a: | t: old | t: older", "u: Go | a: | t: one | t: two", Some("one"), true),
+            ("u: Go", "u: Go | t call_a: one | u: more", Some("one\nmore"), true),
+            ("u: Go", "u: Go | a call_a call_b: | t call_b: two", None, false),
+            ("u: Go", "u: Go | u: read gave one", Some("read gave one"), true),
+            ("u: Go", "u: Go | u: Go on.", Some("Go on."), false),
+        ] {
+            let (before, news) = (request(before), request(after));
+            let told = Exchange { before: &before, after: &news, call_ids: &call_ids }.told(0, "read", true);
+            assert_eq!((told.result.as_deref(), told.is_marked), (result, is_marked), "{after}");
+            assert!(!told.surroundings.contains("two"), "{after}");
+        }
     }
 }

@@ -15,7 +15,7 @@ pub type Origin = (String, String);
 
 /// Why a name is taken for a tool, from the best reason to the weakest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
+enum Resemblance {
     /// The description begins with a line of `SERVER__TOOL`, as when `direct` has had to change the name.
     Declared,
     /// It ends in the server's name and the tool's.
@@ -43,23 +43,23 @@ pub fn assign(tools: &[Tool], listing: &Listing) -> Vec<Option<Origin>> {
         let full_name = tool.full_name();
         let offered = words(&full_name);
         let by_name = runs_of_words(&offered).filter_map(|run| by_words.get(run)).flatten();
-        let by_name = by_name.filter_map(|own| Some((likeness(&offered, tool, own.0, own.1)?, own)));
+        let by_name = by_name.filter_map(|own| Some((resemblance(&offered, tool, own.0, own.1)?, own)));
         let by_line =
-            tool.description.lines().next().and_then(|line| declared.get(line)).map(|own| (Likeness::Declared, own));
-        for (likeness, (server, listed)) in by_name.chain(by_line) {
+            tool.description.lines().next().and_then(|line| declared.get(line)).map(|own| (Resemblance::Declared, own));
+        for (resemblance, (server, listed)) in by_name.chain(by_line) {
             let matched = Reverse(server.len() + listed.name.len());
             let doubts =
                 (!agrees(tool, listed), !full_name.contains(&listed.name), !full_name.contains(server.as_str()));
-            candidates.push((likeness, matched, doubts, index, *server, &listed.name));
+            candidates.push((resemblance, matched, doubts, index, *server, &listed.name));
         }
     }
     candidates.sort();
     // Beside `files__read`, a bare `write` is the agent's own tool, even if the server has one of that name.
     let qualified: HashSet<&String> =
-        candidates.iter().filter(|found| found.0 == Likeness::Qualified).map(|found| found.4).collect();
+        candidates.iter().filter(|found| found.0 == Resemblance::Qualified).map(|found| found.4).collect();
     let (mut origins, mut taken) = (vec![None; tools.len()], HashSet::new());
-    for (likeness, _, _, index, server, name) in candidates {
-        let is_own = likeness == Likeness::Bare
+    for (resemblance, _, _, index, server, name) in candidates {
+        let is_own = resemblance == Resemblance::Bare
             && qualified.contains(server)
             && !same_description(&tools[index], &listing[server][name]);
         if !is_own && origins[index].is_none() && taken.insert((server, name)) {
@@ -98,21 +98,20 @@ fn runs_of_words(words: &str) -> impl Iterator<Item = &str> {
     gaps(0).flat_map(move |start| gaps(start).map(move |end| &words[start..=end]))
 }
 
-fn likeness(offered: &str, tool: &Tool, server: &str, listed: &ListedTool) -> Option<Likeness> {
+fn resemblance(offered: &str, tool: &Tool, server: &str, listed: &ListedTool) -> Option<Resemblance> {
     let (server, name) = (words(server), words(&listed.name));
     let is_qualified = offered.ends_with(&format!("{server}{}", &name[1..]));
     match offered.contains(&name) {
-        true if is_qualified => Some(Likeness::Qualified),
-        true if offered == name => {
-            (agrees(tool, listed) || parameters(&tool.schema) == parameters(&listed.schema)).then_some(Likeness::Bare)
-        }
+        true if is_qualified => Some(Resemblance::Qualified),
+        true if offered == name => (agrees(tool, listed) || parameters(&tool.schema) == parameters(&listed.schema))
+            .then_some(Resemblance::Bare),
         true if agrees(tool, listed) => {
-            Some(if offered.contains(&server) { Likeness::Decorated } else { Likeness::Prefixed })
+            Some(if offered.contains(&server) { Resemblance::Decorated } else { Resemblance::Prefixed })
         }
         true if offered.contains(&format!("{server}{}", &name[1..])) && ends_in_hash(offered) => {
-            Some(Likeness::Decorated)
+            Some(Resemblance::Decorated)
         }
-        _ => same_description(tool, listed).then_some(Likeness::Described),
+        _ => same_description(tool, listed).then_some(Resemblance::Described),
     }
 }
 

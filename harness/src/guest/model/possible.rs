@@ -1,0 +1,144 @@
+//! Every answer passes one test: could a real model give it to this request?
+
+use serde_json::{Value, json};
+
+use crate::contract::{FinalAnswer, Finish, Said};
+use crate::protocol::model::{self, Answer, Request, Tool, ToolCall, ToolKind};
+
+const PLAIN_TEXT: &str = "OK.";
+/// A schema can refer to itself without end.
+const MAX_SCHEMA_DEPTH: usize = 8;
+
+pub fn is_callable(request: &Request, name: &str) -> bool {
+    request.choice.callable.as_ref().is_none_or(|names| names.iter().any(|own| own == name))
+}
+
+pub fn callable_tools(request: &Request) -> impl Iterator<Item = &Tool> {
+    request.tools.iter().filter(|tool| tool.kind != ToolKind::Hosted && is_callable(request, &tool.name))
+}
+
+/// A hosted tool is the provider's to call, after which the model is free to give a text.
+fn must_call(request: &Request) -> bool {
+    let may_use_hosted =
+        request.tools.iter().any(|tool| tool.kind == ToolKind::Hosted && is_callable(request, &tool.name));
+    request.choice.must_call && !may_use_hosted && callable_tools(request).next().is_some()
+}
+
+/// The one tool that the model has to call, if the request leaves it no other.
+pub fn forced_tool(request: &Request) -> Option<&Tool> {
+    callable_tools(request).next().filter(|_| must_call(request) && callable_tools(request).count() == 1)
+}
+
+fn call(tool: &Tool, arguments: &Value) -> Answer {
+    Answer::of_calls(vec![ToolCall::new(tool.clone(), arguments.to_string())])
+}
+
+/// A final answer in the form in which the agent wants it. Nothing, if that is a text where only a call is possible.
+pub fn final_answer(request: &Request, said: &Said, finish: Finish, through: Option<&FinalAnswer>) -> Option<Answer> {
+    let final_tool = through.and_then(|through| callable_tools(request).find(|tool| tool.name == through.tool));
+    let argument = through.and_then(|through| through.argument.as_ref()).filter(|_| final_tool.is_some());
+    let (text, by_call) = match said {
+        Said::Text(text) => {
+            (text.clone(), final_tool.zip(argument).map(|(tool, name)| call(tool, &json!({ name: text }))))
+        }
+        Said::Json(value) => {
+            // A call's arguments are an object, so any other value needs a name.
+            let named = argument.filter(|_| !value.is_object()).map(|name| json!({ name: value }));
+            let tool = forced_tool(request).or(final_tool);
+            (value.to_string(), tool.map(|tool| call(tool, named.as_ref().unwrap_or(value))))
+        }
+    };
+    // A limit, a filter or a refusal can end any answer before its call.
+    if finish != Finish::Stop {
+        return Some(Answer::of_text(&text, finish));
+    }
+    by_call.or_else(|| (!must_call(request)).then(|| Answer::of_text(&text, finish)))
+}
+
+/// The answer to a request that the script has nothing to say to, unless that forces a call.
+pub fn plain_answer(request: &Request, through: Option<&FinalAnswer>) -> Option<Answer> {
+    let text = request.wanted_json.as_ref().map_or(PLAIN_TEXT.to_owned(), |schema| model::fitting(schema).to_string());
+    final_answer(request, &Said::Text(text), Finish::Stop, through)
+}
+
+/// The tool that a model with nothing to say would call: the one for a final answer, or the one that asks the least.
+pub fn least_tool<'a>(request: &'a Request, through: Option<&FinalAnswer>) -> Option<&'a Tool> {
+    let required = |tool: &Tool| tool.schema["required"].as_array().map_or(0, Vec::len);
+    callable_tools(request).min_by_key(|tool| (through.is_none_or(|through| through.tool != tool.name), required(tool)))
+}
+
+/// Its booleans are false, also the optional ones, so that no agent can take it for an approval.
+pub fn least_call(tool: &Tool) -> Answer {
+    let is_required =
+        |name: &str| tool.schema["required"].as_array().is_some_and(|all| all.iter().any(|own| own == name));
+    let mut arguments = model::fitting(&tool.schema);
+    if let Some(arguments) = arguments.as_object_mut().filter(|_| tool.schema.get("properties").is_some()) {
+        arguments.retain(|name, value| is_required(name) || value.is_boolean());
+    }
+    call(tool, &arguments)
+}
+
+/// An argument that the server's schema has and the offered one lacks, so that no model could know of it.
+pub fn unoffered_parameter<'a>(arguments: &'a Value, listed: &Value, offered: &Value) -> Option<&'a String> {
+    let has = |schema: &Value, name: &str| has_parameter(schema, schema, name, 0);
+    arguments.as_object()?.keys().find(|name| has(listed, name) && !has(offered, name))
+}
+
+fn has_parameter(root: &Value, schema: &Value, name: &str, depth: usize) -> bool {
+    let referred = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+    let choices = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
+    schema["properties"].get(name).is_some()
+        || depth < MAX_SCHEMA_DEPTH && choices.chain(referred).any(|inner| has_parameter(root, inner, name, depth + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::samples::request;
+    use super::*;
+
+    fn shown(answer: Option<Answer>) -> String {
+        let Some(answer) = answer else { return "impossible".to_owned() };
+        answer.calls().map(|call| format!("{}{}", call.tool.name, call.arguments)).chain([answer.text()]).collect()
+    }
+
+    #[test]
+    fn a_final_answer_takes_the_form_that_the_request_allows() {
+        let (text, json) = (Said::Text("Hi".to_owned()), Said::Json(json!({ "n": 1 })));
+        for (tools, callable, must_call, argument, said, wanted) in [
+            ("read", None, false, Some("text"), &text, "Hi"),
+            ("read | end", None, false, Some("text"), &text, r#"end{"text":"Hi"}"#),
+            ("read | end", None, false, None, &text, "Hi"),
+            ("read | end", Some(""), false, Some("text"), &text, "Hi"),
+            ("read | end", None, true, None, &text, "impossible"),
+            ("read", None, false, None, &json, r#"{"n":1}"#),
+            ("read | end", None, false, None, &json, r#"end{"n":1}"#),
+            ("read | end", Some("read"), true, None, &json, r#"read{"n":1}"#),
+            ("read | write", None, true, None, &json, "impossible"),
+            ("end", None, false, Some("text"), &Said::Json(json!(7)), r#"end{"text":7}"#),
+        ] {
+            let mut request = request(tools);
+            request.choice.callable = callable.map(|name: &str| vec![name.to_owned()]);
+            request.choice.must_call = must_call;
+            let through = FinalAnswer { tool: "end".to_owned(), argument: argument.map(str::to_owned) };
+            assert_eq!(shown(final_answer(&request, said, Finish::Stop, Some(&through))), wanted, "{tools} {said:?}");
+        }
+    }
+
+    #[test]
+    fn the_least_call_approves_nothing() {
+        let properties =
+            json!({ "why": { "type": "string" }, "safe": { "type": "boolean" }, "note": { "type": "string" } });
+        let schema = json!({ "type": "object", "properties": properties, "required": ["why"] });
+        let answer = least_call(&Tool { name: "verdict".to_owned(), schema, ..Tool::default() });
+        assert_eq!(shown(Some(answer)), r#"verdict{"why":"OK","safe":false}"#);
+    }
+
+    #[test]
+    fn a_parameter_counts_wherever_a_schema_keeps_it() {
+        let plain = json!({ "properties": { "a": {} } });
+        let by_reference = json!({ "anyOf": [{ "$ref": "#/$defs/A" }, { "$ref": "#" }], "$defs": { "A": plain } });
+        let arguments = json!({ "extra": 1, "a": 1 });
+        assert_eq!(unoffered_parameter(&arguments, &plain, &by_reference), None);
+        assert_eq!(unoffered_parameter(&arguments, &by_reference, &json!({})).unwrap(), "a");
+    }
+}

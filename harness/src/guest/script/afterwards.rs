@@ -1,0 +1,84 @@
+//! What the model answers once a conversation has no more steps.
+
+use anyhow::Result;
+
+use super::player::Player;
+use crate::contract::{Action, RequestKind, StepKind};
+use crate::guest::model::possible;
+use crate::guest::world::provider::Choice;
+use crate::protocol::model::Reply;
+
+/// What the provider does with a request after the script's end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Afterwards {
+    Refuse,
+    /// A plain answer, which is a failure unless the last step's own is a known one.
+    AnswerAndReport,
+    Answer,
+    /// A step has failed, so nothing that follows is news.
+    AnswerOrRefuseInSilence,
+}
+
+impl Player<'_, '_> {
+    /// `is_whole` is false if the script was abandoned.
+    pub fn afterwards(&self, is_whole: bool) -> Afterwards {
+        let last = self.list.steps.iter().rfind(|step| step.kind.needs_request() && step.kind != StepKind::Sees);
+        match last.map(|step| &step.action) {
+            _ if !is_whole => Afterwards::AnswerOrRefuseInSilence,
+            None | Some(Action::Delay { .. }) => Afterwards::Answer,
+            // Some agents tell the model of a refusal at once, and some wait for their user.
+            Some(Action::Calls { calls, .. })
+                if self.is_interactive() && calls.iter().all(|call| call.is_forbidden()) =>
+            {
+                Afterwards::Answer
+            }
+            Some(_) if self.list.may_waive_last_answer => Afterwards::AnswerAndReport,
+            Some(_) => Afterwards::Refuse,
+        }
+    }
+
+    pub fn before_restart(&self) -> Afterwards {
+        let is_scripted = self.list.steps[..self.step.step].iter().any(|step| step.kind.answers_model());
+        if is_scripted || self.script.scenario.agent.session.is_some() {
+            Afterwards::Refuse
+        } else {
+            Afterwards::Answer
+        }
+    }
+
+    /// Answers the agent until it has ended, and quits its session if it has one.
+    pub async fn see_agent_out(&mut self, afterwards: Afterwards) -> Result<()> {
+        if self.is_main() {
+            self.end_session(afterwards).await?;
+        }
+        while self.await_request().await {
+            self.answer_unscripted(afterwards);
+        }
+        Ok(())
+    }
+
+    pub fn answer_unscripted(&mut self, afterwards: Afterwards) {
+        let reply = if afterwards == Afterwards::Refuse { None } else { self.plain_reply() };
+        let kind = match (afterwards, &reply) {
+            (Afterwards::Answer, Some(_)) | (Afterwards::AnswerOrRefuseInSilence, _) => RequestKind::Script,
+            _ => RequestKind::Unscripted,
+        };
+        let choice = Choice::of_no_step(kind, reply.unwrap_or(Reply::Unscripted));
+        if kind == RequestKind::Script { self.dialogue.answer_in_turn(choice) } else { self.dialogue.answer(choice) }
+    }
+
+    /// Nothing, if the request demands a call that is not proof's to choose, or demands one again and again.
+    fn plain_reply(&mut self) -> Option<Reply> {
+        let request = &self.dialogue.waiting()?.request;
+        let through = self.script.scenario.agent.final_answer.as_ref();
+        let was_forced = std::mem::take(&mut self.was_forced);
+        if let Some(answer) = possible::plain_answer(request, through) {
+            return Some(Reply::Answer(answer));
+        }
+        let tool = possible::least_tool(request, through).filter(|_| !was_forced)?;
+        let is_final = through.is_some_and(|through| through.tool == tool.name);
+        let is_agents_own = self.dialogue.offer.tools().any(|(own, origin)| own == tool && origin.is_none());
+        self.was_forced = is_final || is_agents_own && possible::forced_tool(request).is_some();
+        self.was_forced.then(|| self.script.provider.least_call(tool))
+    }
+}

@@ -1,0 +1,60 @@
+//! The key `conversations`. Doc comments here are what an editor shows.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::located::Located;
+use super::participants::Participants;
+use super::source::Mistake;
+use super::step::{Action, Step};
+use super::{step_lowering, values};
+use crate::contract::{self, CommandLine, ConversationOutline, StepList};
+
+/// A conversation beside the main one, such as a sub-agent's, a second user's or a request for a summary.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Conversation {
+    /// A request that continues no conversation opens the first one whose `when` it fits.
+    when: Located<When>,
+    steps: Located<Vec<Located<Step>>>,
+    /// It need not be opened.
+    #[serde(default)]
+    optional: bool,
+    /// It may be opened more than once, and each opening plays its steps.
+    #[serde(default)]
+    repeat: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct When {
+    /// Each of these regexes matches a user message.
+    user: Vec<Located<String>>,
+    /// Each of these regexes matches a system message.
+    system: Vec<Located<String>>,
+}
+
+pub fn lower(
+    name: &str,
+    conversation: &Located<Conversation>,
+    participants: &Participants,
+) -> Result<(contract::Conversation, ConversationOutline), Mistake> {
+    values::name(name, conversation)?;
+    let Conversation { when, steps, optional, repeat } = &**conversation;
+    when.require(!when.user.is_empty() || !when.system.is_empty(), "`when` needs a regex under `user` or `system`")?;
+    for step in steps.iter() {
+        step.require(!matches!(step.action, Action::Restart(_)), "`restart` is only for the scenario's own `steps`")?;
+    }
+    let (played, outlines) = step_lowering::lower_all(steps, participants, &CommandLine::default())?;
+    steps.require(played.iter().any(|step| step.kind.needs_request()), "a conversation needs a step such as `say`")?;
+    let regexes = |patterns: &[Located<String>]| patterns.iter().map(values::regex).collect::<Result<_, _>>();
+    let planned = contract::Conversation {
+        name: name.to_owned(),
+        when_user: regexes(&when.user)?,
+        when_system: regexes(&when.system)?,
+        may_repeat: *repeat,
+        script: StepList { steps: played, may_waive_last_answer: false },
+    };
+    let at = conversation.location().unwrap_or_default();
+    Ok((planned, ConversationOutline { at, steps: outlines, optional: *optional }))
+}
