@@ -11,6 +11,18 @@ fn on_arm64(project: &Project, line: &str) -> Ran {
     project.shell(&format!("{} || [ $? = 1 ]", shlex::try_join([&script, line]).unwrap()))
 }
 
+/// Only the lines up to the end of the guard are run, as the rest would ruin this machine if the guard were broken.
+#[test]
+fn the_machines_init_refuses_to_run_anywhere_else() {
+    let init = std::fs::read_to_string(repository("images/arm64/init")).unwrap();
+    let guard: Vec<&str> = init.lines().filter(|line| !line.starts_with('#')).take(4).collect();
+    assert!(guard[0].starts_with("if ") && guard[3] == "fi", "the guard must come first: {guard:?}");
+    let project = Project::empty();
+    project.write("guard", guard.join("\n") + "\necho went on");
+    project.shell("sh guard || echo exit $?").says("only as process 1").ends_with("exit 1");
+    project.shell("unshare --map-root-user --pid --fork sh guard").ends_with("went on");
+}
+
 #[test]
 #[ignore = "run scripts/test-arm64"]
 fn the_six_scenarios_pass() {
