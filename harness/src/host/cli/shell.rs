@@ -62,11 +62,12 @@ impl Shell {
         let evidence = tempfile::tempdir()?;
         let options = Options { exec: Some(streams), out: Some(evidence.path().into()), ..self.sandbox.for_runner() };
         options::interruptible(async move |interrupted| {
-            let session = Session { display: Display::new(None), has_window: window.is_some(), usual: None.into() };
-            let run = runner::run(&suite, &options, &session, interrupted).await?;
+            let progress =
+                ShellProgress { display: Display::new(None), has_window: window.is_some(), usual: None.into() };
+            let run = runner::run(&suite, &options, &progress, interrupted).await?;
             drop(options);
             relay.finish(String::new(), BUDGET, interrupted).await;
-            drop(session);
+            drop(progress);
             let findings: String = run.result.scenarios.iter().map(findings).collect();
             output::progress((findings + &terminal::run_failures_and_log(&run)).trim_end());
             let has_failed = run.result.scenarios.iter().any(has_failed);
@@ -112,13 +113,13 @@ fn users_window() -> Option<Window> {
 }
 
 /// Gives every key to the shell once it starts. Until then, Ctrl-C still stops the preparing of the image.
-struct Session {
+struct ShellProgress {
     display: Display,
     has_window: bool,
     usual: RefCell<Option<Termios>>,
 }
 
-impl Progress for Session {
+impl Progress for ShellProgress {
     fn say(&self, news: &str) {
         self.display.say(news);
     }
@@ -140,7 +141,7 @@ impl Progress for Session {
     fn ended(&self, _: &ScenarioResult) {}
 }
 
-impl Drop for Session {
+impl Drop for ShellProgress {
     fn drop(&mut self) {
         if let Some(usual) = self.usual.take() {
             let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &usual);
