@@ -11,7 +11,7 @@ pub const COLUMNS: NonZeroU16 = NonZeroU16::new(200).unwrap();
 const MAX_RECENT_BYTES: usize = 64 << 10;
 
 pub struct Screen {
-    emulator: Parser<Answers>,
+    emulator: Parser<QueryReplies>,
     /// A blank screen that gets only what was drawn since the mark.
     since_mark: Parser,
     /// The same as a stream, which still has a question that has scrolled away.
@@ -20,9 +20,9 @@ pub struct Screen {
 
 /// Full-screen programs wait for these.
 #[derive(Default)]
-struct Answers(String);
+struct QueryReplies(String);
 
-impl Callbacks for Answers {
+impl Callbacks for QueryReplies {
     fn unhandled_csi(
         &mut self,
         screen: &mut vt100::Screen,
@@ -42,7 +42,7 @@ impl Callbacks for Answers {
 
 impl Default for Screen {
     fn default() -> Self {
-        let emulator = Parser::new_with_callbacks(ROWS, COLUMNS, 0, Answers::default());
+        let emulator = Parser::new_with_callbacks(ROWS, COLUMNS, 0, QueryReplies::default());
         Self { emulator, since_mark: Parser::new(ROWS, COLUMNS, 0), recent: Vec::new() }
     }
 }

@@ -14,8 +14,8 @@ use nix::pty::{Winsize, openpty};
 use regex::Regex;
 use serde_json::json;
 use tokio::io::unix::AsyncFd;
-use tokio::io::{AsyncRead, AsyncReadExt, Interest, ReadBuf};
-use tokio::sync::watch;
+use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
+use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
 
 use super::screen::{COLUMNS, ROWS, Screen};
@@ -23,9 +23,14 @@ use crate::contract::layout::SUBJECT_ID;
 use crate::contract::{Frame, Window};
 use crate::guest::record::recorder::Recorder;
 
+/// How long typing waits for an agent that has stopped reading. What is left then waits in line, as in a real terminal.
+const READER_PATIENCE: Duration = Duration::from_secs(2);
+
 #[derive(Clone)]
 pub struct Terminal {
     master: Arc<AsyncFd<File>>,
+    /// Keeps keys in order while they wait for the agent to read.
+    keyboard: Arc<Mutex<()>>,
     screen: Arc<watch::Sender<Screen>>,
     recorder: Arc<Recorder>,
     /// For the asciicast, the first bytes of a character whose rest has yet to come.
@@ -45,7 +50,17 @@ impl Terminal {
         fcntl(&pair.master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         std::os::unix::fs::fchown(&pair.slave, Some(SUBJECT_ID), Some(SUBJECT_ID))?;
         let master = Arc::new(crate::sys::pollable(pair.master)?);
-        Ok((Self { master, screen: Arc::default(), recorder, torn: Vec::new(), is_users: users.is_some() }, pair.slave))
+        Ok((
+            Self {
+                master,
+                keyboard: Arc::default(),
+                screen: Arc::default(),
+                recorder,
+                torn: Vec::new(),
+                is_users: users.is_some(),
+            },
+            pair.slave,
+        ))
     }
 
     /// The asciicast's first line.
@@ -90,24 +105,35 @@ impl Terminal {
     pub async fn type_keys(&self, keys: &str) {
         let keys = self.screen.borrow().as_expected(keys);
         self.cast("i", &keys);
-        self.write(keys.as_bytes()).await;
+        let terminal = self.clone();
+        let (progress, mut progress_seen) = watch::channel(());
+        tokio::spawn(async move { terminal.write(keys.as_bytes(), || progress.send_replace(())).await });
+        while let Ok(Ok(())) = timeout(READER_PATIENCE, progress_seen.changed()).await {}
     }
 
     /// Passes on what the user types.
     pub async fn take_keys(self, mut keys: impl AsyncRead + Unpin) {
         let mut typed = [0; 4096];
         while let Ok(length @ 1..) = keys.read(&mut typed).await {
-            self.write(&typed[..length]).await;
+            self.write(&typed[..length], || {}).await;
         }
     }
 
-    async fn write(&self, mut rest: &[u8]) {
+    /// Drops what the agent has gone without reading.
+    async fn write(&self, mut rest: &[u8], on_progress: impl Fn()) {
+        let _turn = self.keyboard.lock().await;
         while !rest.is_empty() {
-            // The agent may have gone.
-            let Ok(written) = self.master.async_io(Interest::WRITABLE, |mut master| master.write(rest)).await else {
-                return;
-            };
-            rest = &rest[written..];
+            let Ok(mut readiness) = self.master.writable().await else { return };
+            // A terminal that has hung up stays ready for ever, even when it is full.
+            let has_hung_up = readiness.ready().is_write_closed();
+            match readiness.try_io(|master| master.get_ref().write(rest)) {
+                Ok(Ok(written)) => {
+                    rest = &rest[written..];
+                    on_progress();
+                }
+                Err(_would_block) if !has_hung_up => {}
+                _ => return,
+            }
         }
     }
 
