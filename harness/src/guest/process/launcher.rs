@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
-use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, raise};
 use nix::unistd::{Gid, Uid, getuid, setgid, setgroups, setsid, setuid};
 use serde::{Deserialize, Serialize};
@@ -29,21 +29,44 @@ pub struct Launch {
     pub terminal: bool,
 }
 
-/// Reads a `Launch`, and whether time is virtual, from a socket, and writes back what went wrong. An exec closes the
-/// socket without a word.
+/// What is the same for every program of a sandbox.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Conditions {
+    pub is_time_virtual: bool,
+    pub open_files: OpenFileLimits,
+}
+
+/// The limits on open files with which the sandbox was started.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct OpenFileLimits {
+    soft: u64,
+    hard: u64,
+}
+
+impl OpenFileLimits {
+    /// The guest holds the other end of the connections of all the subject's processes, so it takes all that it may.
+    pub fn raise_for_guest() -> Self {
+        let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).expect("every kernel has this limit");
+        setrlimit(Resource::RLIMIT_NOFILE, hard, hard).expect("any process may raise its soft limit");
+        Self { soft, hard }
+    }
+}
+
+/// Reads a `Launch` and its `Conditions` from a socket, and writes back what went wrong. An exec closes the socket
+/// without a word.
 pub fn main(descriptor: &str) -> Result<()> {
     let mut guest = UnixStream::from(process::inherited(descriptor.parse()?)?);
     let mut line = String::new();
     BufReader::new(&guest).read_line(&mut line)?;
-    let (launch, is_time_virtual) = serde_json::from_str(&line)?;
-    if let Err(error) = become_program(&launch, is_time_virtual) {
+    let (launch, conditions) = serde_json::from_str(&line)?;
+    if let Err(error) = become_program(&launch, conditions) {
         write!(guest, "{error:#}")?;
         std::process::exit(127);
     }
     Ok(())
 }
 
-fn become_program(launch: &Launch, is_time_virtual: bool) -> Result<()> {
+fn become_program(launch: &Launch, Conditions { is_time_virtual, open_files }: Conditions) -> Result<()> {
     process::close_others_on_exec().context("cannot close descriptors")?;
     process::reset_signals().context("cannot reset signals")?;
     setsid().context("cannot start a session")?;
@@ -54,6 +77,7 @@ fn become_program(launch: &Launch, is_time_virtual: bool) -> Result<()> {
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     // A core dump goes to the host's handler, with the secrets in it. The value 1 stops even a piped one.
     setrlimit(Resource::RLIMIT_CORE, 1, 1).or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
+    setrlimit(Resource::RLIMIT_NOFILE, open_files.soft, open_files.hard).context("cannot limit open files")?;
     raise(Signal::SIGSTOP)?;
     drop_privileges().context("cannot drop privileges")?;
     process::install_seccomp_filter(&filter::program(is_time_virtual)).context("cannot install the seccomp filter")?;

@@ -14,7 +14,7 @@ use tokio::sync::{oneshot, watch};
 
 use crate::contract::layout::{SUBJECT_ID, role};
 use crate::contract::{EventKind, Owner, Sandbox, Status};
-use crate::guest::process::launcher::Launch;
+use crate::guest::process::launcher::{Conditions, Launch, OpenFileLimits};
 use crate::guest::record::output;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::sensor::tracer::Tracer;
@@ -23,6 +23,7 @@ pub struct Programs {
     pub recorder: Arc<Recorder>,
     pub tracer: Arc<Tracer>,
     pub sandbox: Sandbox,
+    open_files: OpenFileLimits,
     /// Has a receiver for each task that still reads what a program wrote.
     readers: watch::Sender<()>,
 }
@@ -36,14 +37,12 @@ pub struct Running {
 pub struct Launcher {
     socket: UnixStream,
     running: Running,
-    is_time_virtual: bool,
+    conditions: Conditions,
 }
 
 impl Launcher {
     pub async fn start(mut self, launch: &Launch) -> Result<Running> {
-        self.socket
-            .write_all(format!("{}\n", serde_json::to_string(&(launch, self.is_time_virtual))?).as_bytes())
-            .await?;
+        self.socket.write_all(format!("{}\n", serde_json::to_string(&(launch, self.conditions))?).as_bytes()).await?;
         let mut problem = String::new();
         self.socket.read_to_string(&mut problem).await?;
         ensure!(problem.is_empty(), problem);
@@ -60,7 +59,8 @@ pub struct Piped {
 
 impl Programs {
     pub fn new(recorder: Arc<Recorder>, tracer: Arc<Tracer>, sandbox: Sandbox) -> Arc<Self> {
-        Arc::new(Self { recorder, tracer, sandbox, readers: watch::Sender::default() })
+        let open_files = OpenFileLimits::raise_for_guest();
+        Arc::new(Self { recorder, tracer, sandbox, open_files, readers: watch::Sender::default() })
     }
 
     pub fn spawn(&self, owner: &Owner, [input, output, errors]: [Stdio; 3]) -> Result<Launcher> {
@@ -73,7 +73,8 @@ impl Programs {
         let mut launcher = Command::new(program);
         launcher.args(arguments).arg(role::LAUNCH).arg(theirs.as_raw_fd().to_string()).env_clear();
         let (pid, exit) = self.tracer.spawn(launcher.stdin(input).stdout(output).stderr(errors), owner.clone())?;
-        Ok(Launcher { socket, running: Running { pid, exit }, is_time_virtual: self.tracer.has_virtual_time() })
+        let conditions = Conditions { is_time_virtual: self.tracer.has_virtual_time(), open_files: self.open_files };
+        Ok(Launcher { socket, running: Running { pid, exit }, conditions })
     }
 
     pub async fn start_piped(&self, owner: &Owner, launch: &Launch) -> Result<Piped> {
