@@ -10,5 +10,5 @@ pub mod host;
 mod loopback;
 pub mod plumbing;
 pub mod protocol;
-mod sys;
+pub mod sys;
 pub mod verdict;

@@ -20,6 +20,7 @@ struct Daemon {
 
 impl Daemon {
     fn start(project: Project, arguments: &str) -> Self {
+        require_root();
         let (mut project, state) = (project.with_own_cache(), tempfile::tempdir().unwrap());
         let (folder, name) =
             (state.path().display(), state.path().file_name().unwrap().to_str().unwrap().trim_start_matches('.'));
@@ -57,10 +58,10 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        let helpers = descendants(self.process.id());
+        let helpers = Survivors::hold(|| descendants(self.process.id()));
         signal(self.process.id(), Signal::SIGTERM);
         self.process.wait().unwrap();
-        helpers.into_iter().filter(|pid| !command_line(*pid).is_empty()).for_each(|pid| signal(pid, Signal::SIGKILL));
+        helpers.kill();
     }
 }
 
@@ -134,16 +135,15 @@ fn a_pull_uses_the_clients_login() {
 fn a_daemon_that_dies_mid_run_is_exit_3_with_whole_evidence() {
     let daemon = Daemon::start(Project::new(SUITE), "");
     let proof = daemon.start_hanging_run();
-    let subject =
-        daemon.project.shell("docker inspect -f '{{.State.Pid}}' $(docker ps -q)").stdout.trim().parse().unwrap();
-    let shim = daemon.project.shell(&format!("cut -d' ' -f4 /proc/{subject}/stat")).stdout.trim().parse().unwrap();
-    let others = [descendants(daemon.process.id()), vec![subject, shim]].concat();
+    let others = Survivors::hold(|| {
+        let number = |line: &str| daemon.project.shell(line).stdout.trim().parse().unwrap();
+        let subject = number("docker inspect -f '{{.State.Pid}}' $(docker ps -q)");
+        let shim = number(&format!("cut -d' ' -f4 /proc/{subject}/stat"));
+        [descendants(daemon.process.id()), vec![subject, shim]].concat()
+    });
     signal(daemon.process.id(), Signal::SIGKILL);
     let ran = finish(proof);
-    for pid in others {
-        // Each may have ended with the one before.
-        let _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid as i32), Signal::SIGKILL);
-    }
+    others.kill();
     ran.exits(3).ends_with("FAIL");
     daemon.project.shell("proof verify .proof/latest").says("the verdict is FAIL");
 }

@@ -36,6 +36,7 @@ fn what_cannot_be_read_is_no_pass(engine: &str) {
 
 #[test]
 fn a_capture_that_falls_behind_drops_packets() {
+    require_root();
     let project = Project::new(
         "agent: { command: [python3, /suite/deed.py, await_test], env: { DATAGRAMS: 60000 } }\nscenarios: { it: {} }",
     );
@@ -59,6 +60,7 @@ fn a_capture_that_falls_behind_drops_packets() {
 
 #[test]
 fn unreadable_counters() {
+    require_root();
     let project = Project::with_deed("await_test");
     let proof = project.start("run");
     project.shell(&format!("nsenter -t {} -m -p mount -n -t tmpfs none /proc/1/net", await_guest(&proof)));

@@ -1,12 +1,15 @@
 //! A folder to run proof in, and ways to look at what it did.
 
 use std::fs;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::Signal;
+use proof::sys;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -35,6 +38,12 @@ macro_rules! on_both_engines {
 }
 pub(crate) use on_both_engines;
 
+/// For a test that cannot be set up otherwise. It fails, and is never skipped.
+#[track_caller]
+pub fn require_root() {
+    assert!(nix::unistd::geteuid().is_root(), "this test needs root; run scripts/test");
+}
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -49,7 +58,6 @@ pub struct Project {
 
 impl Project {
     pub fn empty() -> Self {
-        assert!(nix::unistd::geteuid().is_root(), "these tests need root; run scripts/test");
         let folder = tempfile::Builder::new().prefix("proof tëst ").tempdir().unwrap();
         fs::create_dir(folder.path().join("suite")).unwrap();
         let cache = std::env::var("PROOF_TEST_CACHE").unwrap_or(format!("{}/cache", env!("CARGO_TARGET_TMPDIR")));
@@ -73,18 +81,21 @@ impl Project {
 
     /// Runs proof in a network namespace with a test host, which must see nothing.
     pub fn beside_test_host(mut self) -> Self {
+        require_root();
         let host = repository("harness/tests/fixtures/test_host.py").display().to_string();
         self.wrapper.splice(0..0, ["unshare".to_owned(), "-n".to_owned(), PYTHON.to_owned(), host]);
         self
     }
 
     pub fn denying(mut self, what: &str) -> Self {
+        require_root();
         let saboteur = repository("harness/tests/fixtures/saboteur.py").display().to_string();
         self.wrapper.extend([PYTHON.to_owned(), saboteur, "deny".to_owned(), what.to_owned()]);
         self
     }
 
     pub fn for_ordinary_user(mut self) -> Self {
+        require_root();
         fs::copy(PROOF, self.outside("proof")).unwrap();
         for entry in walkdir::WalkDir::new(self.folder.path()) {
             chown(entry.unwrap().path(), Some(NOBODY), Some(NOBODY)).unwrap();
@@ -260,11 +271,37 @@ pub fn command_line(pid: u32) -> String {
 
 /// The guest of a local run, once its subject has started.
 pub fn await_guest(proof: &Child) -> u32 {
+    // Every process around the guest has the subject below it too, but only the guest is a process 1.
+    let is_guest = |pid: &u32| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        status.lines().any(|line| line.starts_with("NSpid:") && line.ends_with("\t1"))
+    };
     let has_subject =
         |pid: &u32| descendants(*pid).into_iter().any(|child| command_line(child).contains("/suite/deed.py"));
-    await_some("the subject", || descendants(proof.id()).into_iter().rfind(has_subject))
+    await_some("the subject", || descendants(proof.id()).into_iter().filter(is_guest).find(has_subject))
 }
 
-pub fn signal(pid: u32, signal: nix::sys::signal::Signal) {
+/// For a process that cannot have gone, such as a child that nobody has waited for.
+pub fn signal(pid: u32, signal: Signal) {
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid as i32), signal).unwrap();
+}
+
+/// Processes to kill later, by when their ids could be those of others.
+pub struct Survivors(Vec<OwnedFd>);
+
+impl Survivors {
+    /// The list is made again once they are held, which shows that each id still meant the same process.
+    pub fn hold(list: impl Fn() -> Vec<u32>) -> Self {
+        let open = |pid: u32| Some((pid, sys::process::open(pid as i32).ok()?));
+        let held: Vec<_> = list().into_iter().filter_map(open).collect();
+        let confirmed = list();
+        Self(held.into_iter().filter(|(pid, _)| confirmed.contains(pid)).map(|(_, process)| process).collect())
+    }
+
+    pub fn kill(self) {
+        for process in &self.0 {
+            let sent = sys::process::signal(process, Signal::SIGKILL);
+            assert!(matches!(sent, Ok(()) | Err(nix::errno::Errno::ESRCH)), "{sent:?}");
+        }
+    }
 }

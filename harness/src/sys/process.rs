@@ -1,14 +1,19 @@
 //! Making processes, and reaching into them.
 
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::{fs, io};
 
 use nix::errno::Errno;
 use nix::unistd::{ForkResult, Pid};
 
 use super::new_descriptor;
 
-/// Forks, giving the parent the child's id. Only for a role that has not yet started a thread.
-pub fn fork() -> nix::Result<Option<Pid>> {
+/// Forks, giving the parent the child's id. It refuses in a process that has started a thread.
+pub fn fork() -> io::Result<Option<Pid>> {
+    // A lone thread stays alone, as no other is there to start one.
+    if fs::read_dir("/proc/self/task")?.count() != 1 {
+        return Err(io::Error::other("cannot fork a process that has several threads"));
+    }
     // SAFETY: with one thread, no lock can be held by a thread that the child lacks.
     match unsafe { nix::unistd::fork() }? {
         ForkResult::Parent { child } => Ok(Some(child)),
@@ -32,6 +37,13 @@ pub fn close_others_on_exec() -> nix::Result<()> {
 pub fn open(pid: i32) -> nix::Result<OwnedFd> {
     // SAFETY: the call takes no pointer.
     new_descriptor(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) })
+}
+
+/// Signals the process behind a descriptor from `open`, and never another that has got its id since.
+pub fn signal(process: &OwnedFd, signal: nix::sys::signal::Signal) -> nix::Result<()> {
+    // SAFETY: the call's one pointer is null.
+    let sent = unsafe { libc::syscall(libc::SYS_pidfd_send_signal, process.as_raw_fd(), signal as i32, 0_usize, 0) };
+    Errno::result(sent).map(drop)
 }
 
 /// A copy of another process's descriptor.
@@ -62,4 +74,13 @@ pub fn install_seccomp_filter(instructions: &[libc::sock_filter]) -> nix::Result
     let flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     // SAFETY: the kernel only reads `program` and the instructions, which outlive the call.
     Errno::result(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) }).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_process_with_two_threads_does_not_fork() {
+        let forked = std::thread::spawn(super::fork).join().unwrap();
+        assert!(forked.unwrap_err().to_string().contains("several threads"));
+    }
 }
