@@ -58,6 +58,25 @@ fn an_ignored_hangup_and_a_suspension_do_not_end_a_run() {
     finish(proof).passes();
 }
 
+/// `init` runs the server twice, and writes the snapshot in between.
+#[test]
+fn an_interrupted_init_writes_nothing() {
+    for is_in_second_run in [false, true] {
+        let project = Project::empty();
+        project.write("server.py", std::fs::read(repository("scenarios/battery/server.py")).unwrap());
+        project.write("start.sh", "sleep 2; exec python3 /suite/server.py");
+        let proof = project.start("init --server -- sh /suite/start.sh");
+        await_some("the server", || {
+            let has_snapshot = project.path("proof.snapshot.yaml").exists();
+            let is_starting = descendants(proof.id()).into_iter().any(|pid| command_line(pid).starts_with("sleep"));
+            (is_starting && has_snapshot == is_in_second_run).then_some(())
+        });
+        signal(proof.id(), Signal::SIGINT);
+        finish(proof).exits(3).says("wrote nothing, as proof was interrupted");
+        project.shell("ls").never_says("proof.");
+    }
+}
+
 #[test]
 fn exec_obeys_signals_and_the_budget_while_nobody_reads() {
     let project = Project::empty();
@@ -78,6 +97,7 @@ fn exec_obeys_signals_and_the_budget_while_nobody_reads() {
 
 #[test]
 fn a_full_disk_is_no_pass() {
+    require_root();
     let project = Project::empty();
     let script = "mkdir small; mount -t tmpfs -o size=24k tmpfs small; proof run consent --out small/e || echo exit $?; cat small/e/result.json";
     project

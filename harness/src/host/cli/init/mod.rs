@@ -75,7 +75,10 @@ impl Init {
         };
         let suite = trial::load(&draft, &self.sandbox.choices())?;
         if self.server || !needs_install(&suite) {
-            let run = self.try_out(&mut draft, &mut remarks)?;
+            let Some(run) = self.try_out(&mut draft, &mut remarks)? else {
+                output::print("wrote nothing, as proof was interrupted\n");
+                return Ok(Exit::Harness);
+            };
             if self.server && run.result.status == Verdict::Fail {
                 output::print(&(terminal::run(&run, &[]) + &notes(&remarks)));
                 output::print("wrote nothing, as no suite with this server passes yet\n");
@@ -88,7 +91,8 @@ impl Init {
         Ok(Exit::Success)
     }
 
-    fn try_out(&self, draft: &mut Draft, remarks: &mut Vec<String>) -> Result<Run> {
+    /// Nothing, if proof is interrupted.
+    fn try_out(&self, draft: &mut Draft, remarks: &mut Vec<String>) -> Result<Option<Run>> {
         let mut options = self.sandbox.for_runner();
         if !self.server {
             options.budget.get_or_insert(SHORT_BUDGET);
@@ -99,7 +103,12 @@ impl Init {
         }
         options::interruptible(async |interrupted| {
             let mut trial = Trial { choices: self.sandbox.choices(), options, tolerates: self.server, interrupted };
-            trial.settle(draft, remarks).await
+            let settled = trial.settle(draft, remarks).await;
+            // Left alone, it would keep the next `proof init` from starting.
+            if (interrupted.is_cancelled() || settled.is_err()) && Path::new(SNAPSHOT_FILE).exists() {
+                std::fs::remove_file(SNAPSHOT_FILE)?;
+            }
+            if interrupted.is_cancelled() { Ok(None) } else { settled.map(Some) }
         })
     }
 }
