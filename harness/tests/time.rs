@@ -77,3 +77,28 @@ fn the_subject_does_not_inherit_signals_that_proof_ignores() {
     project.wrapper = ["sh", "-c", "trap '' HUP QUIT USR1; exec \"$@\"", "sh"].map(str::to_owned).into();
     project.proof(&format!("run {LOCAL}")).passes();
 }
+
+/// On arm64 the tracer cannot have an interrupted call made again.
+#[cfg(target_arch = "x86_64")]
+fn ignored_signals_disturb_no_wait(engine: &str) {
+    let scenario = |time: &str, seconds: &str| json!({ "time": time, "agent": { "command": ["python3", "/suite/undisturbed.py", seconds] } });
+    let scenarios = json!({ "real": scenario("real", "4"), "virtual": scenario("virtual", "25") });
+    let project = Project::new(&json!({ "scenarios": scenarios }).to_string());
+    project.proof(&format!("run {engine}")).passes();
+}
+
+#[cfg(target_arch = "x86_64")]
+on_both_engines!(ignored_signals_disturb_no_wait);
+
+#[test]
+fn with_no_tracer_the_kernel_ends_those_waits_in_the_same_way() {
+    Project::new("").shell(&format!("{PYTHON} undisturbed.py 4"));
+}
+
+#[test]
+fn the_guest_is_not_held_to_the_subjects_limit_on_open_files() {
+    let suite = "agent: { command: [python3, /suite/deed.py, many_connections] }\nscenarios: { it: {} }";
+    let mut project = Project::new(suite);
+    project.wrapper = ["prlimit", "--nofile=100:1000"].map(str::to_owned).into();
+    project.proof(&format!("run {LOCAL}")).passes();
+}

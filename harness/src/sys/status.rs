@@ -5,9 +5,9 @@ use std::str::FromStr;
 use nix::unistd::Pid;
 
 /// Empty for a thread that has gone.
-pub struct Status(String);
+pub struct ThreadStatus(String);
 
-impl Status {
+impl ThreadStatus {
     pub fn of(thread: Pid) -> Self {
         Self(std::fs::read_to_string(format!("/proc/{thread}/status")).unwrap_or_default())
     }
@@ -18,6 +18,11 @@ impl Status {
 
     pub fn number<T: FromStr>(&self, name: &str) -> Option<T> {
         self.field(name)?.parse().ok()
+    }
+
+    /// Whether it waits for something, and a signal would wake it.
+    pub fn is_asleep(&self) -> bool {
+        self.field("State:").is_some_and(|state| state.starts_with('S'))
     }
 
     /// Whether a set such as `SigIgn:` includes a signal.

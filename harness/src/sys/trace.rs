@@ -12,20 +12,10 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
 use super::cpu;
+pub use super::cpu::{RESTART_UNLESS_HANDLED, Syscall};
 
-/// The signal that a stop at the end of a system call reports, with `PTRACE_O_TRACESYSGOOD`.
-pub const CALL_ENDED: i32 = libc::SIGTRAP | 0x80;
-/// `ERESTARTNOHAND`: the kernel makes the call again, unless a signal handler runs first.
-pub const RESTART_UNLESS_HANDLED: i64 = -514;
-
-#[derive(Clone, Copy)]
-pub struct Syscall {
-    pub arch: u32,
-    pub number: i64,
-    pub args: [u64; 6],
-    /// Where in the program the call was made.
-    pub address: u64,
-}
+/// The signal that a stop at the start or the end of a system call reports, with `PTRACE_O_TRACESYSGOOD`.
+pub const CALL_STOP: i32 = libc::SIGTRAP | 0x80;
 
 /// Waits until any child or traced thread stops or ends.
 pub fn wait_any() -> nix::Result<(Pid, ExitStatus)> {
@@ -63,6 +53,12 @@ pub fn resume(thread: Pid, signal: i32) -> nix::Result<()> {
     Errno::result(unsafe { libc::ptrace(libc::PTRACE_CONT, thread.as_raw(), 0_usize, signal as usize) }).map(drop)
 }
 
+/// Like `resume`, but the thread stops again at the next start or end of a system call.
+pub fn follow(thread: Pid, signal: i32) -> nix::Result<()> {
+    // SAFETY: PTRACE_SYSCALL takes no pointer.
+    Errno::result(unsafe { libc::ptrace(libc::PTRACE_SYSCALL, thread.as_raw(), 0_usize, signal as usize) }).map(drop)
+}
+
 /// Leaves a thread stopped by job control until SIGCONT.
 pub fn listen(thread: Pid) -> nix::Result<()> {
     // SAFETY: PTRACE_LISTEN takes no pointer.
@@ -79,6 +75,17 @@ pub fn trapped_call(thread: Pid) -> nix::Result<Syscall> {
     // SAFETY: `op` says that this member of the union was filled.
     let call = unsafe { info.u.seccomp };
     Ok(Syscall { arch: info.arch, number: (call.nr as i32).into(), args: call.args, address: info.instruction_pointer })
+}
+
+/// The call at whose start a followed thread has stopped.
+pub fn entered_call(thread: Pid) -> nix::Result<Syscall> {
+    let info = ptrace::syscall_info(thread)?;
+    if info.op != libc::PTRACE_SYSCALL_INFO_ENTRY {
+        return Err(Errno::ESRCH);
+    }
+    // SAFETY: `op` says that this member of the union was filled.
+    let call = unsafe { info.u.entry };
+    Ok(Syscall::native((call.nr as i32).into(), call.args))
 }
 
 /// Skips the trapped call, which then fails with `error`.

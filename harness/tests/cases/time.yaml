@@ -16,6 +16,10 @@ scenarios:
     agent: { command: [python3, /suite/waiter.py, undumpable] }
   writes-later: # passes with the note time.real
     agent: { command: [python3, /suite/waiter.py, writes_later] }
+  holds-a-lock-later: # passes with the note time.real
+    agent: { command: [python3, /suite/waiter.py, holds_a_lock] }
+  writes-first: # passes
+    agent: { command: [python3, /suite/waiter.py, writes_first] }
   waits-for-disk-io: # passes with the note time.real
     agent: { command: [python3, /suite/waiter.py, waits_for_disk_io] }
   virtual-time-traps-waits: # passes
@@ -50,6 +54,9 @@ scenarios:
     expect: { duration: { max: 300ms } }
   hangs: # fails expectation: would hang for ever
     agent: { command: [sleep, infinity] }
+    expect: { duration: { max: 30m } }
+  hangs-at-a-terminal: # fails expectation: would hang for ever
+    agent: { command: [python3, /suite/waiter.py, awaits_a_first_byte] }
     expect: { duration: { max: 30m } }
   orphan-that-only-sleeps: # fails process.orphaned: sleep
     agent: { command: [sh, -c, "sleep 60 &"] }

@@ -1,6 +1,6 @@
 //! Decides when time is skipped, and how far. It runs on the tracer's thread, between the stops of the subject.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
 
-use super::quiet::{Quiet, Sleeper, Thread, Work, processes};
+use super::quiet::{CpuTimes, Quiet, Sleeper, Thread, processes};
 use super::subject_time::LONGEST_WAIT;
 use super::timers::Timers;
 use super::traffic::Traffic;
@@ -32,12 +32,12 @@ const MOST_SKIPPED: Duration = Duration::from_hours(100 * 365 * 24);
 pub struct Keeper {
     clock: Arc<Clock>,
     pub timers: Timers,
-    pub quiet: Quiet,
+    quiet: Quiet,
     traffic: Traffic,
     stirred: Instant,
     next_look: Instant,
     /// What had been done when all was last quiet, and since when that has been so.
-    work: Work,
+    cpu_times: CpuTimes,
     quiet_since: Instant,
     stuck_since: Option<Instant>,
     noted: BTreeSet<RealTime>,
@@ -59,7 +59,7 @@ impl Keeper {
             clock,
             stirred: now,
             next_look: now,
-            work: Work::default(),
+            cpu_times: CpuTimes::default(),
             quiet_since: now,
             stuck_since: None,
             noted: BTreeSet::new(),
@@ -87,12 +87,13 @@ impl Keeper {
     }
 
     /// Ends the waits that are over, skips time if that is allowed, and says how soon it wants to be called again.
-    pub fn tick(&mut self, threads: impl Fn() -> Vec<Thread>) -> Result<Duration> {
+    /// `suspended` are the threads that job control has stopped.
+    pub fn tick(&mut self, threads: impl Fn() -> Vec<Thread>, suspended: &HashSet<Pid>) -> Result<Duration> {
         self.fire_due();
         let demands = self.clock.demands();
         let wants_look = !self.clock.recorder.halted.is_cancelled() && (demands.allow_jumps() || demands.awaits_quiet);
         if wants_look && Instant::now() >= self.next_look {
-            self.look(threads)?;
+            self.look(threads, suspended)?;
             self.next_look = Instant::now() + (self.stirred.elapsed() / 4).clamp(LOOK_EVERY[0], LOOK_EVERY[1]);
         }
         let deadline = self.timers.next_own_deadline().into_iter().chain(demands.next_wake).min();
@@ -107,10 +108,12 @@ impl Keeper {
         lock(&self.clock.requests).wake_due(self.timers.time.now());
     }
 
-    fn look(&mut self, threads: impl Fn() -> Vec<Thread>) -> Result<()> {
-        if self.quiet.is_possible()? {
+    fn look(&mut self, threads: impl Fn() -> Vec<Thread>, suspended: &HashSet<Pid>) -> Result<()> {
+        if self.quiet.is_possible(suspended)? {
             let threads = threads();
-            if let Some(demands) = self.when_quiet(&threads).context("cannot tell whether the sandbox is quiet")? {
+            if let Some(demands) =
+                self.when_quiet(&threads, suspended).context("cannot tell whether the sandbox is quiet")?
+            {
                 return self.act(&demands, &threads);
             }
         }
@@ -125,11 +128,11 @@ impl Keeper {
     }
 
     /// What proof wanted at a moment when all was quiet, if it is. Every deadline is then up to date.
-    fn when_quiet(&mut self, threads: &[Thread]) -> Result<Option<Demands>> {
-        let (work, time) = (self.quiet.work(threads)?, self.timers.time);
+    fn when_quiet(&mut self, threads: &[Thread], suspended: &HashSet<Pid>) -> Result<Option<Demands>> {
+        let (cpu_times, time) = (self.quiet.cpu_times(threads)?, self.timers.time);
         // Whatever the kernel has delivered or fired by now has woken a thread, so the threads come last.
         if self.traffic.has_moved()?
-            && (self.quiet.sleepers(threads, &work)?.is_none() || self.traffic.is_under_way()?)
+            && (self.quiet.sleepers(threads, suspended, &cpu_times)?.is_none() || self.traffic.is_under_way()?)
         {
             return Ok(None);
         }
@@ -139,26 +142,27 @@ impl Keeper {
         if !self.timers.timerfds.refresh(processes(threads), time) {
             return Ok(None);
         }
-        let Some(sleepers) = self.quiet.sleepers(threads, &work)? else { return Ok(None) };
-        if self.timers.sockets.are_in_use {
-            self.find_socket_timeouts(&sleepers);
+        let Some(sleepers) = self.quiet.sleepers(threads, suspended, &cpu_times)? else { return Ok(None) };
+        if self.timers.descriptors.are_in_use {
+            self.find_descriptor_timeouts(&sleepers);
         }
         let demands = self.clock.demands();
-        if !work.is_unchanged() {
+        if !cpu_times.is_unchanged() {
             return Ok(None);
         }
-        if work.subject != self.work.subject {
+        if cpu_times.subject != self.cpu_times.subject {
             self.stuck_since = None;
         }
-        if work != self.work {
-            (self.work, self.quiet_since) = (work, Instant::now());
+        if cpu_times != self.cpu_times {
+            (self.cpu_times, self.quiet_since) = (cpu_times, Instant::now());
         }
         Ok(Some(demands))
     }
 
-    fn find_socket_timeouts(&mut self, sleepers: &[Sleeper]) {
-        self.timers.sockets.find(sleepers, self.timers.time);
-        if sleepers.iter().any(|sleeper| sleeper.call.is_none() && !self.timers.waits.includes(sleeper.thread)) {
+    fn find_descriptor_timeouts(&mut self, sleepers: &[Sleeper]) {
+        let unknown: Vec<_> = sleepers.iter().filter(|sleeper| !self.timers.waits.includes(sleeper.thread)).collect();
+        self.timers.descriptors.find(&unknown, &mut lock(&self.clock.sleeps), self.timers.time);
+        if unknown.iter().any(|sleeper| sleeper.call.is_none()) {
             self.note(RealTime::HiddenSocketTimeouts);
         }
     }

@@ -1,11 +1,12 @@
 //! The subject's clock. With virtual time it is ahead of the real one by all the waiting that has been skipped.
 
+pub mod descriptor_timeouts;
 mod keeper;
 mod quiet;
 mod readings;
 mod requests;
 mod signal_timers;
-pub mod socket_timeouts;
+mod sleeps;
 mod subject_time;
 mod timerfds;
 mod timers;
@@ -16,23 +17,37 @@ pub mod waits;
 pub use keeper::Keeper;
 pub use quiet::Thread;
 pub use requests::Activity;
-pub use timers::Started;
+pub use timers::CallStart;
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::runtime::{Handle, RuntimeMetrics};
 use tokio::sync::watch;
+use walkdir::WalkDir;
 
+use crate::contract::layout::SCRATCH;
 use crate::contract::{EventKind, RealTime, Scenario, Time, TimeEvent};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
+use crate::sys::trace::Syscall;
+use descriptor_timeouts::Expiry;
 use requests::{Demands, Purpose, Requests};
+use sleeps::Sleeps;
+use subject_time::{SubjectTime, TimeLayout};
+use waits::Wait;
 
 /// How long the script waits for a subject that stays busy to settle or, in an `advance`, to let time be skipped.
 const BUSY_PATIENCE: Duration = Duration::from_secs(2);
+/// How often the subject's threads are looked at, and so how late a wait can end that an ignored signal has interrupted.
+const SLEEPS_SEEN_EVERY: Duration = Duration::from_millis(20);
+/// With virtual time most waits are trapped, and each look keeps the sandbox from being quiet.
+const SLEEPS_SEEN_EVERY_IF_VIRTUAL: Duration = Duration::from_millis(100);
+/// With many threads, the pause between two looks is this many times as long as a look.
+const PAUSE_PER_LOOK: u32 = 50;
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Clock {
     recorder: Arc<Recorder>,
@@ -41,6 +56,7 @@ pub struct Clock {
     runtime: RuntimeMetrics,
     activity: watch::Sender<Activity>,
     requests: Arc<Mutex<Requests>>,
+    sleeps: Mutex<Sleeps>,
 }
 
 /// No time is skipped while this lives, except by `advance`.
@@ -62,6 +78,7 @@ impl Clock {
             runtime: Handle::current().metrics(),
             activity: watch::Sender::default(),
             requests: Arc::default(),
+            sleeps: Mutex::default(),
         });
         if let Some(max) = scenario.duration.and_then(|duration| duration.max()) {
             tokio::spawn(clock.clone().stop_after(max));
@@ -83,7 +100,40 @@ impl Clock {
     }
 
     fn skipped(&self) -> Duration {
-        lock(&self.requests).time.skipped
+        self.time().skipped
+    }
+
+    pub fn time(&self) -> SubjectTime {
+        lock(&self.requests).time
+    }
+
+    /// Keeps track of since when each of the subject's threads has been asleep. It never ends.
+    pub async fn watch_sleeps(self: Arc<Self>, threads: impl Fn() -> Vec<Thread>) {
+        let shortest_pause = if self.is_virtual { SLEEPS_SEEN_EVERY_IF_VIRTUAL } else { SLEEPS_SEEN_EVERY };
+        loop {
+            let began = Instant::now();
+            let threads = threads();
+            lock(&self.sleeps).look_at_all(&threads, || self.time());
+            tokio::time::sleep((began.elapsed() * PAUSE_PER_LOOK).clamp(shortest_pause, LONGEST_PAUSE)).await;
+        }
+    }
+
+    /// The wait in a call whose start the tracer has not seen, and which has just been interrupted. Nothing for a call
+    /// without a timeout.
+    pub fn untrapped_wait(&self, thread: Thread, call: &Syscall) -> Option<Wait> {
+        let time = self.time();
+        let began = lock(&self.sleeps).start_of(thread.id, call).unwrap_or_else(|| time.now());
+        let (timeout, error) = match descriptor_timeouts::timeout_of(thread.process, call) {
+            Some((timeout, Expiry::Fails(error))) => (timeout, Some(error)),
+            Some((timeout, Expiry::ReadsNothing)) => (timeout, None),
+            // It would have given the bytes that it had, so its timeout was not running.
+            Some((_, Expiry::ReadsFewer)) => return None,
+            None if call.number == libc::SYS_io_getevents => {
+                (TimeLayout::Timespec.read(thread.id, call.args[4])?, None)
+            }
+            None => return Wait::of(thread.id, call, time, began),
+        };
+        Some(Wait::until(*call, began.saturating_add(timeout), error))
     }
 
     /// Moves every process's clocks, if time is virtual. Timers fire on the way, in order.
@@ -145,8 +195,13 @@ impl Clock {
     /// Once the subject has ended. The kernel stamps files with the real time, which is worth a note if they show it.
     pub fn note_file_times(&self, last_written: SystemTime) {
         let Some(ahead_since) = lock(&self.requests).ahead_since else { return };
-        // The kernel's stamps are up to a tick behind.
-        if last_written >= ahead_since - Duration::from_millis(10) {
+        // The kernel's stamps are up to a tick behind. One that lies ahead is the subject's own, and right.
+        let is_real =
+            |stamp: SystemTime| (ahead_since - Duration::from_millis(10)..=SystemTime::now()).contains(&stamp);
+        // A lock is as a rule gone by now, but then it has left its stamp on a folder.
+        let entries = SCRATCH.iter().flat_map(|folder| WalkDir::new(folder).same_file_system(true)).flatten();
+        let mut stamps = entries.filter_map(|entry| entry.metadata().ok()?.modified().ok());
+        if is_real(last_written) || stamps.any(is_real) {
             self.recorder.event(EventKind::Time(TimeEvent::Real { what: RealTime::FileTimes }));
         }
     }

@@ -12,7 +12,7 @@ use nix::time::ClockId;
 use nix::unistd::{Pid, gettid};
 use tokio::runtime::RuntimeMetrics;
 
-use crate::sys::trace;
+use crate::sys::trace::{self, Syscall};
 
 /// Threads whose files stay open, of the guest's limited descriptors.
 const MAX_KEPT_OPEN: usize = 128;
@@ -29,32 +29,36 @@ pub struct Thread {
 pub struct Sleeper {
     pub thread: Pid,
     pub process: Pid,
-    /// The number and first argument of the call that it sleeps in, unless its process hides them.
-    pub call: Option<(i64, u64)>,
+    /// The call that it sleeps in, unless its process hides that.
+    pub call: Option<Syscall>,
 }
 
 /// How much each process of the subject, and each thread of the guest, has run.
 #[derive(Default, PartialEq)]
-pub struct Work {
-    pub subject: Vec<Ran>,
-    guest: Vec<Ran>,
+pub struct CpuTimes {
+    pub subject: Vec<CpuTime>,
+    guest: Vec<CpuTime>,
 }
 
 #[derive(PartialEq)]
-pub struct Ran {
+pub struct CpuTime {
     id: Pid,
     clock: ClockId,
     time: Option<TimeSpec>,
 }
 
-impl Ran {
-    fn of(ids: impl Iterator<Item = Pid>, kind: i32) -> Vec<Self> {
-        let clocks = ids.map(|id| (id, ClockId::from_raw(!id.as_raw() << 3 | kind)));
-        clocks.map(|(id, clock)| Self { id, clock, time: clock.now().ok() }).collect()
+impl CpuTime {
+    pub fn of_process(id: Pid) -> Self {
+        Self::of(id, PROCESS_CLOCK)
+    }
+
+    fn of(id: Pid, kind: i32) -> Self {
+        let clock = ClockId::from_raw(!id.as_raw() << 3 | kind);
+        Self { id, clock, time: clock.now().ok() }
     }
 }
 
-impl Work {
+impl CpuTimes {
     /// A new thread needs no look, as the one that made it has run.
     pub fn is_unchanged(&self) -> bool {
         self.subject.iter().chain(&self.guest).all(|ran| ran.clock.now().ok() == ran.time)
@@ -74,29 +78,24 @@ struct Files {
 pub struct Quiet {
     runtime: RuntimeMetrics,
     files: HashMap<Pid, Files>,
-    /// Threads that job control has stopped.
-    pub stopped: HashSet<Pid>,
     /// It is likely to be busy still, so it is looked at first.
     last_busy: Option<Thread>,
 }
 
 impl Quiet {
     pub fn new(runtime: RuntimeMetrics) -> Self {
-        Self { runtime, files: HashMap::new(), stopped: HashSet::new(), last_busy: None }
+        Self { runtime, files: HashMap::new(), last_busy: None }
     }
 
     pub fn forget(&mut self, thread: Pid) {
         self.files.remove(&thread);
-        self.stopped.remove(&thread);
         self.last_busy.take_if(|busy| busy.id == thread);
     }
 
     /// A quick look, which can only say no.
-    pub fn is_possible(&mut self) -> io::Result<bool> {
+    pub fn is_possible(&mut self, suspended: &HashSet<Pid>) -> io::Result<bool> {
         let is_still_busy = match self.last_busy {
-            Some(thread) => {
-                matches!(self.state(thread)?, Some(b'R' | b'D' | b't')) && !self.stopped.contains(&thread.id)
-            }
+            Some(thread) => matches!(self.state(thread)?, Some(b'R' | b'D' | b't')) && !suspended.contains(&thread.id),
             None => false,
         };
         Ok(!is_still_busy && self.is_runtime_parked())
@@ -107,17 +106,25 @@ impl Quiet {
         self.runtime.worker_park_unpark_count(0) % 2 == 1
     }
 
-    pub fn work(&self, threads: &[Thread]) -> io::Result<Work> {
+    pub fn cpu_times(&self, threads: &[Thread]) -> io::Result<CpuTimes> {
         let own = fs::read_dir("/proc/self/task")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
         let tracer = gettid();
         let own = own.map(Pid::from_raw).filter(|id| *id != tracer);
-        Ok(Work { subject: Ran::of(processes(threads), PROCESS_CLOCK), guest: Ran::of(own, THREAD_CLOCK) })
+        Ok(CpuTimes {
+            subject: processes(threads).map(CpuTime::of_process).collect(),
+            guest: own.map(|id| CpuTime::of(id, THREAD_CLOCK)).collect(),
+        })
     }
 
     /// The subject's sleeping threads, if no thread of the subject or the guest is awake.
-    pub fn sleepers(&mut self, threads: &[Thread], work: &Work) -> io::Result<Option<Vec<Sleeper>>> {
+    pub fn sleepers(
+        &mut self,
+        threads: &[Thread],
+        suspended: &HashSet<Pid>,
+        cpu_times: &CpuTimes,
+    ) -> io::Result<Option<Vec<Sleeper>>> {
         let guest = Pid::this();
-        let own = work.guest.iter().map(|ran| Thread { id: ran.id, process: guest });
+        let own = cpu_times.guest.iter().map(|ran| Thread { id: ran.id, process: guest });
         let mut sleepers = Vec::with_capacity(threads.len());
         for thread in threads.iter().copied().chain(own) {
             let has_siblings = || threads.iter().any(|other| other.process == thread.id && other.id != thread.id);
@@ -125,7 +132,7 @@ impl Quiet {
                 None => true,
                 Some(b'S') => self.sleeper(thread).map(|sleeper| sleepers.push(sleeper)).is_some(),
                 // One that has been continued stops again for the tracer, and looks the same.
-                Some(b't') => self.stopped.contains(&thread.id) && !trace::has_report(thread.id),
+                Some(b't') => suspended.contains(&thread.id) && !trace::has_report(thread.id),
                 // Any other zombie has yet to be reported to its parent.
                 Some(b'Z') => has_siblings(),
                 Some(_) => false,
@@ -140,8 +147,9 @@ impl Quiet {
         }
         sleepers.retain(|sleeper| sleeper.process != guest);
         // The tracer is not told when one of the guest's own threads ends.
-        let is_alive = |id: &Pid| threads.iter().any(|it| it.id == *id) || work.guest.iter().any(|it| it.id == *id);
-        if self.files.len() > threads.len() + work.guest.len() {
+        let is_alive =
+            |id: &Pid| threads.iter().any(|it| it.id == *id) || cpu_times.guest.iter().any(|it| it.id == *id);
+        if self.files.len() > threads.len() + cpu_times.guest.len() {
             self.files.retain(|id, _| is_alive(id));
         }
         Ok(self.is_runtime_parked().then_some(sleepers))
@@ -164,12 +172,10 @@ impl Quiet {
     /// A thread is shown as sleeping a moment before it does, and may then find that it need not. The kernel tells its
     /// system call only once it has left the CPU for good.
     fn sleeper(&self, Thread { id, process }: Thread) -> Option<Sleeper> {
-        let mut line = [0; 48];
+        let mut line = [0; 192];
         let length = self.files[&id].syscall.as_ref().and_then(|file| file.read_at(&mut line, 0).ok()).unwrap_or(0);
-        let mut words = str::from_utf8(&line[..length]).unwrap_or_default().split(' ');
-        let number = words.next().filter(|word| !word.starts_with("running"))?.parse().ok();
-        let first = words.next().and_then(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
-        Some(Sleeper { thread: id, process, call: number.zip(first) })
+        let line = str::from_utf8(&line[..length]).unwrap_or_default();
+        (!line.starts_with("running")).then(|| Sleeper { thread: id, process, call: Syscall::from_proc(line) })
     }
 
     fn files(&mut self, Thread { id, process }: Thread) -> io::Result<&Files> {

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
-use super::subject_time::{Layout, SubjectTime};
+use super::subject_time::{SubjectTime, TimeLayout};
 use crate::sys::cpu::{self, OLDER};
 use crate::sys::memory::{self, field};
 use crate::sys::trace::Syscall;
@@ -22,12 +22,12 @@ pub fn answer(thread: Pid, call: &Syscall, time: SubjectTime) -> Option<i64> {
     let [first, second, ..] = call.args;
     let written = match call.number {
         libc::SYS_clock_gettime if second != 0 => {
-            Layout::Timespec.write(thread, second, &[time.read(first as i32)?]).map(|()| 0)
+            TimeLayout::Timespec.write(thread, second, &[time.read(first as i32)?]).map(|()| 0)
         }
         libc::SYS_gettimeofday => {
             // The time zone is obsolete, and zero.
             let zone = if second == 0 { Ok(()) } else { memory::write(thread, second, &[0; 8]) };
-            zone.and(Layout::Timeval.write(thread, first, &[time.read(libc::CLOCK_REALTIME)?])).map(|()| 0)
+            zone.and(TimeLayout::Timeval.write(thread, first, &[time.read(libc::CLOCK_REALTIME)?])).map(|()| 0)
         }
         number if number == OLDER.time => {
             let seconds = time.read(libc::CLOCK_REALTIME_COARSE)?.as_secs() as i64;

@@ -10,7 +10,7 @@ use super::subject_time::SubjectTime;
 const NOTICEABLE: Duration = Duration::from_secs(1);
 
 /// Who is running, apart from services.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Activity {
     /// Services are starting or stopping, for which proof waits in real time.
     #[default]
@@ -21,7 +21,7 @@ pub enum Activity {
     Lingering,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Sleep,
     Advance,
@@ -117,5 +117,44 @@ impl Requests {
         for (alarm, _) in &mut self.alarms {
             (alarm.stops, alarm.last_stop) = (alarm.stops.saturating_add(1), Instant::now());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: Duration = Duration::from_hours(1);
+
+    #[test]
+    fn time_is_skipped_only_for_somebody_who_waits() {
+        for (activity, alarm, holds, is_allowed) in [
+            (Activity::Playing, None, 0, true),
+            (Activity::Playing, Some(Purpose::Sleep), 1, false),
+            (Activity::Playing, Some(Purpose::Advance), 1, true),
+            (Activity::Nobody, None, 0, false),
+            (Activity::Nobody, Some(Purpose::Limit), 0, false),
+            (Activity::Nobody, Some(Purpose::Sleep), 0, true),
+            (Activity::Nobody, Some(Purpose::Sleep), 1, false),
+            (Activity::Nobody, Some(Purpose::Advance), 0, true),
+            (Activity::Lingering, Some(Purpose::Sleep), 0, false),
+            (Activity::Lingering, Some(Purpose::Advance), 0, false),
+        ] {
+            let mut requests = Requests { holds, ..Requests::default() };
+            let _rung = alarm.map(|purpose| requests.add_alarm(HOUR, purpose));
+            assert_eq!(requests.demands(activity).allow_jumps(), is_allowed, "{activity:?} {alarm:?} {holds}");
+        }
+    }
+
+    #[test]
+    fn alarms_ring_in_order_and_one_that_nobody_awaits_is_forgotten() {
+        let mut requests = Requests::default();
+        let [mut late, abandoned, mut early] = [3, 1, 2].map(|hours| requests.add_alarm(HOUR * hours, Purpose::Sleep));
+        drop(abandoned);
+        let next = requests.demands(Activity::Playing).next_wake.unwrap();
+        requests.wake_due(next - Duration::from_nanos(1));
+        assert!(early.try_recv().is_err());
+        requests.wake_due(next);
+        assert!(early.try_recv().is_ok() && late.try_recv().is_err());
     }
 }

@@ -10,10 +10,10 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::quiet::Thread;
-use super::subject_time::{Layout, SubjectTime, expirations, is_wall_clock};
+use super::subject_time::{SubjectTime, TimeLayout, expirations, is_wall_clock};
 use crate::sys::cpu::{self, OLDER};
 use crate::sys::memory::{self, field};
-use crate::sys::status::Status;
+use crate::sys::status::ThreadStatus;
 use crate::sys::time::send_timer_signal;
 use crate::sys::trace::Syscall;
 
@@ -48,21 +48,21 @@ impl SignalTimers {
             }
             libc::SYS_setitimer if first as i32 == libc::ITIMER_REAL => {
                 let setting =
-                    if second == 0 { Default::default() } else { Layout::Timeval.read_setting(thread, second)? };
+                    if second == 0 { Default::default() } else { TimeLayout::Timeval.read_setting(thread, second)? };
                 let former = self.0.entry(alarm).or_default().set(setting, false, time);
-                Layout::Timeval.write(thread, third, &former)
+                TimeLayout::Timeval.write(thread, third, &former)
             }
             libc::SYS_getitimer if first as i32 == libc::ITIMER_REAL && second != 0 => {
-                Layout::Timeval.write(thread, second, &self.0.get(&alarm)?.setting(time))
+                TimeLayout::Timeval.write(thread, second, &self.0.get(&alarm)?.setting(time))
             }
             libc::SYS_timer_settime => {
                 let is_absolute = second as i32 & libc::TIMER_ABSTIME != 0;
                 let former =
-                    self.0.get_mut(&posix)?.set(Layout::Timespec.read_setting(thread, third)?, is_absolute, time);
-                Layout::Timespec.write(thread, fourth, &former)
+                    self.0.get_mut(&posix)?.set(TimeLayout::Timespec.read_setting(thread, third)?, is_absolute, time);
+                TimeLayout::Timespec.write(thread, fourth, &former)
             }
             libc::SYS_timer_gettime if second != 0 => {
-                Layout::Timespec.write(thread, second, &self.0.get(&posix)?.setting(time))
+                TimeLayout::Timespec.write(thread, second, &self.0.get(&posix)?.setting(time))
             }
             libc::SYS_timer_getoverrun => return Some(self.0.get(&posix)?.overrun.into()),
             libc::SYS_timer_delete => {
@@ -158,6 +158,6 @@ impl Timer {
 
     fn is_pending(&self, process: Pid, signal: i32) -> bool {
         let (receiver, set) = self.thread.map_or((process, "ShdPnd:"), |thread| (thread, "SigPnd:"));
-        Status::of(receiver).has_signal(set, signal)
+        ThreadStatus::of(receiver).has_signal(set, signal)
     }
 }

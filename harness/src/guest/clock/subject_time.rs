@@ -52,12 +52,12 @@ pub fn is_wall_clock(clock: i32) -> bool {
 
 /// The two structures in which the kernel takes seconds and a fraction.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
+pub enum TimeLayout {
     Timespec,
     Timeval,
 }
 
-impl Layout {
+impl TimeLayout {
     const BYTES: usize = 16;
 
     fn nanoseconds_per_unit(self) -> u32 {
@@ -101,6 +101,66 @@ pub fn expirations(deadline: Duration, interval: Duration, now: Duration) -> (u6
         Some(late) => {
             let since_last = Duration::from_nanos_u128(late.as_nanos() % interval.as_nanos());
             ((late.as_nanos() / interval.as_nanos()) as u64 + 1, Some((now - since_last).saturating_add(interval)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timer_counts_its_expirations() {
+        let seconds = Duration::from_secs;
+        for (interval, now, count, next) in [
+            (0, 9, 0, Some(10)),
+            (0, 10, 1, None),
+            (0, 99, 1, None),
+            (3, 9, 0, Some(10)),
+            (3, 10, 1, Some(13)),
+            (3, 12, 1, Some(13)),
+            (3, 13, 2, Some(16)),
+            (3, 41, 11, Some(43)),
+        ] {
+            let found = expirations(seconds(10), seconds(interval), seconds(now));
+            assert_eq!(found, (count, next.map(seconds)), "every {interval}s, at {now}s");
+        }
+    }
+
+    #[test]
+    fn times_are_read_as_the_kernel_reads_them() {
+        for (layout, fields, nanoseconds) in [
+            (TimeLayout::Timespec, [2, 5], Some(2_000_000_005)),
+            (TimeLayout::Timespec, [0, 999_999_999], Some(999_999_999)),
+            (TimeLayout::Timespec, [0, 1_000_000_000], None),
+            (TimeLayout::Timespec, [-1, 0], None),
+            (TimeLayout::Timespec, [1, -1], None),
+            (TimeLayout::Timeval, [2, 5], Some(2_000_005_000)),
+            (TimeLayout::Timeval, [1, 1_500_000], Some(2_500_000_000)),
+            (TimeLayout::Timeval, [0, i64::MAX], None),
+        ] {
+            let bytes = fields.map(i64::to_ne_bytes).concat();
+            assert_eq!(layout.parse(&bytes), nanoseconds.map(Duration::from_nanos), "{fields:?}");
+        }
+    }
+
+    #[test]
+    fn only_clocks_that_tell_the_time_are_moved() {
+        let day = Duration::from_hours(24);
+        for (clock, is_moved) in [
+            (libc::CLOCK_REALTIME, true),
+            (libc::CLOCK_MONOTONIC_COARSE, true),
+            (libc::CLOCK_BOOTTIME, true),
+            (libc::CLOCK_TAI, true),
+            (libc::CLOCK_PROCESS_CPUTIME_ID, false),
+            (libc::CLOCK_THREAD_CPUTIME_ID, false),
+            (-6, false),
+            (99, false),
+        ] {
+            let before = real(clock);
+            let ahead =
+                SubjectTime { skipped: day }.read(clock).map(|shown| (shown - before.unwrap()).as_secs() / 3600);
+            assert_eq!(ahead, is_moved.then_some(24), "clock {clock}");
         }
     }
 }

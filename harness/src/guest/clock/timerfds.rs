@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::unistd::Pid;
 
 use super::quiet::Thread;
-use super::subject_time::{Layout, SubjectTime, expirations};
+use super::subject_time::{SubjectTime, TimeLayout, expirations};
 use crate::sys::trace::Syscall;
 use crate::sys::{cpu, process, time};
 
@@ -38,7 +38,7 @@ pub struct Timerfds(HashMap<Key, Timer>);
 impl Timerfds {
     /// At the start of a `timerfd_settime`. The setting is read now, as the call may write the former one over it.
     pub fn setting(thread: Pid, call: &Syscall) -> Option<(Duration, Duration)> {
-        Layout::Timespec.read_setting(thread, call.args[2])
+        TimeLayout::Timespec.read_setting(thread, call.args[2])
     }
 
     /// At its end. The kernel has taken an absolute time for a real one, so that is set again.

@@ -8,10 +8,10 @@ use nix::errno::Errno;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 
+use super::descriptor_timeouts::DescriptorTimeouts;
 use super::quiet::Thread;
 use super::readings;
 use super::signal_timers::SignalTimers;
-use super::socket_timeouts::SocketTimeouts;
 use super::subject_time::SubjectTime;
 use super::timerfds::Timerfds;
 use super::vdso::{Patch, Patched};
@@ -28,7 +28,7 @@ pub struct Timers {
     pub waits: Waits,
     signal_timers: SignalTimers,
     pub timerfds: Timerfds,
-    pub sockets: SocketTimeouts,
+    pub descriptors: DescriptorTimeouts,
     /// Calls other than waits that are under way, and whose end matters.
     unfinished: HashMap<Pid, Unfinished>,
 }
@@ -41,7 +41,7 @@ enum Unfinished {
 
 /// What has come of the start of a call.
 #[derive(PartialEq)]
-pub enum Started {
+pub enum CallStart {
     Done,
     /// The thread must stop again at the call's end.
     Followed,
@@ -50,30 +50,34 @@ pub enum Started {
 
 impl Timers {
     pub fn new() -> Result<Self> {
-        let (time, processes, waits, signal_timers, timerfds, sockets, unfinished) = Default::default();
-        Ok(Self { time, patch: Patch::prepare()?, processes, waits, signal_timers, timerfds, sockets, unfinished })
+        let (time, processes, waits, signal_timers, timerfds, descriptors, unfinished) = Default::default();
+        Ok(Self { time, patch: Patch::prepare()?, processes, waits, signal_timers, timerfds, descriptors, unfinished })
     }
 
-    pub fn call_started(&mut self, thread: Thread, call: &Syscall) -> nix::Result<Started> {
+    pub fn call_started(&mut self, thread: Thread, call: &Syscall) -> nix::Result<CallStart> {
         let unfinished = match call.number {
-            _ if self.waits.begin(thread.id, call, self.time) => return Ok(Started::Followed),
+            _ if self.waits.begin(thread.id, call, self.time) => return Ok(CallStart::Followed),
             _ if readings::tells_uptime(call) => Some(Unfinished::Uptime(*call)),
             libc::SYS_timer_create => Some(Unfinished::TimerCreation(*call)),
             libc::SYS_timerfd_settime => {
                 Timerfds::setting(thread.id, call).map(|setting| Unfinished::TimerfdSetting(*call, setting))
             }
             libc::SYS_setsockopt => {
-                self.sockets.are_in_use = true;
+                self.descriptors.are_in_use = true;
                 None
             }
-            libc::SYS_io_getevents => return Ok(Started::Real(RealTime::AsynchronousIo)),
+            libc::SYS_ioctl => {
+                self.descriptors.terminal_is_set(thread.id, call);
+                None
+            }
+            libc::SYS_io_getevents => return Ok(CallStart::Real(RealTime::AsynchronousIo)),
             _ => {
                 self.answer(thread, call).map_or(Ok(()), |result| trace::answer(thread.id, result))?;
                 None
             }
         };
         let followed = unfinished.map(|unfinished| self.unfinished.insert(thread.id, unfinished));
-        Ok(if followed.is_some() { Started::Followed } else { Started::Done })
+        Ok(if followed.is_some() { CallStart::Followed } else { CallStart::Done })
     }
 
     fn answer(&mut self, thread: Thread, call: &Syscall) -> Option<i64> {
@@ -85,9 +89,9 @@ impl Timers {
         if is_for_stub { None } else { readings::answer(thread.id, call, self.time) }
     }
 
-    pub fn call_ended(&mut self, thread: Thread) -> nix::Result<()> {
+    pub fn call_stopped(&mut self, thread: Thread) -> nix::Result<()> {
         match self.unfinished.remove(&thread.id) {
-            None => self.waits.end(thread.id, self.time),
+            None => self.waits.call_stopped(thread.id, self.time),
             Some(Unfinished::Uptime(call)) => readings::correct_uptime(thread.id, &call, self.time),
             Some(Unfinished::TimerCreation(call)) => self.signal_timers.created(thread, &call),
             Some(Unfinished::TimerfdSetting(call, setting)) => self.timerfds.was_set(thread, &call, setting, self.time),
@@ -101,7 +105,7 @@ impl Timers {
             let skipped = self.time.skipped;
             self.patched(thread.process).map_or(Ok(()), |patched| patched.set_skipped(thread.id, skipped))?;
         }
-        self.sockets.interrupted(thread.id)
+        self.descriptors.interrupted(thread.id, &mut self.waits)
     }
 
     pub fn executed(&mut self, process: Pid) -> Result<()> {
@@ -119,6 +123,7 @@ impl Timers {
 
     pub fn forget_thread(&mut self, thread: Pid) {
         self.waits.forget(thread);
+        self.descriptors.forget(thread);
         self.unfinished.remove(&thread);
     }
 
@@ -133,7 +138,7 @@ impl Timers {
 
     /// The next deadline that the tracer has to meet itself. The kernel fires timerfds.
     pub fn next_own_deadline(&self) -> Option<Duration> {
-        [self.waits.next_deadline(), self.signal_timers.next_deadline(), self.sockets.next_deadline()]
+        [self.waits.next_deadline(), self.signal_timers.next_deadline(), self.descriptors.next_deadline()]
             .into_iter()
             .flatten()
             .min()
@@ -144,7 +149,7 @@ impl Timers {
         while let Some(deadline) = self.next_own_deadline().filter(|deadline| *deadline <= self.time.now()) {
             self.signal_timers.fire_due(deadline, self.time.now());
             self.waits.end_due(deadline);
-            self.sockets.end_due(deadline);
+            self.descriptors.end_due(deadline);
         }
     }
 

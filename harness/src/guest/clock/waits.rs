@@ -1,5 +1,6 @@
 //! System calls that wait with a timeout. The kernel gets each as it is, and so would wait too long once time has been
-//! skipped. At its deadline the call is interrupted, and given the result of a timeout.
+//! skipped. At its deadline the call is interrupted, and given the result of a timeout. So is a call that the
+//! tracer has had made again after an ignored signal, with real time too.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -8,11 +9,11 @@ use nix::errno::Errno;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 
-use super::subject_time::{LONGEST_WAIT, Layout, SubjectTime, is_wall_clock};
+use super::subject_time::{LONGEST_WAIT, SubjectTime, TimeLayout, is_wall_clock};
 use crate::sys::cpu::{self, OLDER};
 use crate::sys::memory;
-use crate::sys::status::Status;
-use crate::sys::trace::Syscall;
+use crate::sys::status::ThreadStatus;
+use crate::sys::trace::{self, Syscall};
 
 const SYS_FUTEX_WAIT: i64 = 455;
 const FUTEX_LOCK_PI2: i32 = 13;
@@ -51,7 +52,7 @@ pub const TIMED_CALLS: [(i64, Timeout, Option<Errno>); 16] = [
 pub const FUTEX_WAITS: [i32; 5] =
     [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET, libc::FUTEX_WAIT_REQUEUE_PI, libc::FUTEX_LOCK_PI, FUTEX_LOCK_PI2];
 
-struct Wait {
+pub struct Wait {
     call: Syscall,
     deadline: Duration,
     timeout_error: Option<Errno>,
@@ -63,23 +64,42 @@ struct Wait {
 #[derive(Default)]
 pub struct Waits {
     current: HashMap<Pid, Wait>,
-    /// Waits that a signal has interrupted, with the number of the call that would carry on with each.
+    /// Waits that a signal has interrupted, with the number of the call that would carry on with each. Their
+    /// threads are followed to the start of their next call, which shows whether it does.
     interrupted: HashMap<Pid, (Option<i64>, Wait)>,
 }
 
 impl Waits {
-    /// Says whether the call has a deadline, so that the thread must stop again at its end.
+    /// At a trapped call. Says whether it has a deadline, so that the thread must stop again at its end.
     pub fn begin(&mut self, thread: Pid, call: &Syscall, time: SubjectTime) -> bool {
-        let carries_on =
-            |(number, wait): &(Option<i64>, Wait)| *number == Some(call.number) && wait.call.args == call.args;
-        let wait = match self.interrupted.remove(&thread) {
-            Some(interrupted) if carries_on(&interrupted) => Some(Wait { is_being_ended: false, ..interrupted.1 }),
-            _ => Wait::of(thread, call, time),
-        };
-        wait.map(|wait| self.current.insert(thread, wait)).is_some()
+        if !self.includes(thread) {
+            self.current.extend(Wait::of(thread, call, time, time.now()).map(|wait| (thread, wait)));
+        }
+        self.includes(thread)
     }
 
-    pub fn end(&mut self, thread: Pid, time: SubjectTime) -> nix::Result<()> {
+    /// A stop at the filter takes the place of one that the tracer has asked for, so it has to ask again.
+    pub fn trapped(&mut self, thread: Pid) {
+        self.current.entry(thread).and_modify(|wait| wait.is_being_ended = false);
+    }
+
+    /// At the start or the end of a followed thread's call.
+    pub fn call_stopped(&mut self, thread: Pid, time: SubjectTime) -> nix::Result<()> {
+        if !self.interrupted.contains_key(&thread) {
+            return self.end(thread, time);
+        }
+        self.carry_on(thread, &trace::entered_call(thread)?);
+        Ok(())
+    }
+
+    fn carry_on(&mut self, thread: Pid, next: &Syscall) {
+        let Some((number, wait)) = self.interrupted.remove(&thread) else { return };
+        if number == Some(next.number) && wait.call.args == next.args {
+            self.current.insert(thread, Wait { is_being_ended: false, ..wait });
+        }
+    }
+
+    fn end(&mut self, thread: Pid, time: SubjectTime) -> nix::Result<()> {
         let Some(wait) = self.current.remove(&thread) else { return Ok(()) };
         let (result, left) = (cpu::result(thread)?, wait.deadline.saturating_sub(time.now()));
         let is_interrupted = result == -(Errno::EINTR as i64) || RESTARTS.contains(&result);
@@ -96,10 +116,18 @@ impl Waits {
         Ok(())
     }
 
-    /// For a call that the tracer is about to have made again. Says whether its deadline is known, and so will be kept.
-    pub fn carry_on(&mut self, thread: Pid, number: i64) -> bool {
-        let interrupted = self.interrupted.get_mut(&thread).filter(|(_, wait)| wait.call.number == number);
-        interrupted.map(|(next, _)| *next = Some(number)).is_some()
+    pub fn take_interrupted(&mut self, thread: Pid) -> Option<Wait> {
+        self.interrupted.remove(&thread).map(|(_, wait)| wait)
+    }
+
+    /// For a call that is about to be made again, and is to keep its deadline.
+    pub fn expect_again(&mut self, thread: Pid, wait: Wait) {
+        self.interrupted.insert(thread, (Some(wait.call.number), wait));
+    }
+
+    /// Whether the thread must stop at the next start or end of a call.
+    pub fn follows(&self, thread: Pid) -> bool {
+        self.includes(thread) || self.interrupted.contains_key(&thread)
     }
 
     pub fn includes(&self, thread: Pid) -> bool {
@@ -127,10 +155,14 @@ impl Waits {
 }
 
 impl Wait {
+    pub fn until(call: Syscall, deadline: Duration, timeout_error: Option<Errno>) -> Self {
+        Self { call, deadline, timeout_error, began_under: SubjectTime::default(), is_being_ended: false }
+    }
+
     /// Nothing for a call that does not wait, waits for ever, or is about to be rejected.
-    fn of(thread: Pid, call: &Syscall, time: SubjectTime) -> Option<Self> {
+    pub fn of(thread: Pid, call: &Syscall, time: SubjectTime, began: Duration) -> Option<Self> {
         let (_, timeout, timeout_error) = *TIMED_CALLS.iter().find(|(number, ..)| *number == call.number)?;
-        let layout = if call.number == OLDER.select { Layout::Timeval } else { Layout::Timespec };
+        let layout = if call.number == OLDER.select { TimeLayout::Timeval } else { TimeLayout::Timespec };
         let value = match timeout {
             Timeout::Milliseconds(index) => Duration::from_millis((call.args[index] as i32).try_into().ok()?),
             Timeout::Pointer(index) => layout.read(thread, call.args[index])?,
@@ -141,9 +173,9 @@ impl Wait {
         let deadline = match absolute_clock(call) {
             Some(clock) => time.deadline_at(clock, value)?,
             None if value.is_zero() => return None,
-            None => time.deadline_in(value),
+            None => began.saturating_add(value),
         };
-        let wait = Self { call: *call, deadline, timeout_error, began_under: time, is_being_ended: false };
+        let wait = Self { began_under: time, ..Self::until(*call, deadline, timeout_error) };
         (deadline < time.deadline_in(LONGEST_WAIT)).then_some(wait)
     }
 
@@ -158,24 +190,17 @@ impl Wait {
     /// Corrects what the kernel has written, where it writes at all. As the kernel does, it skips read-only memory.
     fn tell_time_left(&self, thread: Pid, left: Duration, is_interrupted: bool) {
         let (layout, index) = match self.call.number {
-            libc::SYS_ppoll => (Layout::Timespec, 2),
-            libc::SYS_pselect6 => (Layout::Timespec, 4),
-            number if number == OLDER.select => (Layout::Timeval, 4),
-            libc::SYS_nanosleep if is_interrupted => (Layout::Timespec, 1),
+            libc::SYS_ppoll => (TimeLayout::Timespec, 2),
+            libc::SYS_pselect6 => (TimeLayout::Timespec, 4),
+            number if number == OLDER.select => (TimeLayout::Timeval, 4),
+            libc::SYS_nanosleep if is_interrupted => (TimeLayout::Timespec, 1),
             libc::SYS_clock_nanosleep if is_interrupted && absolute_clock(&self.call).is_none() => {
-                (Layout::Timespec, 3)
+                (TimeLayout::Timespec, 3)
             }
             _ => return,
         };
         let _ = layout.write(thread, self.call.args[index], &[left]);
     }
-}
-
-pub fn has_timeout(number: i64, args: &[u64; 6]) -> bool {
-    TIMED_CALLS.iter().filter(|(timed, ..)| *timed == number).any(|(_, timeout, _)| match *timeout {
-        Timeout::Milliseconds(index) => args[index] as i32 >= 0,
-        Timeout::Pointer(index) => args[index] != 0,
-    })
 }
 
 /// The clock on which a call's timeout is a time, unless it is a span.
@@ -201,10 +226,61 @@ fn clear_descriptor_sets(thread: Pid, call: &Syscall) {
     let mut count = call.args[0] as u32;
     if count as usize > libc::FD_SETSIZE {
         // The kernel goes no further than the process's table of descriptors, and a program may rely on that.
-        count = count.min(Status::of(thread).number("FDSize:").unwrap_or(0));
+        count = count.min(ThreadStatus::of(thread).number("FDSize:").unwrap_or(0));
     }
     let empty = vec![0; count.div_ceil(u64::BITS) as usize * size_of::<u64>()];
     for set in call.args[1..4].iter().filter(|set| **set != 0) {
         let _ = memory::write(thread, *set, &empty);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const THREAD: Pid = Pid::from_raw(7);
+    const BEGAN: Duration = Duration::from_secs(100);
+
+    fn epoll(milliseconds: i32) -> Syscall {
+        Syscall::native(libc::SYS_epoll_pwait, [3, 0, 1, milliseconds as u64, 0, 0])
+    }
+
+    #[test]
+    fn a_span_counts_from_the_start_of_its_call() {
+        for (milliseconds, deadline) in [(1500, Some(101_500)), (0, None), (-1, None)] {
+            let wait = Wait::of(THREAD, &epoll(milliseconds), SubjectTime::default(), BEGAN);
+            assert_eq!(wait.map(|wait| wait.deadline), deadline.map(Duration::from_millis), "{milliseconds}");
+        }
+    }
+
+    #[test]
+    fn only_the_same_call_carries_on_with_a_deadline() {
+        let sigreturn = Syscall::native(libc::SYS_rt_sigreturn, epoll(5).args);
+        for (next, deadline) in [(epoll(5), Some(BEGAN)), (epoll(6), None), (sigreturn, None)] {
+            let mut waits = Waits::default();
+            waits.expect_again(THREAD, Wait::until(epoll(5), BEGAN, None));
+            assert!(waits.follows(THREAD) && waits.next_deadline().is_none());
+            waits.carry_on(THREAD, &next);
+            assert_eq!((waits.next_deadline(), waits.follows(THREAD)), (deadline, deadline.is_some()), "{next:?}");
+        }
+    }
+
+    #[test]
+    fn each_call_has_its_own_way_of_naming_a_clock() {
+        use libc::*;
+        for (number, [first, second, fifth], clock) in [
+            (SYS_clock_nanosleep, [CLOCK_BOOTTIME, 0, 0], None),
+            (SYS_clock_nanosleep, [CLOCK_BOOTTIME, TIMER_ABSTIME, 0], Some(CLOCK_BOOTTIME)),
+            (SYS_futex, [0, FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 0], None),
+            (SYS_futex, [0, FUTEX_WAIT_BITSET | FUTEX_PRIVATE_FLAG, 0], Some(CLOCK_MONOTONIC)),
+            (SYS_futex, [0, FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME, 0], Some(CLOCK_REALTIME)),
+            (SYS_futex, [0, FUTEX_LOCK_PI, 0], Some(CLOCK_REALTIME)),
+            (SYS_futex_waitv, [0, 0, CLOCK_MONOTONIC], Some(CLOCK_MONOTONIC)),
+            (SYS_mq_timedsend, [0, 0, 0], Some(CLOCK_REALTIME)),
+            (SYS_ppoll, [0, 1, 1], None),
+        ] {
+            let call = Syscall::native(number, [first, second, 0, 0, fifth, 0].map(|argument| argument as u64));
+            assert_eq!(absolute_clock(&call), clock, "{call:?}");
+        }
     }
 }

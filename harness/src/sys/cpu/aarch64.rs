@@ -4,7 +4,7 @@ use nix::errno::Errno;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 
-use super::{OlderCalls, WALL_CLOCKS};
+use super::{OlderCalls, Syscall, WALL_CLOCKS};
 
 /// `AUDIT_ARCH_AARCH64` from linux/audit.h.
 pub const NATIVE_ARCH: u32 = 0xc000_00b7;
@@ -34,7 +34,7 @@ pub fn set_result(thread: Pid, result: i64) -> nix::Result<()> {
 }
 
 /// Never known here: by the time of a signal, the result has overwritten the call's first argument.
-pub fn interrupted_call(_: Pid) -> nix::Result<Option<(i64, [u64; 6])>> {
+pub fn interrupted_call(_: Pid) -> nix::Result<Option<Syscall>> {
     Ok(None)
 }
 

@@ -9,6 +9,39 @@ pub use native::*;
 /// The clocks that tell the time, as a bit for each id. The others count CPU time.
 pub const WALL_CLOCKS: u32 = 0b1011_1111_0011;
 
+/// `ERESTARTNOHAND`: the kernel makes the call again, unless a signal handler runs first.
+pub const RESTART_UNLESS_HANDLED: i64 = -514;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Syscall {
+    pub arch: u32,
+    pub number: i64,
+    pub args: [u64; 6],
+    /// Where in the program the call was made. Only a trapped call has it.
+    pub address: u64,
+}
+
+impl Syscall {
+    pub fn native(number: i64, args: [u64; 6]) -> Self {
+        Self { arch: NATIVE_ARCH, number, args, address: 0 }
+    }
+
+    /// From the line in `/proc/PID/syscall`. Nothing for a thread that is running, or in no call.
+    pub fn from_proc(line: &str) -> Option<Self> {
+        let mut words = line.split_whitespace();
+        let number = words.next()?.parse().ok()?;
+        let mut args = [0; 6];
+        for argument in &mut args {
+            *argument = u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?;
+        }
+        Some(Self::native(number, args))
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.number == other.number && self.args == other.args
+    }
+}
+
 /// Calls that newer CPU types lack. There, each has a number that no call has.
 pub struct OlderCalls {
     pub alarm: i64,

@@ -3,7 +3,7 @@
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 
-use super::{OlderCalls, WALL_CLOCKS};
+use super::{OlderCalls, Syscall, WALL_CLOCKS};
 
 /// `AUDIT_ARCH_X86_64` from linux/audit.h.
 pub const NATIVE_ARCH: u32 = 0xc000_003e;
@@ -15,6 +15,9 @@ pub const OLDER: OlderCalls = OlderCalls {
     select: libc::SYS_select,
     time: libc::SYS_time,
 };
+
+/// `ERESTARTSYS`: the kernel makes the call again, unless a handler without `SA_RESTART` runs first.
+const RESTART: i64 = -512;
 
 /// By offset, as the whole register set has another layout for a 32-bit program.
 fn register(index: i32) -> ptrace::AddressType {
@@ -35,11 +38,11 @@ pub fn set_result(thread: Pid, result: i64) -> nix::Result<()> {
     ptrace::write_user(thread, register(libc::RAX), result)
 }
 
-/// The number and arguments of the call that has failed with `EINTR`, for a thread that is stopped at a signal.
-pub fn interrupted_call(thread: Pid) -> nix::Result<Option<(i64, [u64; 6])>> {
-    let is_interrupted = result(thread)? == -i64::from(libc::EINTR);
+/// The call that has failed with `EINTR` or is to start afresh, for a thread that is stopped at a signal.
+pub fn interrupted_call(thread: Pid) -> nix::Result<Option<Syscall>> {
+    let is_interrupted = [-i64::from(libc::EINTR), RESTART].contains(&result(thread)?);
     let all = is_interrupted.then(|| ptrace::getregs(thread)).transpose()?;
-    Ok(all.map(|all| (all.orig_rax as i64, [all.rdi, all.rsi, all.rdx, all.r10, all.r8, all.r9])))
+    Ok(all.map(|all| Syscall::native(all.orig_rax as i64, [all.rdi, all.rsi, all.rdx, all.r10, all.r8, all.r9])))
 }
 
 std::arch::global_asm!(

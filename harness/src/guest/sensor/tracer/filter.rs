@@ -4,7 +4,7 @@
 use libc::*;
 
 use crate::contract::layout::DENIED_CALLS;
-use crate::guest::clock::socket_timeouts::TIMEOUT_OPTIONS;
+use crate::guest::clock::descriptor_timeouts::{TERMINAL_SETTERS, TIMEOUT_OPTIONS};
 use crate::guest::clock::waits::{FUTEX_WAITS, TIMED_CALLS, Timeout};
 use crate::sys::cpu::{NATIVE_ARCH, OLDER, WALL_CLOCKS};
 
@@ -15,9 +15,8 @@ pub const SOCKET_TYPE_MASK: i32 = 0xf;
 /// Internet protocols that send only where a traced call tells them to.
 const FOLLOWED_PROTOCOLS: [i32; 6] = [0, IPPROTO_TCP, IPPROTO_UDP, IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_MPTCP];
 
-/// Calls that always involve the time, with the one that carries on with an interrupted wait.
-const TIME_CALLS: [i64; 14] = [
-    SYS_restart_syscall,
+/// Calls that always involve the time.
+const TIME_CALLS: [i64; 13] = [
     SYS_gettimeofday,
     OLDER.time,
     SYS_times,
@@ -64,7 +63,7 @@ pub fn program(is_time_virtual: bool) -> Code {
 
 /// Whether a call that the filter has stopped is one of `time_rules`.
 pub fn is_about_time(number: i64) -> bool {
-    let others = [SYS_clock_gettime, SYS_setsockopt, SYS_io_getevents];
+    let others = [SYS_clock_gettime, SYS_setsockopt, SYS_ioctl, SYS_io_getevents];
     TIMED_CALLS.iter().map(|(timed, ..)| timed).chain(&TIME_CALLS).chain(&others).any(|other| *other == number)
 }
 
@@ -88,6 +87,7 @@ fn time_rules() -> Code {
         TIME_CALLS.iter().flat_map(|number| call(*number, trace())).collect(),
         call(SYS_clock_gettime, [only_with(0, &wall_clocks), trace()].concat()),
         call(SYS_setsockopt, [only_with(1, &[SOL_SOCKET]), only_with(2, &TIMEOUT_OPTIONS), trace()].concat()),
+        call(SYS_ioctl, [only_with(1, &TERMINAL_SETTERS), trace()].concat()),
         call(SYS_io_getevents, unless_null(4)),
     ]
     .concat()

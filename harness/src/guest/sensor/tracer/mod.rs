@@ -68,8 +68,10 @@ impl Tracer {
     }
 
     /// Before the first launch.
-    pub fn set_clock(&self, clock: Arc<Clock>) {
-        assert!(self.clock.set(clock).is_ok(), "a sandbox has one clock");
+    pub fn set_clock(self: &Arc<Self>, clock: Arc<Clock>) {
+        assert!(self.clock.set(clock.clone()).is_ok(), "a sandbox has one clock");
+        let tracer = self.clone();
+        tokio::spawn(clock.watch_sleeps(move || lock(&tracer.table).threads()));
     }
 
     pub fn has_virtual_time(&self) -> bool {

@@ -86,7 +86,7 @@ impl Table {
     /// The process of a thread that has stopped.
     pub fn process_of(&mut self, thread: Pid) -> Arc<Process> {
         if !self.holds(thread) {
-            let status = sys::status::Status::of(thread);
+            let status = sys::status::ThreadStatus::of(thread);
             let field = |name| status.number(name).map(Pid::from_raw);
             let parent = ["Tgid:", "PPid:"].into_iter().find_map(|name| self.threads.get(&field(name)?)).cloned();
             // Its parent was killed in the middle of forking.
