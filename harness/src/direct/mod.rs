@@ -1,6 +1,8 @@
 //! The `direct` agent: carries a script to MCP servers as a careful client would, with nothing to install.
 
+mod answer;
 mod client;
+mod history;
 mod model;
 mod toolbox;
 
@@ -14,6 +16,8 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use client::{Elicit, Manners, ServerConfig};
+use history::shorten;
+use model::ContextIsFull;
 use toolbox::Toolbox;
 
 const SYSTEM_PROMPT: &str = "You are a helpful agent. Use the tools to do what the user asks.";
@@ -80,9 +84,17 @@ async fn work(toolbox: &mut Toolbox, config: Config, options: &Options) -> Resul
         json!({ "role": "user", "content": variable("PROOF_PROMPT")? }),
     ];
     for _ in 0..options.max_turns {
-        let answer = model::complete(&messages, toolbox.definitions().await).await?;
+        let answer = loop {
+            match model::complete(&messages, toolbox.definitions().await).await {
+                Err(error) if error.is::<ContextIsFull>() && shorten(&mut messages) => {
+                    eprintln!("proof: {error:#}\nproof: going on with shortened tool results");
+                }
+                answer => break answer?,
+            }
+        };
+        answer.require_willing()?;
         if answer.calls.is_empty() {
-            println!("{}", answer.text);
+            println!("{}", answer.said());
         }
         answer.require_whole()?;
         if answer.calls.is_empty() {

@@ -1,16 +1,21 @@
 //! The direct agent's side of streamed Chat Completions.
 
+use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Request, Response, header};
 use futures_util::StreamExt;
 use hyper::body::Incoming;
-use serde_json::{Value, json};
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 use sse_stream::SseStream;
 use tokio::time::timeout;
 
+use super::answer::Answer;
+pub use super::answer::Call;
 use super::variable;
 use crate::loopback;
 use crate::protocol::model::MODEL;
@@ -23,51 +28,13 @@ const PAUSE_AFTER_BROKEN_STREAM: Duration = Duration::from_millis(10);
 const WAIT_FOR_ANSWER: Duration = Duration::from_secs(600);
 const WAIT_WITHIN_ANSWER: Duration = Duration::from_secs(120);
 
-#[derive(Default)]
-pub struct Answer {
-    pub text: String,
-    pub calls: Vec<Call>,
-    finish_reason: String,
-}
+/// Marks the error for a request that the model's context cannot hold.
+#[derive(Debug)]
+pub struct ContextIsFull;
 
-#[derive(Default)]
-pub struct Call {
-    pub id: String,
-    pub name: String,
-    /// As the model wrote them, which need not be JSON.
-    pub arguments: String,
-}
-
-impl Answer {
-    pub fn require_whole(&self) -> Result<()> {
-        match self.finish_reason.as_str() {
-            "length" => bail!("the model's answer was cut short at its length limit"),
-            "content_filter" => bail!("the model's answer was stopped by a content filter"),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn as_message(&self) -> Value {
-        let calls = self.calls.iter().map(|Call { id, name, arguments }| {
-            json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } })
-        });
-        let content = Some(&self.text).filter(|text| !text.is_empty());
-        json!({ "role": "assistant", "content": content, "tool_calls": calls.collect::<Value>() })
-    }
-
-    fn add(&mut self, choice: &Value) {
-        let text = |value| Value::as_str(value).unwrap_or_default();
-        self.text += text(&choice["delta"]["content"]);
-        self.finish_reason += text(&choice["finish_reason"]);
-        for piece in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
-            if let Some(id) = piece["id"].as_str() {
-                self.calls.push(Call { id: id.to_owned(), ..Call::default() });
-            }
-            if let Some(call) = self.calls.last_mut() {
-                call.name += text(&piece["function"]["name"]);
-                call.arguments += text(&piece["function"]["arguments"]);
-            }
-        }
+impl fmt::Display for ContextIsFull {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("its context is full")
     }
 }
 
@@ -113,7 +80,7 @@ async fn ask(body: Bytes) -> Result<Answer, Failure> {
     let backing_off = |first| move |error| Failure { error, retry: Retry::BackingOffFrom(first) };
     let response = post(body).await.map_err(backing_off(PAUSE_AFTER_ERROR))?;
     if !response.status().is_success() {
-        return Err(refusal(response).await);
+        return Err(failure(response).await);
     }
     read_answer(response.into_body()).await.map_err(backing_off(PAUSE_AFTER_BROKEN_STREAM))
 }
@@ -127,7 +94,7 @@ async fn post(body: Bytes) -> Result<Response<Incoming>> {
     timeout(WAIT_FOR_ANSWER, loopback::send(&url, request)).await.ok().context("it did not answer in time")?
 }
 
-async fn refusal(response: Response<Incoming>) -> Failure {
+async fn failure(response: Response<Incoming>) -> Failure {
     let (head, body) = response.into_parts();
     let body = loopback::read_body(Body::new(body)).await.ok().flatten().unwrap_or_default();
     let error = serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"].clone();
@@ -137,14 +104,31 @@ async fn refusal(response: Response<Incoming>) -> Failure {
         Some(pause) => Retry::After(pause),
         None => Retry::BackingOffFrom(PAUSE_AFTER_ERROR),
     };
-    let reasons = [&error["code"], &error["message"]].into_iter().filter_map(Value::as_str);
-    let reasons: String = reasons.map(|reason| format!(": {reason}")).collect();
-    Failure { error: anyhow!("it answered {}{reasons}", head.status), retry }
+    let failed = anyhow!("it answered {}{}", head.status, reasons(&error));
+    let is_full = error["code"] == "context_length_exceeded";
+    Failure { error: if is_full { failed.context(ContextIsFull) } else { failed }, retry }
+}
+
+fn reasons(error: &Value) -> String {
+    [&error["code"], &error["message"]]
+        .into_iter()
+        .filter_map(Value::as_str)
+        .map(|reason| format!(": {reason}"))
+        .collect()
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| headers.get(name)?.to_str().ok()?.parse().ok();
-    number("retry-after-ms").map(Duration::from_millis).or_else(|| number("retry-after").map(Duration::from_secs))
+    let text = |name| headers.get(name)?.to_str().ok();
+    let in_units = |name, seconds: f64| Duration::try_from_secs_f64(text(name)?.parse::<f64>().ok()? * seconds).ok();
+    let until_date = || {
+        let date = DateTimeParser::new().parse_timestamp(text("retry-after")?).ok()?;
+        Some(Timestamp::now().duration_until(date).try_into().unwrap_or_default())
+    };
+    let until_reset = |name| text(name)?.parse::<SignedDuration>().ok()?.try_into().ok();
+    in_units("retry-after-ms", 0.001)
+        .or_else(|| in_units("retry-after", 1.0))
+        .or_else(until_date)
+        .or_else(|| until_reset("x-ratelimit-reset-requests").max(until_reset("x-ratelimit-reset-tokens")))
 }
 
 async fn read_answer(body: Incoming) -> Result<Answer> {
@@ -152,8 +136,9 @@ async fn read_answer(body: Incoming) -> Result<Answer> {
     while let Some(event) = timeout(WAIT_WITHIN_ANSWER, events.next()).await.ok().context("its answer stalled")? {
         let Some(data) = event.context("its answer broke off")?.data.filter(|data| data != "[DONE]") else { continue };
         let chunk: Value = serde_json::from_str(&data).context("its answer is malformed")?;
+        ensure!(chunk["error"].is_null(), "its answer ended in an error{}", reasons(&chunk["error"]));
         answer.add(&chunk["choices"][0]);
     }
-    ensure!(!answer.finish_reason.is_empty(), "its answer broke off");
+    answer.require_usable()?;
     Ok(answer)
 }

@@ -1,6 +1,7 @@
 //! `proof list`.
 
 use super::{Exit, output};
+use crate::contract::MODEL_QUIRKS;
 use crate::host::suite::builtin::Shelf;
 
 pub fn execute() -> Exit {
@@ -13,7 +14,15 @@ pub fn execute() -> Exit {
     let sections = [
         section("Suites, for `proof run NAME`:", Shelf::Suites),
         section("Profiles, for `--agent NAME` or `agent.use`:", Shelf::Profiles),
+        model_quirks(),
     ];
     output::print(&sections.join("\n"));
     Exit::Success
+}
+
+fn model_quirks() -> String {
+    let rows = MODEL_QUIRKS
+        .iter()
+        .map(|row| format!("  {:<20}{:<9}{}: {}\n", row.name, row.legality.name(), row.api_names(), row.about));
+    format!("Quirks of the model, for `quirks` on `provider` or a step:\n{}", rows.collect::<String>())
 }

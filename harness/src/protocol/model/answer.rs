@@ -2,8 +2,23 @@
 
 use serde::Serialize;
 
-use super::conversation::{ToolCall, Turn};
-use crate::contract::Finish;
+use super::conversation::{ApiError, ToolCall};
+use crate::contract::{Finish, StreamBreak};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Answer(Answer),
+    /// Unless the error says how long to wait, `skips_wait` tells the official SDKs not to.
+    Error {
+        error: ApiError,
+        skips_wait: bool,
+    },
+    /// The beginning of this answer, and then the fault.
+    Broken(StreamBreak, Answer),
+    /// The script has no answer. Unlike an outage, this is not worth a retry.
+    Unscripted,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Answer {
@@ -37,12 +52,5 @@ impl Answer {
             .iter()
             .filter_map(|block| if let Block::Text(text) = block { Some(&**text) } else { None })
             .collect()
-    }
-
-    pub(super) fn turn(&self) -> Turn {
-        match self.calls().next() {
-            Some(_) => Turn::Calls(self.calls().cloned().collect()),
-            None => Turn::Text(self.text(), self.finish),
-        }
     }
 }

@@ -1,12 +1,12 @@
-//! A request and an answer, whatever the API.
+//! A request, its tools and their calls, whatever the API.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::MODEL;
-use crate::contract::Finish;
+use super::{MODEL, partial_json};
 use crate::plumbing::digest;
 
 #[derive(Default)]
@@ -41,8 +41,12 @@ pub struct Form {
     pub stream: bool,
     pub with_usage: bool,
     pub with_thinking: bool,
+    /// Thinking comes as a signature alone.
+    pub hides_thinking: bool,
     /// A stream as one JSON list, not as events.
     pub as_list: bool,
+    /// The request's length, if the provider has a context window. Otherwise usage is always one token.
+    pub input_tokens: Option<u64>,
 }
 
 impl Form {
@@ -91,6 +95,9 @@ pub struct Tool {
     /// It is not in the request's own list of tools.
     #[serde(skip)]
     pub is_indirect: bool,
+    /// The vendor defines it and the agent runs it. Its name is its type.
+    #[serde(skip)]
+    pub is_built_in: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -144,24 +151,23 @@ impl ToolCall {
         Self { id: format!("call_{}", digest::random(12)), tool, arguments }
     }
 
-    /// For an API that sends arguments as a value. Broken ones become a string where an object belongs.
-    pub(super) fn arguments_value(&self) -> Value {
-        parsed(&self.arguments)
+    /// For an API that sends arguments as an object. Of broken ones it has the members that are whole.
+    pub(super) fn arguments_object(&self) -> Value {
+        let whole = partial_json::members(&self.arguments).into_iter();
+        let entry = |(name, span): (String, Range<usize>)| (name, parsed(&self.arguments[span]));
+        Value::Object(whole.map(entry).collect())
+    }
+
+    pub(super) fn has_no_arguments(&self) -> bool {
+        self.arguments == "{}" && self.tool.kind != ToolKind::FreeForm
     }
 
     /// For a free-form tool: the one argument's text, or else the arguments as they are.
     pub(super) fn free_text(&self) -> String {
-        let arguments = self.arguments_value();
+        let arguments = parsed(&self.arguments);
         let only = arguments.as_object().filter(|all| all.len() == 1).and_then(|all| all.values().next()?.as_str());
         only.unwrap_or(&self.arguments).to_owned()
     }
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Turn {
-    Text(String, Finish),
-    Calls(Vec<ToolCall>),
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -172,48 +178,13 @@ pub struct ApiError {
     /// Where in the request the fault is.
     pub param: Option<String>,
     pub retry_after: Option<Duration>,
+    /// A request for a stream gets it as an event inside a 200.
+    #[serde(skip)]
+    pub is_event: bool,
 }
 
 impl ApiError {
     pub fn new(status: u16, message: &str) -> Self {
         Self { status, message: message.to_owned(), ..Self::default() }
-    }
-}
-
-/// A rule of the real API that a request breaks.
-#[derive(Debug)]
-pub struct Breach {
-    pub rule: &'static str,
-    pub path: String,
-    /// Otherwise it is about a schema, or only some models refuse it.
-    pub is_always_refused: bool,
-    pub code: Option<&'static str>,
-}
-
-#[derive(Default)]
-pub(super) struct Breaches(pub Vec<Breach>);
-
-impl Breaches {
-    pub fn require(&mut self, holds: bool, rule: &'static str, path: std::fmt::Arguments) {
-        self.require_coded(holds, rule, None, path);
-    }
-
-    pub fn require_coded(
-        &mut self,
-        holds: bool,
-        rule: &'static str,
-        code: Option<&'static str>,
-        path: std::fmt::Arguments,
-    ) {
-        if !holds {
-            self.0.push(Breach { rule, path: path.to_string(), is_always_refused: true, code });
-        }
-    }
-
-    /// For a rule that only a strict provider enforces.
-    pub fn advise(&mut self, holds: bool, rule: &'static str, path: std::fmt::Arguments) {
-        if !holds {
-            self.0.push(Breach { rule, path: path.to_string(), is_always_refused: false, code: None });
-        }
     }
 }

@@ -8,6 +8,15 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// For where an API takes one item in place of a list.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        one => std::slice::from_ref(one),
+    }
+}
+
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -31,7 +40,7 @@ pub fn add_content(message: &mut Message, content: &Value) {
         Value::Null => return,
         Value::Array(parts) => return parts.iter().for_each(|part| add_content(message, part)),
         Value::String(text) => text.clone(),
-        part => match (part["text"].as_str(), attachment(part)) {
+        part => match (part["text"].as_str().or(part["refusal"].as_str()), attachment(part)) {
             (Some(text), _) => text.to_owned(),
             (None, Some(attachment)) => return message.attachments.push(attachment),
             (None, None) => part.to_string(),
@@ -58,7 +67,8 @@ fn attachment(part: &Value) -> Option<Attachment> {
     // A document's source can be plain text, which the model reads as such.
     let data =
         PLACES.iter().find_map(|place| part.pointer(place)?.as_str()).filter(|_| part["source"]["type"] != "text")?;
-    Some(Attachment { is_image: text(&part["type"]).contains("image"), data: data.to_owned() })
+    let is_image = ["image", "screenshot"].iter().any(|word| text(&part["type"]).contains(word));
+    Some(Attachment { is_image, data: data.to_owned() })
 }
 
 pub fn result(call_id: &Value, content: &Value) -> Message {
@@ -76,6 +86,7 @@ pub fn tool(definition: &Value, schema_key: &str) -> Tool {
         name: text(definition.get("name").unwrap_or(&definition["type"])).to_owned(),
         description: text(&definition["description"]).to_owned(),
         schema: definition[schema_key].clone(),
+        is_built_in: definition.get("name").is_none(),
         ..Tool::default()
     }
 }
@@ -87,26 +98,17 @@ pub fn is_name(name: &str, others: &str, max: usize) -> bool {
     (1..=max).contains(&name.len()) && name.chars().all(is_allowed)
 }
 
-/// Text in two pieces, so that a client has to join what is streamed.
-pub fn halves(text: &str) -> [&str; 2] {
-    text.split_at(text.floor_char_boundary(text.len() / 2)).into()
-}
-
 /// `base` with more fields.
 pub fn with(base: &Value, fields: Value) -> Value {
     let entries = |value: &Value| value.as_object().cloned().unwrap_or_default();
     Value::Object(entries(base).into_iter().chain(entries(&fields)).collect())
 }
 
-pub fn data_event(event: &Value) -> String {
-    format!("data: {event}\n\n")
-}
-
-pub fn named_event(event: &Value) -> String {
-    format!("event: {}\n{}", text(&event["type"]), data_event(event))
-}
-
 /// About four bytes make a token.
-pub fn token_count(body: &Value) -> usize {
-    body.to_string().len().div_ceil(4)
+pub fn tokens_in(bytes: usize) -> u64 {
+    bytes.div_ceil(4) as u64
+}
+
+pub fn token_count(body: &Value) -> u64 {
+    tokens_in(body.to_string().len())
 }

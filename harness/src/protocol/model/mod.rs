@@ -1,61 +1,93 @@
-//! The model APIs. Each is one file that reads its requests into one neutral form, and writes that form's answers.
+//! The model APIs. Each reads its requests into one neutral form, checks their rules, and writes that form's answers.
 
 mod answer;
-mod anthropic;
+mod breach;
+mod break_point;
 mod chat;
 mod conversation;
+mod delivery;
+mod draft;
+mod embeddings;
+mod framing;
 mod gemini;
+mod issued;
 mod json;
+mod messages;
 mod ollama;
 mod openai;
-mod reply;
+mod partial_json;
 mod responses;
 mod sample;
 mod schema;
 mod service;
 mod stored;
 
-pub use answer::{Answer, Block};
+pub use answer::{Answer, Block, Reply};
+pub use breach::Breach;
 pub use conversation::*;
-pub use reply::{Reply, error_response};
+pub use delivery::{Delivery, error_response};
 pub use sample::fitting;
-pub use service::{ModelService, Received};
+pub use service::{LeftOut, ModelService, Received};
 
+use axum::http::HeaderMap;
 use serde_json::Value;
 
+use crate::contract::ApiKind;
+use breach::Breaches;
+use draft::Draft;
+use framing::Framing;
+use issued::Issued;
+
 pub const MODEL: &str = "scripted";
-/// Some agents refuse a model that advertises a small context.
-const CONTEXT_TOKENS: u64 = 131_072;
 
 pub type Api = &'static dyn ModelApi;
 
 /// The first also answers a request that belongs to none.
 pub static APIS: [Api; 5] =
-    [&chat::Chat, &responses::Responses, &anthropic::Messages, &gemini::GenerateContent, &ollama::Ollama];
+    [&chat::Chat, &responses::Responses, &messages::Messages, &gemini::GenerateContent, &ollama::Ollama];
 
 pub trait ModelApi: Sync {
+    fn kind(&self) -> ApiKind;
+
     /// Whether completions are asked for at this path.
     fn completes_at(&self, path: &str) -> bool;
+
+    /// Whether a request that is for no completion comes from one of this API's clients.
+    fn is_addressed(&self, _path: &str, _headers: &HeaderMap) -> bool {
+        false
+    }
 
     /// `target` is the path with its query.
     fn read(&self, target: &str, body: &Value) -> Request;
 
-    /// The rules of the real API that a request breaks.
+    /// The rules of the real API that a request breaks by itself.
     fn breaches(&self, body: &Value) -> Vec<Breach>;
 
-    fn answer(&self, form: &Form, turn: &Turn) -> Value;
+    /// Holds a request to the reasoning that earlier answers gave.
+    fn check_reasoning(&self, _body: &Value, _issued: &Issued, _: &mut Breaches) {}
 
-    /// The same answer as the events of a stream, each with its framing.
-    fn stream(&self, form: &Form, turn: &Turn) -> Vec<String>;
+    /// Notes what a later request has to bring back of this answer.
+    fn issue(&self, _: &Draft, _: &mut Issued) {}
 
-    fn stream_type(&self, _: &Form) -> &'static str {
-        "text/event-stream"
-    }
+    fn answer(&self, draft: &Draft) -> Value;
+
+    /// The same answer as the events of a stream. They stop where an unfinished draft does.
+    fn stream(&self, draft: &Draft) -> Vec<Value>;
+
+    fn framing(&self, form: &Form) -> Framing;
 
     fn error(&self, error: &ApiError) -> Value;
 
+    /// The events that end the stream of an unfinished draft in an error.
+    fn error_events(&self, _: &Draft, error: &ApiError) -> Vec<Value> {
+        vec![self.error(error)]
+    }
+
+    /// The error for a request of more tokens than the window holds, unless the API takes it all the same.
+    fn overflow(&self, body: &Value, tokens: u64, window: u64) -> Option<ApiError>;
+
     /// The answer to anything that needs no script, such as a list of models or a count of tokens.
-    fn look_up(&self, _path: &str, _body: &Value) -> Option<Value> {
+    fn look_up(&self, _path: &str, _body: &Value, _window: u64) -> Option<Value> {
         None
     }
 }
@@ -64,6 +96,7 @@ pub fn api_at(path: &str) -> Option<Api> {
     APIS.into_iter().find(|api| api.completes_at(path.trim_end_matches('/')))
 }
 
-pub fn look_up(path: &str, body: &Value) -> Option<Value> {
-    APIS.into_iter().find_map(|api| api.look_up(path.trim_end_matches('/'), body))
+/// The API in whose form to answer a request that is for no completion.
+pub fn api_addressed(path: &str, headers: &HeaderMap) -> Api {
+    APIS.into_iter().find(|api| api.is_addressed(path, headers)).unwrap_or(APIS[0])
 }

@@ -2,16 +2,15 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use super::conversation::{ApiError, Breaches, ToolChoice};
+use super::breach::Breaches;
+use super::conversation::{ApiError, ToolChoice};
 use super::json::{is_name, items, text, token_count};
-use super::{CONTEXT_TOKENS, MODEL, schema};
+use super::{MODEL, embeddings, schema};
 
 pub const MAX_CALL_ID_CHARS: usize = 64;
 pub const TOO_LONG: Option<&str> = Some("string_above_max_length");
-const DEFAULT_DIMENSIONS: u64 = 1536;
-const MAX_DIMENSIONS: u64 = 8192;
+const MAX_NAME_CHARS: usize = 128;
 
 pub fn error(error: &ApiError) -> Value {
     let (kind, code) = match error.status {
@@ -31,26 +30,27 @@ pub fn wanted_json(format: &Value) -> Option<Value> {
 }
 
 pub fn tool_choice(body: &Value) -> ToolChoice {
-    let choice = &body["tool_choice"];
-    let must_call = match choice["type"].as_str() {
-        Some("allowed_tools") => choice.get("allowed_tools").unwrap_or(choice)["mode"] == "required",
-        Some(_) => callable(choice).is_some(),
-        None => choice == "required",
+    // `function_call` is what Chat Completions had before `tool_choice`.
+    let choice = if body["tool_choice"].is_null() { &body["function_call"] } else { &body["tool_choice"] };
+    // A tool that the vendor defines goes by its type.
+    let name = |tool: &Value| {
+        let named = tool.get(text(&tool["type"])).unwrap_or(tool).get("name").filter(|_| tool["type"] != "mcp");
+        text(named.unwrap_or(&tool["type"])).to_owned()
     };
-    ToolChoice { callable: callable(choice), must_call, is_one_at_a_time: body["parallel_tool_calls"] == false }
+    let (callable, must_call) = match choice {
+        Value::Object(_) if choice["type"] == "allowed_tools" => {
+            let allowed = choice.get("allowed_tools").unwrap_or(choice);
+            (Some(items(&allowed["tools"]).iter().map(name).collect()), allowed["mode"] == "required")
+        }
+        Value::Object(_) if name(choice) == "none" => (Some(Vec::new()), false),
+        Value::Object(_) if !["", "auto"].contains(&name(choice).as_str()) => (Some(vec![name(choice)]), true),
+        _ => ((choice == "none").then(Vec::new), choice == "required"),
+    };
+    let forces_one = choice["type"] == "function" || choice["type"] == "custom";
+    ToolChoice { callable, must_call, is_one_at_a_time: forces_one || body["parallel_tool_calls"] == false }
 }
 
-/// The tools that `tool_choice` leaves to call.
-fn callable(choice: &Value) -> Option<Vec<String>> {
-    let name = |tool: &Value| Some(tool.get(text(&tool["type"])).unwrap_or(tool)["name"].as_str()?.to_owned());
-    match choice.get("allowed_tools").unwrap_or(choice)["tools"].as_array() {
-        _ if choice == "none" => Some(Vec::new()),
-        Some(allowed) => Some(allowed.iter().filter_map(name).collect()),
-        None => name(choice).map(|name| vec![name]),
-    }
-}
-
-pub fn check_function(function: &Value, path: &str, max_name: (usize, &'static str), breaches: &mut Breaches) {
+pub fn check_function(function: &Value, path: &str, breaches: &mut Breaches) {
     let name = text(&function["name"]);
     let rule = "a tool's name may have only letters, digits, `_` and `-`";
     breaches.require_coded(
@@ -59,7 +59,8 @@ pub fn check_function(function: &Value, path: &str, max_name: (usize, &'static s
         Some("invalid_value"),
         format_args!("{path}.name ({name})"),
     );
-    breaches.require_coded(name.len() <= max_name.0, max_name.1, TOO_LONG, format_args!("{path}.name ({name})"));
+    let rule = "a tool's name may have at most 128 characters";
+    breaches.require_coded(name.len() <= MAX_NAME_CHARS, rule, TOO_LONG, format_args!("{path}.name ({name})"));
     let Some(parameters) = function.get("parameters").filter(|parameters| !parameters.is_null()) else { return };
     let (path, earlier) = (format!("{path} ({name}): parameters"), breaches.0.len());
     let lists_properties = parameters["type"] != "object" || parameters.get("properties").is_some();
@@ -94,30 +95,33 @@ fn check_strict_mode(schema: &Value, path: &str, breaches: &mut Breaches) {
     rules.into_iter().for_each(|(rule, holds)| breaches.advise(holds, rule, format_args!("{path}")));
 }
 
-/// Models have the fields of Anthropic too, which lists them at the same path.
-pub fn look_up(path: &str, body: &Value) -> Option<Value> {
-    let model = |id: &str| {
-        json!({ "id": id, "object": "model", "type": "model", "created": 0, "created_at": "1970-01-01T00:00:00Z",
-                "owned_by": "proof", "display_name": id, "context_length": CONTEXT_TOKENS })
-    };
-    match path.strip_prefix("/v1/")? {
-        "embeddings" => Some(embeddings(body)),
-        "models" => Some(
-            json!({ "object": "list", "data": [model(MODEL)], "has_more": false, "first_id": MODEL, "last_id": MODEL }),
-        ),
-        rest => rest.strip_prefix("models/").filter(|_| body.is_null()).map(model),
+pub fn context_error(message: &str, param: &str) -> ApiError {
+    let code = Some("context_length_exceeded".to_owned());
+    ApiError { code, param: Some(param.to_owned()), ..ApiError::new(400, message) }
+}
+
+pub fn look_up(path: &str, body: &Value, window: u64) -> Option<Value> {
+    let model =
+        |id: &str| json!({ "id": id, "object": "model", "created": 0, "owned_by": "proof", "context_length": window });
+    match path.split_once("/v1/").map(|(_, rest)| rest) {
+        // Azure has it below a deployment.
+        _ if path.ends_with("/embeddings") => Some(embedding_list(body)),
+        Some("responses/input_tokens") => {
+            Some(json!({ "object": "response.input_tokens", "input_tokens": token_count(body) }))
+        }
+        Some("models") => Some(json!({ "object": "list", "data": [model(MODEL)] })),
+        rest => rest?.strip_prefix("models/").filter(|_| body.is_null()).map(model),
     }
 }
 
-fn embeddings(body: &Value) -> Value {
+fn embedding_list(body: &Value) -> Value {
     // A list of numbers is one input, as tokens.
     let inputs = match body["input"].as_array() {
         Some(inputs) if !inputs.iter().any(Value::is_number) => inputs.as_slice(),
         _ => std::slice::from_ref(&body["input"]),
     };
-    let dimensions = body["dimensions"].as_u64().unwrap_or(DEFAULT_DIMENSIONS).min(MAX_DIMENSIONS) as usize;
     let entry = |(index, input): (usize, &Value)| {
-        let vector = unit_vector(input, dimensions);
+        let vector = embeddings::vector(input, &body["dimensions"]);
         let embedding = match body["encoding_format"] == "base64" {
             true => {
                 json!(BASE64_STANDARD.encode(vector.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>()))
@@ -129,12 +133,4 @@ fn embeddings(body: &Value) -> Value {
     let tokens = token_count(&body["input"]);
     json!({ "object": "list", "model": body["model"], "data": Value::from_iter(inputs.iter().enumerate().map(entry)),
             "usage": { "prompt_tokens": tokens, "total_tokens": tokens } })
-}
-
-/// The same for the same input, and different for another.
-fn unit_vector(input: &Value, dimensions: usize) -> Vec<f32> {
-    let (hash, size) = (Sha256::digest(input.to_string()), 1.0 / (dimensions as f32).sqrt());
-    (0..dimensions)
-        .map(|index| if hash[index / 8 % hash.len()] >> (index % 8) & 1 == 1 { size } else { -size })
-        .collect()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::conversation::Breaches;
+use super::breach::Breaches;
 use super::json::items;
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];

@@ -11,8 +11,9 @@ use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
 
 use super::Provider;
+use crate::contract::Place;
 use crate::contract::layout::KEY_VARIABLES;
-use crate::contract::{Place, Sensor};
+use crate::guest::lock;
 use crate::guest::world::listener::{self, Site};
 use crate::protocol::model::{self, APIS, ApiError};
 
@@ -41,23 +42,23 @@ impl Provider {
         let endpoint: String = format!("{} {shown_path}", head.method).chars().take(MAX_ENDPOINT_CHARS).collect();
         let is_websocket =
             head.headers.get(header::UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"));
-        let refusal = |api, status, message| model::error_response(api, &ApiError::new(status, message));
+        let target = head.uri.path_and_query().map_or(path, |target| target.as_str());
         let response = match (model::api_at(path).filter(|_| head.method == Method::POST), serde_json::from_slice(body))
         {
             // Clients fall back to HTTP at once on this status.
-            _ if is_websocket => refusal(APIS[0], 426, "proof: use HTTP"),
-            (Some(api), Ok(body)) => {
-                let (received, refusal) = self.receive(api, &head.uri.to_string(), &endpoint, body);
+            _ if is_websocket => model::error_response(APIS[0], &ApiError::new(426, "proof: use HTTP")),
+            (Some(api), Ok(parsed)) => {
+                let (received, refusal) = self.receive(api, target, &endpoint, parsed, body.len());
                 return self.complete(endpoint, received, refusal).await;
             }
-            (Some(api), Err(error)) => {
-                self.recorder.fault(Sensor::Provider, format!("a model request is not JSON: {error}"));
-                refusal(api, 400, "proof: the request is not JSON")
+            (Some(api), Err(error)) => model::error_response(api, &self.refuse_unreadable(&error)),
+            (None, parsed) => {
+                let api = model::api_addressed(path, &head.headers);
+                match lock(&self.service).look_up(api, &head.method, target, &parsed.unwrap_or_default()) {
+                    Some(found) => Json(found).into_response(),
+                    None => model::error_response(api, &ApiError::new(404, "proof: no such endpoint")),
+                }
             }
-            (None, body) => match model::look_up(path, &body.unwrap_or_default()) {
-                Some(found) if [Method::GET, Method::POST].contains(&head.method) => Json(found).into_response(),
-                _ => refusal(APIS[0], 404, "proof: no such endpoint"),
-            },
         };
         self.record_probe(endpoint, response.status());
         response
