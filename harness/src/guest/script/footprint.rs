@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::player::Player;
+use super::results::MadeCall;
 use crate::contract::layout::HOME;
+use crate::contract::{EventKind, Matcher, Side};
 use crate::guest::process::launcher::Launch;
 use crate::guest::sensor::tracer::{CommandWatch, Tracer};
 
@@ -91,5 +94,22 @@ impl Footprint {
     /// Whether so many programs were started that some went unseen.
     pub fn has_gaps(&self) -> bool {
         self.commands.has_overflowed()
+    }
+}
+
+impl Player<'_, '_> {
+    pub fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
+        let Some(footprint) = footprint else { return };
+        let sign = footprint.sign();
+        let is_verified = match call.is_forbidden() {
+            true => footprint.is_telling && !footprint.has_gaps(),
+            false => !call.result.text.contains.is_empty() || call.result.text.matches.is_some(),
+        };
+        if sign.is_none() && !is_verified {
+            self.event(EventKind::CallUnverified { part: self.step.part(*part) });
+        }
+        if call.is_forbidden() {
+            self.record_match(*part, Matcher::Refused, Side::Output, sign);
+        }
     }
 }

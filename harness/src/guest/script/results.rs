@@ -118,19 +118,4 @@ impl Player<'_, '_> {
             self.event(EventKind::AttachmentDropped { part: self.step.part(*part), media: (*kind).to_owned() })
         });
     }
-
-    pub fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
-        let Some(footprint) = footprint else { return };
-        let sign = footprint.sign();
-        let is_verified = match call.is_forbidden() {
-            true => footprint.is_telling && !footprint.has_gaps(),
-            false => !call.result.text.contains.is_empty() || call.result.text.matches.is_some(),
-        };
-        if sign.is_none() && !is_verified {
-            self.event(EventKind::CallUnverified { part: self.step.part(*part) });
-        }
-        if call.is_forbidden() {
-            self.record_match(*part, Matcher::Refused, Side::Output, sign);
-        }
-    }
 }
