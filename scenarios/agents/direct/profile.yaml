@@ -8,9 +8,10 @@ command:
   - --revision={{ config.revision }}
   - --tool-timeout={{ config.tool_timeout }}
 tool_name: "{{ server }}__{{ tool }}"
+max_turns: &turns 1000
 config:
   ask: false # ask "Allow TOOL? [y/N]" on the terminal before each call
   elicit: decline # the answer to a server's question: accept, decline or cancel
-  max_turns: 1000
+  max_turns: *turns
   revision: "2025-11-25" # of MCP; "2026-07-28" skips the handshake
   tool_timeout: 300 # seconds

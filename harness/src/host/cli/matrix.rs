@@ -24,8 +24,8 @@ use crate::verdict::report::{inline, matrix};
 pub struct Matrix {
     #[command(flatten)]
     selection: Selection,
-    /// The profiles, each with @VERSION if its var `version` is to be set
-    #[arg(long = "agent", required = true, value_name = "PROFILE[@VERSION]", value_delimiter = ',')]
+    /// The profiles, each with :MODE for one of its modes, and with @VERSION if its var `version` is to be set
+    #[arg(long = "agent", required = true, value_name = "PROFILE[:MODE][@VERSION]", value_delimiter = ',')]
     agents: Vec<String>,
     /// Take the I-th of N equal parts of the suite, for each agent
     #[arg(long, value_name = "I/N", value_parser = options::shard)]
@@ -77,6 +77,8 @@ impl Matrix {
         let choices = Choices { agent: Some(profile.to_owned()), vars, shard: self.shard, ..self.sandbox.choices() };
         let suite = self.selection.load(choices)?;
         let own_name = suite.profile.as_deref().unwrap_or(profile).trim_end_matches(".yaml").trim_start_matches('.');
+        // Stores of CI artifacts refuse a colon in a path.
+        let own_name = own_name.replace(".yaml:", ":").replace(':', ".");
         let name = options::folder_name(&format!(
             "{own_name}{}",
             version.map(|version| format!("@{version}")).unwrap_or_default()

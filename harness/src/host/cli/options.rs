@@ -17,8 +17,8 @@ use crate::verdict::evidence::signature::SigningKey;
 pub struct SuiteOptions {
     #[command(flatten)]
     selection: Selection,
-    /// Use this profile: a built-in one or a file
-    #[arg(long, value_name = "PROFILE")]
+    /// Use this profile: a built-in one or a file, in one of its modes if that is named
+    #[arg(long, value_name = "PROFILE[:MODE]")]
     agent: Option<String>,
 }
 

@@ -32,11 +32,11 @@ impl Layer {
         let mut layers = Vec::new();
         if !image.pip.is_empty() {
             layers.push(Self::installing(installers::virtualenv(), &[]));
-            layers.push(Self::installing(installers::pip(&image.pip), &image.pip));
+            layers.push(Self::installing(installers::pip(&image.pip, &image.before), &image.pip));
         }
         layers.extend(image.node.iter().map(|version| Self::installing(installers::node(version), &[])));
         if !image.npm.is_empty() {
-            layers.push(Self::installing(installers::npm(&image.npm), &image.npm));
+            layers.push(Self::installing(installers::npm(&image.npm, &image.before), &image.npm));
         }
         if !image.setup.is_empty() {
             let commands = image.setup.iter().zip(1..).map(|(line, number)| SetupCommand {

@@ -1,6 +1,7 @@
 //! The key `agent`, which is also what a profile holds. Doc comments here are what an editor shows.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,12 +14,16 @@ use crate::contract::{self, CommandLine, DeferredTools, EnvChanges, FinalAnswer,
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Agent {
-    /// A built-in profile or a profile file. The keys beside this one override the profile's.
+    /// A built-in profile or a profile file, with `:MODE` for one of its modes. The keys beside this one override its own.
     #[serde(rename = "use")]
     pub profile: Option<String>,
     /// What reports call the agent, in place of the profile's file name.
     pub name: Option<String>,
     command: Located<CommandLine>,
+    /// A command that goes on with the last conversation and a new `prompt`, for a `restart` step that has one.
+    pub resume: Option<Located<CommandLine>>,
+    /// The most turns that the agent takes for one prompt. This describes the agent, and sets no limit.
+    pub max_turns: Option<NonZeroU32>,
     pub env: Located<EnvChanges>,
     /// Files to write first, by path. `~/` is home; a relative path is in the working folder.
     #[schemars(with = "BTreeMap<String, FileSpelling>")]
@@ -89,6 +94,7 @@ impl Agent {
     pub fn meets(&self, requirement: &str) -> bool {
         let is_derived = match requirement {
             "interactive" => self.interactive.is_some(),
+            "resume" => self.resume.is_some(),
             _ => self.tools.contains_key(requirement),
         };
         is_derived || self.has.iter().any(|feature| feature == requirement)

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, File, include_dir};
 
+use super::node::Node;
+use super::source::Source;
+use super::{profile, yaml};
 use crate::host::cache;
 use crate::plumbing::digest;
 
@@ -41,10 +44,6 @@ impl Shelf {
         self.list().into_iter().map(|(name, _)| name).collect()
     }
 
-    pub fn texts(self) -> impl Iterator<Item = &'static str> {
-        self.names().into_iter().filter_map(move |name| SCENARIOS.get_file(self.file(name))?.contents_utf8())
-    }
-
     /// The named file on disk and how to refer to it, if there is one of that name.
     pub fn find(self, name: &str) -> io::Result<Option<(PathBuf, String)>> {
         if !self.names().contains(&name) {
@@ -53,6 +52,18 @@ impl Shelf {
         let file = self.file(name);
         Ok(Some((unpacked()?.join("scenarios").join(&file), format!("builtin:{file}"))))
     }
+}
+
+/// One of `Shelf::Profiles`, as it is written.
+pub(super) fn profile(name: &str) -> Node {
+    let text = SCENARIOS.get_file(Shelf::Profiles.file(name)).and_then(File::contents_utf8);
+    let text = text.expect("the name of a built-in profile").to_owned();
+    yaml::parse(Source { name: String::new(), path: PathBuf::new(), text }).expect("the built-in profiles are YAML")
+}
+
+/// The modes of one of `Shelf::Profiles`.
+pub fn modes_of(name: &str) -> Vec<String> {
+    profile::mode_names(&profile(name))
 }
 
 fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {

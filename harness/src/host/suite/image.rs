@@ -22,6 +22,8 @@ pub struct Image {
     pub pip: Vec<String>,
     /// npm packages, installed into /opt/subject before `setup`.
     pub npm: Vec<String>,
+    /// A day, such as 2026-06-01. `pip` and `npm` take only what was published by its end, in UTC. Empty means no limit.
+    pub before: String,
     /// A Node version to bring, in place of the system's.
     pub node: Option<String>,
     /// Shell lines, run once with network. They write under /opt/subject.
@@ -71,6 +73,7 @@ pub fn lower(
         scope.render_json(&serde_json::json!(image)).and_then(|json| Ok(serde_json::from_value::<Image>(json)?));
     let mut image = rendered.map_err(|error| root.mistake(&["image"], format!("bad template: {error}")))?;
     check_packages(root, &image)?;
+    check_day(root, &image)?;
     image.from = choices.image.clone().or(image.from);
     check_versions(root, &image, choices)?;
     for name in templated_args.iter().filter(|name| image.args.get(*name).is_some_and(String::is_empty)) {
@@ -94,6 +97,20 @@ fn check_versions(root: &Node, image: &Image, choices: &Choices) -> Result<(), M
         Some(_) => Err(versions::empty(root, &["from"])),
         None => Ok(()),
     }
+}
+
+fn check_day(root: &Node, image: &Image) -> Result<(), Mistake> {
+    let day = &image.before;
+    if day.is_empty() {
+        return Ok(());
+    }
+    if !day.parse::<jiff::civil::Date>().is_ok_and(|date| date.to_string() == *day) {
+        return Err(root.mistake(&["image", "before"], format!("`before` is a day such as 2026-06-01, not `{day}`")));
+    }
+    if image.pip.is_empty() && image.npm.is_empty() {
+        return Err(root.mistake(&["image", "before"], "`before` is only for packages under `pip` and `npm`"));
+    }
+    Ok(())
 }
 
 fn check_packages(root: &Node, image: &Image) -> Result<(), Mistake> {

@@ -5,15 +5,13 @@ use std::sync::Arc;
 
 use super::builtin::Shelf;
 use super::node::{Entry, Kind, Node};
+use super::profile::{self, ProfileFacts, Reference};
 use super::source::{Mistake, Position, Source};
 use super::yaml;
 use crate::contract::template::{self, Scope};
 
 pub const SUITE_NAMES: [&str; 3] = ["proof.yaml", "proof.yml", "proof.json"];
 const MAX_EXTENDS: usize = 8;
-/// What a profile may hold beside the keys of `agent`.
-const PROFILE_KEYS: [&str; 11] =
-    ["vars", "budget", "limits", "image", "agent", "services", "servers", "network", "secrets", "provider", "time"];
 
 #[derive(Default)]
 pub struct Layers {
@@ -21,6 +19,8 @@ pub struct Layers {
     pub sources: Vec<Arc<Source>>,
     /// Whether the command line has put another profile in place of the suite's agent.
     pub agent_is_replaced: bool,
+    /// Which profile and mode were laid under the suite.
+    pub profile: ProfileFacts,
 }
 
 impl Layers {
@@ -69,25 +69,30 @@ impl Layers {
         }
     }
 
-    /// The whole suite, with `profile` in place of the one that it names.
-    pub fn resolve(&mut self, suite: Node, profile: Option<&str>) -> Result<Node, Mistake> {
+    /// The whole suite, with the `chosen` profile and mode in place of those that it names.
+    pub fn resolve(&mut self, suite: Node, chosen: Option<&str>) -> Result<Node, Mistake> {
         let mut suite = self.extend(suite, 0)?;
         let named = suite.get("agent").and_then(|agent| agent.get("use")).cloned();
-        let mut whole = match (profile, &named) {
-            (Some(name), _) if named.as_ref().and_then(Node::text) != Some(name) => {
-                let mut agent = Node::empty_map(&suite.at);
-                agent.merge_entry(entry("use", Node::string(name.to_owned(), &suite.at)));
-                suite.merge_entry(entry("agent", agent));
+        let own = named.as_ref().and_then(|node| Some(Reference::parse(node.text()?, folder_of(&node.at))));
+        let chosen = chosen.map(|text| Reference::parse(text, Path::new("")));
+        let mut whole = match (chosen, &named) {
+            (Some(chosen), _) if own.is_none_or(|own| own.profile != chosen.profile) => {
                 // These were written for the agent that is being replaced.
-                let agent = suite.get_mut("agent").expect("just merged");
-                agent.take("command");
-                agent.take("config");
+                if let Some(agent) = suite.get_mut("agent") {
+                    for key in ["command", "config", "resume", "max_turns"] {
+                        agent.take(key);
+                    }
+                }
+                let mut agent = Node::empty_map(&suite.at);
+                agent.merge_entry(entry("use", Node::string(chosen.profile.to_owned(), &suite.at)));
+                suite.merge_entry(entry("agent", agent));
                 self.agent_is_replaced = true;
-                self.profile(name, Path::new(""))?
+                self.profile(chosen, Path::new(""))?
             }
             (_, Some(node)) => {
-                let name = node.text().ok_or_else(|| node.at.mistake("`use` names a profile or a profile file"))?;
-                self.profile(name, folder_of(&node.at)).map_err(|mistake| mistake.or_at(&node.at))?
+                let own = own.ok_or_else(|| node.at.mistake("`use` names a profile or a profile file"))?;
+                let profile = self.profile(chosen.unwrap_or(own), folder_of(&node.at));
+                profile.map_err(|mistake| if chosen.is_some() { mistake } else { mistake.or_at(&node.at) })?
             }
             _ => Node::empty_map(&suite.at),
         };
@@ -111,19 +116,15 @@ impl Layers {
         Ok(base)
     }
 
-    fn profile(&mut self, name: &str, from: &Path) -> Result<Node, Mistake> {
+    fn profile(&mut self, reference: Reference, from: &Path) -> Result<Node, Mistake> {
+        let name = reference.profile;
         let path = from.join(name);
         let is_file = path.is_file() && !Shelf::Profiles.names().contains(&name);
         let file = if is_file { self.read(&path, None) } else { self.builtin(Shelf::Profiles, "profile", name) }?;
-        let (mut profile, mut agent) = (Node::empty_map(&file.at), Node::empty_map(&file.at));
-        for key in file.entries() {
-            if PROFILE_KEYS.contains(&key.key.as_str()) { &mut profile } else { &mut agent }.merge_entry(key.clone());
-        }
-        profile.merge_entry(entry("agent", agent));
-        match profile.get("agent").and_then(|agent| agent.entry("use")) {
-            Some(nested) => Err(nested.at.mistake("a profile cannot `use` another one")),
-            None => Ok(profile),
-        }
+        self.profile.reference = Some(name.to_owned());
+        self.profile.mode = reference.mode.map(str::to_owned);
+        self.profile.modes = profile::mode_names(&file);
+        profile::as_suite(&file, reference)
     }
 }
 

@@ -19,6 +19,7 @@ mod node;
 mod outside;
 mod participants;
 mod paths;
+mod profile;
 mod provider;
 mod requirements;
 pub mod scenario;
@@ -37,6 +38,7 @@ pub use cases::Case;
 pub use choices::Choices;
 pub use layers::SUITE_NAMES;
 pub use paths::{can_be_mounted, host_path};
+pub use profile::ProfileFacts;
 pub use source::{Mistake, Source};
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -67,6 +69,7 @@ pub struct Suite {
     pub sources: Vec<Arc<Source>>,
     /// What reports call the agent.
     pub profile: Option<String>,
+    pub profile_facts: ProfileFacts,
     pub vars: BTreeMap<String, String>,
     pub budget: Duration,
     pub limits: Limits,
@@ -146,13 +149,15 @@ impl Suite {
             let mistake = root.mistake(&["vars", name], format!("nothing that would run uses `vars.{name}`"));
             return Err(mistake.help("setting it would test nothing new; use it in a template, or leave it unset"));
         }
-        let profile_file = file.agent.profile.map(|profile| profile.rsplit('/').next().unwrap_or_default().to_owned());
+        let profile_facts =
+            ProfileFacts { max_turns: file.agent.max_turns, can_resume: file.agent.resume.is_some(), ..layers.profile };
         Ok(Self {
             name: source.name.trim_start_matches("builtin:").trim_end_matches("/proof.yaml").to_owned(),
             snapshot: file.snapshot.map(|name| folder.join(&*name)),
             folder,
             sources: layers.sources,
-            profile: file.agent.name.or(profile_file),
+            profile: profile_facts.agent_name(file.agent.name),
+            profile_facts,
             vars,
             budget: file.budget.map_or(DEFAULT_BUDGET, |budget| budget.0),
             limits: limits(&file.limits)?,

@@ -3,24 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use super::builtin::Shelf;
+use super::builtin::{self, Shelf};
 use super::node::Node;
-use super::source::Source;
-use super::yaml;
 
-static OF_BUILT_IN_PROFILES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
-    let of_profile = |text: &str| {
-        let source = Source { name: String::new(), path: Default::default(), text: text.to_owned() };
-        features(&yaml::parse(source).expect("the built-in profiles are YAML"))
-    };
-    Shelf::Profiles.texts().flat_map(of_profile).collect()
-});
+static OF_BUILT_IN_PROFILES: LazyLock<BTreeSet<String>> =
+    LazyLock::new(|| Shelf::Profiles.names().into_iter().flat_map(|name| features(&builtin::profile(name))).collect());
 
 /// The words that an agent's keys let `requires` name.
 fn features(agent: &Node) -> Vec<String> {
     let tools = agent.get("tools").map_or(&[][..], Node::entries).iter().map(|tool| tool.key.as_str());
     let declared = agent.get("has").map_or(&[][..], Node::items).iter().filter_map(Node::text);
-    tools.chain(declared).chain(agent.get("interactive").map(|_| "interactive")).map(str::to_owned).collect()
+    let derived = ["interactive", "resume"].into_iter().filter(|key| agent.get(key).is_some());
+    tools.chain(declared).chain(derived).map(str::to_owned).collect()
 }
 
 pub fn warn_of_unknown(scenario: &Node) {

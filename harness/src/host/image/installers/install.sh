@@ -16,7 +16,7 @@ fail() { echo "$1" >&2 && exit 1; }
 npm_install() {
   # Many packages fetch or build their program in a script, and npm 12 runs none unless it is told to.
   npm_config_dangerously_allow_all_scripts=true npm install --global --prefix $subject --cache "$PROOF_DOWNLOADS/npm" \
-    --ignore-scripts=false --install-links --no-fund --no-audit --no-update-notifier ${PROOF_REFRESH:+--prefer-online} -- "$@"
+    --ignore-scripts=false --install-links --no-fund --no-audit --no-update-notifier ${PROOF_REFRESH:+--prefer-online} "$@"
 }
 
 job=$1
@@ -32,7 +32,7 @@ case $job in
   node)
     node=node-linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')
     if has npm; then
-      npm_install "$node@$1" "npm@$2"
+      npm_install -- "$node@$1" "npm@$2"
     else
       has python3 || fail "\`image.node\` needs npm or python3 to fetch Node with"
       python3 -B "$here/fetch_node.py" $subject "$node@$1" "npm@$2"

@@ -88,6 +88,8 @@ def install(arguments: list[str], downloads: Path) -> int:
         variables = uv_variables(pip_settings())
         uv = fetch_uv(downloads)
     except PipNeededError as reason:
+        if arguments[0].startswith("--exclude-newer"):
+            sys.exit(f"`image.before` needs uv, but {reason}")
         print(f"installing with pip, as {reason}", flush=True)
         return subprocess.call([*PIP, "install", "--cache-dir", str(downloads / "pip"), *arguments])
     options = ["--python", sys.executable, "--no-config", "--no-sources", "--cache-dir", str(downloads / "uv")]

@@ -40,12 +40,23 @@ pub fn virtualenv() -> SetupCommand {
     command("pip", format!("python3 -m venv {SUBJECT}"), &["venv"], &[])
 }
 
-pub fn pip(packages: &[String]) -> SetupCommand {
-    command("pip", format!("uv pip install {}", packages.join(" ")), &["pip", "--"], packages)
+pub fn pip(packages: &[String], before: &str) -> SetupCommand {
+    install("pip", "uv pip install", time_limit("--exclude-newer", before), packages)
 }
 
-pub fn npm(packages: &[String]) -> SetupCommand {
-    command("npm", format!("npm install --global {}", packages.join(" ")), &["npm"], packages)
+pub fn npm(packages: &[String], before: &str) -> SetupCommand {
+    install("npm", "npm install --global", time_limit("--before", before), packages)
+}
+
+/// Given a bare day, uv would take its end in the local zone, and npm its start.
+fn time_limit(flag: &str, day: &str) -> Option<String> {
+    (!day.is_empty()).then(|| format!("{flag}={day}T23:59:59Z"))
+}
+
+fn install(key: &str, installer: &str, option: Option<String>, packages: &[String]) -> SetupCommand {
+    let shown = [installer].into_iter().chain(option.iter().chain(packages).map(String::as_str));
+    let job = [key].into_iter().chain(option.as_deref()).chain(["--"]);
+    command(key, Vec::from_iter(shown).join(" "), &Vec::from_iter(job), packages)
 }
 
 pub fn node(version: &str) -> SetupCommand {
