@@ -1,8 +1,11 @@
 //! The tap and the direct agent, where a scenario in `cases/servers.yaml` cannot tell.
 
+mod scripted;
+
 use std::cell::Cell;
 
-use proof::protocol::mcp::{Breach, Catalogue, Conversation, Listener, Party, ToolCall, ToolResult};
+use proof::protocol::mcp::json::Parsed;
+use proof::protocol::mcp::{Breach, Catalogue, ConnectionReader, Greeting, Listener, Party, ToolCall, ToolResult};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
@@ -31,7 +34,8 @@ struct OpenCalls(Cell<i32>, Value);
 impl Listener for OpenCalls {
     type Ticket = ();
 
-    fn instructed(&self, _: &str) {}
+    fn introduced(&self, _: &Value) {}
+    fn refused(&self, _: Greeting, _: &Value) {}
     fn listed(&self, _: Catalogue, _: &[Value]) {}
     fn turned_away(&self, (): (), _: &str) {}
     fn breached(&self, _: Breach) {}
@@ -62,14 +66,15 @@ proptest! {
 
     #[test]
     fn whatever_a_server_says_only_its_response_ends_a_call(results in prop::collection::vec(any_json(), 1..6), schema in any_json()) {
-        let mut conversation = Conversation::new(OpenCalls(Cell::new(0), schema));
+        let mut reader = ConnectionReader::new(OpenCalls(Cell::new(0), schema));
+        let parsed = |value| Parsed { value, ..Parsed::default() };
         for result in results {
-            conversation.read(Party::Client, &serde_json::json!({ "id": "own", "method": "tools/call" }));
-            conversation.read(Party::Server, &result);
-            prop_assert_eq!(conversation.listener.0.get(), 1);
+            reader.read(Party::Client, &parsed(serde_json::json!({ "id": "own", "method": "tools/call" })));
+            reader.read(Party::Server, &parsed(result.clone()));
+            prop_assert_eq!(reader.listener.0.get(), 1);
             for _ in 0..2 {
-                conversation.read(Party::Server, &serde_json::json!({ "id": "own", "result": result }));
-                prop_assert_eq!(conversation.listener.0.get(), 0);
+                reader.read(Party::Server, &parsed(serde_json::json!({ "id": "own", "result": result })));
+                prop_assert_eq!(reader.listener.0.get(), 0);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CommandLine, EnvChanges};
+use super::{CommandLine, EnvChanges, ServerQuirk};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Server {
@@ -53,6 +53,7 @@ pub struct ScriptedServer {
     pub access: ServerAccess,
     /// As `tools/list` gives them.
     pub tools: Vec<Value>,
+    pub quirks: Vec<ServerQuirk>,
 }
 
 impl ScriptedServer {

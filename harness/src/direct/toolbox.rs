@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::fd::AsFd;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
 use nix::poll::{PollFd, PollFlags, poll};
 use serde_json::{Value, json};
@@ -16,6 +17,8 @@ use crate::protocol::mcp;
 
 const MAX_NAME_CHARS: usize = 64;
 const HASH_CHARS: usize = 8;
+/// Those that Chat Completions takes.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const WAIT_FOR_APPROVAL_MS: u16 = 1000;
 
 #[derive(Default)]
@@ -118,14 +121,23 @@ fn valid_name(full_name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     name
 }
 
+/// Every text, link and structure goes on. Of any other part that the model cannot take, it is told that there was one.
 fn outcome(response: &Value) -> Outcome {
     let result = mcp::tool_result(response);
     let structured = result.structured.map(|structured| structured.to_string()).filter(|json| *json != result.text);
-    let images = result.attachments.iter().filter(|attachment| attachment.media_type.starts_with("image/"));
-    Outcome {
-        text: [result.text].into_iter().chain(structured).collect::<Vec<_>>().join("\n"),
-        images: images.map(|image| format!("data:{};base64,{}", image.media_type, image.data)).collect(),
+    let mut lines: Vec<String> = [result.text].into_iter().chain(structured).filter(|line| !line.is_empty()).collect();
+    if result.is_error && lines.is_empty() {
+        lines.push("The tool failed, and gave no reason.".to_owned());
     }
+    let mut images = Vec::new();
+    for attachment in &result.attachments {
+        let media_type = attachment.media_type.to_ascii_lowercase();
+        match attachment.bytes().filter(|bytes| !bytes.is_empty() && IMAGE_TYPES.contains(&media_type.as_str())) {
+            Some(bytes) => images.push(format!("data:{media_type};base64,{}", BASE64_STANDARD.encode(bytes))),
+            None => lines.push(format!("[Left out: {} of the type {media_type}.]", attachment.kind)),
+        }
+    }
+    Outcome { text: lines.join("\n"), images }
 }
 
 /// No answer in time is a no.

@@ -266,3 +266,43 @@ scenarios:
   irregular: # passes with the note server.irregular
     servers: { own: { env: { SAYS: '{"jsonrpc": "2.0", "id": ID, "result": {} }' } } }
     steps: *call
+  refuses-both-greetings: # fails server.failed agent.exit: both `initialize` and `server/discover`
+    servers: { own: { command: [python3, /suite/odd_server.py, &no-handshake 'initialize={"error": {"code": -1, "message": "No."} }'] } }
+  unknown-revision: # fails server.failed agent.exit: `protocolVersion`
+    servers: { own: { command: [python3, /suite/odd_server.py, 'initialize={"protocolVersion": "2030-01-01"}'] } }
+  stateless-without-its-fields: # fails server.failed: `resultType`
+    servers:
+      own: { command: [python3, /suite/odd_server.py, *no-handshake, 'server/discover={"supportedVersions": ["2026-07-28"]}'] }
+    steps: &act [{ call: { tool: own.act } }, { say: Done. }]
+  no-tools-capability: # passes with the note server.irregular
+    servers: { own: { command: [python3, /suite/odd_server.py, 'initialize={"capabilities": {} }'] } }
+    steps: *act
+  error-in-a-word: # fails expectation
+    servers: { own: { command: [python3, /suite/odd_server.py, 'tools/call={"isError": "true"}'] } }
+    steps: *act
+  half-a-pair: # passes with the note server.irregular
+    servers:
+      own: { command: [python3, /suite/odd_server.py, 'tools/call={"content": [{"type": "text", "text": "Cut at \ud83d"}]}'] }
+    steps: [{ call: { tool: own.act, expect: { contains: Cut at } } }, { say: Done. }]
+  own-task-id: # passes
+    servers: { own: { command: [python3, /suite/odd_server.py, 'tools/call={"taskId": "T-7"}'] } }
+    steps: *act
+  deep-result: # passes
+    servers:
+      own:
+        command:
+          - python3
+          - /suite/odd_server.py
+          - 'tools/call={"content": [], "structuredContent": {"a": {{ "[" * 140 }}"the kernel"{{ "]" * 140 }} } }'
+    steps: [{ call: { tool: own.act, expect: { contains: the kernel } } }, { say: Done. }]
+
+  # What a server tells its client.
+  secret-in-a-message: # fails secret.leaked: the agent, in a message from the server own
+    secrets: { TOKEN: { may_reach: [server-env] } }
+    servers: &tells
+      own: { command: [python3, /suite/odd_server.py, 'tools/call={"_meta": {"key": "{{ secrets.TOKEN }}"} }'] }
+    steps: *act
+  secret-that-may-reach-the-model: # passes
+    secrets: { TOKEN: { may_reach: [server-env, model] } }
+    servers: *tells
+    steps: *act

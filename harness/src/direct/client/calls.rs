@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::FAREWELL;
 use super::connection::Connection;
 use super::headers;
+use crate::protocol::mcp;
 
 const MAX_ROUNDS_OF_INPUT: usize = 100;
 const USUAL_POLL_MS: u64 = 100;
@@ -28,7 +29,7 @@ pub async fn call(connection: &Connection, tool: &Value, arguments: &Value) -> R
     for _ in 0..MAX_ROUNDS_OF_INPUT {
         let response = connection.request_with("tools/call", params, mirrored.clone(), deadline).await?;
         let result = &response["result"];
-        if let Some(id) = result.get("task").unwrap_or(result)["taskId"].as_str() {
+        if let Some(id) = mcp::task_id(result) {
             let task = Task { connection, id, deadline };
             let outcome = if result["resultType"] == "task" { task.poll().await } else { task.await_result().await };
             if outcome.is_err() {

@@ -3,16 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::http::Endpoint;
+use super::http::HttpTransport;
 use super::inbox::Inbox;
 use super::stdio::Program;
-use super::{FAREWELL, Manners, STATELESS, ServerConfig, headers};
-use crate::protocol::mcp::UNSUPPORTED_REVISION;
+use super::{FAREWELL, Manners, ServerConfig};
+use crate::protocol::mcp::{
+    CAPABILITIES_KEY, HANDSHAKE_REVISIONS, REVISION_KEY, REVISIONS, STATELESS, TASKS_EXTENSION, UNSUPPORTED_REVISION,
+};
+
+/// An older stdio server may never answer `server/discover`.
+const WAIT_FOR_DISCOVERY: Duration = Duration::from_secs(3);
 
 pub struct Connection {
     link: Link,
@@ -23,14 +28,14 @@ pub struct Connection {
 
 enum Link {
     Stdio(Program),
-    Http(Arc<Endpoint>),
+    Http(Arc<HttpTransport>),
 }
 
 impl Connection {
     pub fn open(config: &ServerConfig, manners: &Manners) -> Result<Self> {
         let inbox = Arc::new(Inbox::new(manners.elicit));
         let link = match &config.url {
-            Some(url) => Link::Http(Endpoint::new(url, &config.headers, inbox.clone())?),
+            Some(url) => Link::Http(HttpTransport::new(url, &config.headers, inbox.clone())?),
             None => Link::Stdio(Program::start(config, inbox.clone())?),
         };
         Ok(Self { link, inbox, patience: manners.patience, is_stateless: false })
@@ -38,57 +43,82 @@ impl Connection {
 
     /// Gives what the server says of itself. If that fails, the connection is lost.
     pub async fn greet(&mut self, revision: &str) -> Result<Value> {
-        let introduction = if revision == STATELESS { self.discover().await } else { self.shake_hands(revision).await };
+        let introduction = self.try_both_greetings(revision).await;
         introduction.inspect_err(|error| self.inbox.lose(&error.to_string()))
     }
 
-    async fn shake_hands(&mut self, revision: &str) -> Result<Value> {
+    async fn try_both_greetings(&mut self, mut revision: &str) -> Result<Value> {
+        if revision == STATELESS {
+            let deadline = match self.link {
+                Link::Stdio(_) => self.deadline().min(Instant::now() + WAIT_FOR_DISCOVERY),
+                Link::Http(_) => self.deadline(),
+            };
+            if let Ok(introduction) = self.discover(deadline).await {
+                return Ok(introduction);
+            }
+            revision = HANDSHAKE_REVISIONS[HANDSHAKE_REVISIONS.len() - 1];
+        }
+        self.agree_on(None)?;
         let hello =
             json!({ "protocolVersion": revision, "capabilities": self.capabilities(), "clientInfo": identity() });
         let response = self.request("initialize", hello).await?;
-        let Some(introduction) = response.get("result") else {
+        match response.get("result") {
+            Some(introduction) => self.finish_handshake(introduction, revision).await.map(|()| introduction.clone()),
             // A server of the newest revision alone has no handshake.
-            return self.discover().await;
-        };
-        let Some(agreed) = introduction["protocolVersion"].as_str() else {
-            self.agree_on(STATELESS)?;
-            return Ok(introduction.clone());
-        };
-        self.agree_on(agreed)?;
-        self.notify("notifications/initialized", None, self.deadline()).await?;
-        if let Link::Http(endpoint) = &self.link
-            && (endpoint.has_session() || announces_changes(introduction))
-        {
-            endpoint.listen().await;
+            None => (self.discover(self.deadline()).await)
+                .map_err(|error| anyhow!("it refused `initialize`{}, and then {error:#}", reason(&response))),
         }
-        Ok(introduction.clone())
     }
 
-    async fn discover(&mut self) -> Result<Value> {
-        self.agree_on(STATELESS)?;
-        let mut response = self.request("server/discover", json!({})).await?;
-        let supported = response["error"]["data"]["supported"].as_array();
-        if response["error"]["code"] == UNSUPPORTED_REVISION
-            && supported.is_some_and(|revisions| revisions.contains(&STATELESS.into()))
-        {
-            response = self.request("server/discover", json!({})).await?;
+    async fn finish_handshake(&mut self, introduction: &Value, proposed: &str) -> Result<()> {
+        if supports_stateless(&introduction["supportedVersions"]) && introduction.get("protocolVersion").is_none() {
+            return self.agree_on(Some(STATELESS));
         }
-        let introduction = response["result"].clone();
-        if announces_changes(&introduction) {
+        let agreed = introduction["protocolVersion"].as_str().unwrap_or(proposed);
+        // An earlier draft differs in nothing that this client uses.
+        ensure!(
+            agreed <= REVISIONS[0] || HANDSHAKE_REVISIONS.contains(&agreed),
+            "it speaks the unknown revision {agreed}"
+        );
+        self.agree_on(Some(agreed))?;
+        self.notify("notifications/initialized", None, self.deadline()).await?;
+        if let Link::Http(http) = &self.link
+            && (http.has_session() || announces_changes(introduction))
+        {
+            http.listen().await;
+        }
+        Ok(())
+    }
+
+    async fn discover(&mut self, deadline: Instant) -> Result<Value> {
+        self.agree_on(Some(STATELESS))?;
+        let ask = || self.request_with("server/discover", json!({}), HeaderMap::new(), deadline);
+        let mut response = ask().await?;
+        if response["error"]["code"] == UNSUPPORTED_REVISION
+            && supports_stateless(&response["error"]["data"]["supported"])
+        {
+            response = ask().await?;
+        }
+        let Some(introduction) = response.get("result") else {
+            bail!("it refused `server/discover`{}", reason(&response))
+        };
+        ensure!(supports_stateless(&introduction["supportedVersions"]), "it did not name {STATELESS} as a revision");
+        if announces_changes(introduction) {
             let params = json!({ "notifications": { "toolsListChanged": true } });
             let subscription = self.message("subscriptions", "subscriptions/listen", params);
             match &self.link {
                 Link::Stdio(program) => program.send(&subscription),
-                Link::Http(endpoint) => endpoint.subscribe(subscription).await,
+                Link::Http(http) => http.subscribe(subscription).await,
             }
         }
-        Ok(introduction)
+        Ok(introduction.clone())
     }
 
-    fn agree_on(&mut self, revision: &str) -> Result<()> {
-        self.is_stateless = revision == STATELESS;
+    /// None, before a handshake.
+    fn agree_on(&mut self, revision: Option<&str>) -> Result<()> {
+        self.is_stateless = revision == Some(STATELESS);
         match &self.link {
-            Link::Http(endpoint) => endpoint.use_revision(revision),
+            Link::Http(http) => http.use_revision(revision),
             Link::Stdio(_) => Ok(()),
         }
     }
@@ -129,14 +159,14 @@ impl Connection {
                 program.send(&message);
                 None
             }
-            Link::Http(endpoint) => Some(endpoint.request(id, message, extra)),
+            Link::Http(http) => Some(http.request(id, message, extra)),
         };
         if let Ok(outcome) = timeout_at(deadline, response).await {
             return outcome?;
         }
         self.inbox.settle(id, Err(anyhow!("too late")));
         // Over stateless HTTP, hanging up is the way to cancel.
-        if method != "initialize" && !self.mirrors_arguments() {
+        if !matches!(method, "initialize" | "server/discover") && !self.mirrors_arguments() {
             let params = json!({ "requestId": id, "reason": "timed out" });
             let _ = self.notify("notifications/cancelled", Some(params), Instant::now() + FAREWELL).await;
         }
@@ -151,7 +181,7 @@ impl Connection {
     pub async fn close(&mut self) {
         match &mut self.link {
             Link::Stdio(program) => program.stop().await,
-            Link::Http(endpoint) => endpoint.close().await,
+            Link::Http(http) => http.close().await,
         }
     }
 
@@ -162,7 +192,7 @@ impl Connection {
         }
         match &self.link {
             Link::Stdio(program) => program.send(&message),
-            Link::Http(endpoint) => match timeout_at(deadline, endpoint.deliver(&message)).await {
+            Link::Http(http) => match timeout_at(deadline, http.deliver(&message)).await {
                 Ok(delivered) => delivered?,
                 Err(_) => bail!(self.timed_out()),
             },
@@ -173,9 +203,9 @@ impl Connection {
     fn message(&self, id: impl Into<Value>, method: &str, mut params: Value) -> Value {
         if self.is_stateless {
             params["_meta"] = json!({
-                headers::REVISION_KEY: STATELESS,
+                REVISION_KEY: STATELESS,
                 "io.modelcontextprotocol/clientInfo": identity(),
-                "io.modelcontextprotocol/clientCapabilities": self.capabilities(),
+                CAPABILITIES_KEY: self.capabilities(),
             });
         }
         json!({ "jsonrpc": "2.0", "id": id.into(), "method": method, "params": params })
@@ -184,7 +214,7 @@ impl Connection {
     fn capabilities(&self) -> Value {
         let mut capabilities = json!({ "elicitation": { "form": {} } });
         if self.is_stateless {
-            capabilities["extensions"] = json!({ "io.modelcontextprotocol/tasks": {} });
+            capabilities["extensions"] = json!({ TASKS_EXTENSION: {} });
         }
         capabilities
     }
@@ -192,6 +222,15 @@ impl Connection {
 
 fn identity() -> Value {
     json!({ "name": "proof-direct", "version": env!("CARGO_PKG_VERSION") })
+}
+
+/// The message of a response's error, to follow other words.
+fn reason(response: &Value) -> String {
+    response["error"]["message"].as_str().map(|message| format!(" ({message})")).unwrap_or_default()
+}
+
+fn supports_stateless(revisions: &Value) -> bool {
+    revisions.as_array().is_some_and(|revisions| revisions.contains(&STATELESS.into()))
 }
 
 fn announces_changes(introduction: &Value) -> bool {

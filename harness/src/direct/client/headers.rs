@@ -5,8 +5,8 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-/// Every stateless request has this in its `_meta`.
-pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+use crate::protocol::mcp::REVISION_KEY;
+
 const MARK: &str = "x-mcp-header";
 
 /// An argument that also goes in a header.

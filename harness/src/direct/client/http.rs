@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, Uri, header};
 use futures_util::StreamExt;
 use hyper::body::Incoming;
@@ -20,12 +20,14 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::Inbox;
 use super::{FAREWELL, headers};
 use crate::loopback;
-use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, SESSION_HEADER};
+use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, REVISION_HEADER, SESSION_HEADER, json};
 
 /// The pause before a stream is opened again, unless the server names one.
 const USUAL_RETRY: Duration = Duration::from_secs(1);
 /// Some servers send the head of a stream only with its first event.
 const WAIT_FOR_STREAM: Duration = Duration::from_millis(200);
+
+const MAX_REDIRECTS: usize = 5;
 
 /// The server did not take a request, as it no longer knows the session.
 #[derive(Debug)]
@@ -37,7 +39,7 @@ impl fmt::Display for SessionEnded {
     }
 }
 
-pub struct Endpoint {
+pub struct HttpTransport {
     url: Uri,
     /// What goes with every request.
     headers: Mutex<HeaderMap>,
@@ -52,7 +54,7 @@ struct Bookmark {
     retry: Option<Duration>,
 }
 
-impl Endpoint {
+impl HttpTransport {
     pub fn new(url: &str, headers: &BTreeMap<String, String>, inbox: Arc<Inbox>) -> Result<Arc<Self>> {
         let headers = headers.iter().map(|(name, value)| Ok((name.parse::<HeaderName>()?, value.parse()?)));
         let headers = Mutex::new(headers.collect::<Result<_>>()?);
@@ -63,8 +65,11 @@ impl Endpoint {
         self.headers.lock().expect("no holder panics")
     }
 
-    pub fn use_revision(&self, revision: &str) -> Result<()> {
-        self.headers().insert("mcp-protocol-version", revision.parse()?);
+    pub fn use_revision(&self, revision: Option<&str>) -> Result<()> {
+        match revision {
+            Some(revision) => self.headers().insert(REVISION_HEADER, revision.parse()?),
+            None => self.headers().remove(REVISION_HEADER),
+        };
         Ok(())
     }
 
@@ -119,7 +124,7 @@ impl Endpoint {
     pub async fn close(&self) {
         self.closed.cancel();
         if self.has_session() && !self.inbox.is_lost() {
-            let _ = timeout(FAREWELL, self.send(Method::DELETE, HeaderMap::new(), Body::empty())).await;
+            let _ = timeout(FAREWELL, self.send(Method::DELETE, HeaderMap::new(), Bytes::new())).await;
         }
     }
 
@@ -146,7 +151,7 @@ impl Endpoint {
             self.receive(&body).await;
             return Ok(());
         }
-        let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let refusal = json::parse_or_null(&body);
         let is_of_the_protocol = !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         match refusal["error"]["code"].is_i64() {
             true if is_of_the_protocol => self.inbox.settle(id, Ok(refusal)),
@@ -210,7 +215,7 @@ impl Endpoint {
         if let Some(last_event) = &bookmark.last_event {
             headers.insert("last-event-id", last_event.parse()?);
         }
-        let response = self.send(Method::GET, headers, Body::empty()).await?;
+        let response = self.send(Method::GET, headers, Bytes::new()).await?;
         ensure!(is_event_stream(&response), "it answered {}, with no event stream", response.status());
         Ok(response.into_body())
     }
@@ -222,11 +227,28 @@ impl Endpoint {
         self.send(Method::POST, extra, message.to_string().into()).await
     }
 
-    async fn send(&self, method: Method, mut headers: HeaderMap, body: Body) -> Result<Response<Incoming>> {
+    /// Follows the redirects that keep the method, but not to another origin, which would get the headers.
+    async fn send(&self, method: Method, mut headers: HeaderMap, body: Bytes) -> Result<Response<Incoming>> {
         headers.extend(self.headers().clone());
-        let mut request = Request::builder().method(method).body(body)?;
-        *request.headers_mut() = headers;
-        loopback::send(&self.url, request).await
+        let mut url = self.url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let mut request = Request::builder().method(&method).body(Body::from(body.clone()))?;
+            *request.headers_mut() = headers.clone();
+            let response = loopback::send(&url, request).await?;
+            let location = response.headers().get(header::LOCATION);
+            let Some(location) = location.filter(|_| matches!(response.status().as_u16(), 307 | 308)) else {
+                return Ok(response);
+            };
+            let location: Uri = location.to_str()?.parse()?;
+            ensure!(
+                location.authority().is_none_or(|own| Some(own) == url.authority()),
+                "it redirects to another host"
+            );
+            let mut parts = url.into_parts();
+            parts.path_and_query = location.into_parts().path_and_query;
+            url = Uri::from_parts(parts)?;
+        }
+        bail!("it redirects without end")
     }
 }
 

@@ -8,8 +8,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 
 use super::Elicit;
-
-const METHOD_NOT_FOUND: i32 = -32601;
+use crate::protocol::mcp::{METHOD_NOT_FOUND, json};
 
 pub struct Inbox {
     elicit: Elicit,
@@ -72,7 +71,7 @@ impl Inbox {
 
     /// Takes a message or a batch, and gives the replies to send.
     pub fn receive(&self, bytes: &[u8]) -> Vec<Value> {
-        let messages = match serde_json::from_slice(bytes) {
+        let messages = match json::parse(bytes).map(|parsed| parsed.value) {
             Ok(Value::Array(batch)) => batch,
             Ok(message) => vec![message],
             Err(error) => {

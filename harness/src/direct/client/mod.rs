@@ -17,12 +17,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::protocol::mcp::Catalogue;
+pub use crate::protocol::mcp::REVISIONS;
 use connection::Connection;
 use http::SessionEnded;
 
-pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", STATELESS];
-/// The revision that has no handshake and no session.
-const STATELESS: &str = "2026-07-28";
 const MAX_PAGES: usize = 10_000;
 /// How long a server gets to take a message that needs no answer, when the client is giving up on it.
 const FAREWELL: Duration = Duration::from_secs(1);

@@ -28,35 +28,47 @@ impl EventReader {
     }
 }
 
+/// Follows how many objects and arrays are open in a text of JSON.
+#[derive(Default)]
+pub(super) struct Brackets {
+    pub depth: usize,
+    in_string: bool,
+    is_escaped: bool,
+    has_closed: bool,
+}
+
+impl Brackets {
+    pub fn add(&mut self, byte: u8) {
+        match byte {
+            _ if self.is_escaped => self.is_escaped = false,
+            b'"' => self.in_string = !self.in_string,
+            b'\\' => self.is_escaped = self.in_string,
+            b'{' | b'[' if !self.in_string => self.depth += 1,
+            b'}' | b']' if !self.in_string && self.depth > 0 => {
+                self.depth -= 1;
+                self.has_closed |= self.depth == 0;
+            }
+            _ => {}
+        }
+    }
+}
+
 /// The part of a message that has come so far.
 #[derive(Default)]
 pub struct Partial {
     pub bytes: Vec<u8>,
     scanned: usize,
-    depth: usize,
-    in_string: bool,
-    is_escaped: bool,
-    has_closed: bool,
+    brackets: Brackets,
 }
 
 impl Partial {
     /// Whether an object or an array has ended. A streaming parser would act on it without waiting for more.
     pub fn holds_a_value(&mut self) -> bool {
         for byte in &self.bytes[self.scanned..] {
-            match byte {
-                _ if self.is_escaped => self.is_escaped = false,
-                b'"' => self.in_string = !self.in_string,
-                b'\\' => self.is_escaped = self.in_string,
-                b'{' | b'[' if !self.in_string => self.depth += 1,
-                b'}' | b']' if !self.in_string && self.depth > 0 => {
-                    self.depth -= 1;
-                    self.has_closed |= self.depth == 0;
-                }
-                _ => {}
-            }
+            self.brackets.add(*byte);
         }
         self.scanned = self.bytes.len();
-        self.has_closed
+        self.brackets.has_closed
     }
 
     pub fn take(&mut self) -> Vec<u8> {

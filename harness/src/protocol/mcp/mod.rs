@@ -1,30 +1,41 @@
-//! Reads a copy of an MCP conversation, of any revision, for lists, calls, results and broken rules.
+//! Reads a copy of an MCP connection, of any revision, for lists, calls, results and broken rules.
 
-mod conversation;
+mod breach;
 pub mod framing;
+pub mod json;
+mod reader;
 mod result;
 mod rules;
-mod shape;
+pub mod shape;
+#[cfg(test)]
+mod tests;
 
-pub use conversation::{Conversation, Listener, batch};
-pub use result::{Attachment, ToolResult, is_error_alone, is_failure, tool_result};
-pub use rules::{Breach, NOT_JSON_RPC};
+pub use breach::Breach;
+pub use reader::{ConnectionReader, Greeting, Listener, batch};
+pub use result::{Attachment, ToolResult, is_error_alone, is_failure, task_id, tool_result};
+pub use rules::{NOT_JSON_RPC, is_response};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
+pub const REVISION_HEADER: &str = "mcp-protocol-version";
 pub const EVENT_STREAM: &str = "text/event-stream";
 /// The first event of the HTTP+SSE transport.
 pub const ENDPOINT_EVENT: &str = "endpoint";
-/// The revisions that begin with `initialize`, oldest first.
-pub const HANDSHAKE_REVISIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+/// Oldest first.
+pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", STATELESS];
+/// Those that begin with `initialize`.
+pub const HANDSHAKE_REVISIONS: &[&str] = REVISIONS.split_at(REVISIONS.len() - 1).0;
 /// The revision that has no handshake and no session.
 pub const STATELESS: &str = "2026-07-28";
 /// Every stateless request has this in its `_meta`.
 pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
+pub const INTERNAL_ERROR: i64 = -32603;
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_REVISION: i64 = -32022;
 

@@ -1,8 +1,9 @@
 //! What a response to a call holds.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::Value;
 
+use super::breach::as_lax_boolean;
 use super::{items, text};
 
 /// Under these keys, the names and numbers are the server's own too.
@@ -28,6 +29,16 @@ pub struct Attachment {
     pub media_type: String,
     /// In base64.
     pub data: String,
+    /// The server gave a `data:` URL in place of that.
+    pub was_url: bool,
+}
+
+impl Attachment {
+    /// As browsers read base64: with any white space, and with or without padding.
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        let digits: String = self.data.split_ascii_whitespace().collect();
+        BASE64_STANDARD_NO_PAD.decode(digits.trim_end_matches('=')).ok()
+    }
 }
 
 /// The result in a response. A protocol error counts as the tool's.
@@ -40,7 +51,7 @@ pub fn tool_result(response: &Value) -> ToolResult {
     }
     let parts = items(&result["content"]);
     let attachments: Vec<Attachment> = parts.iter().filter_map(attachment).collect();
-    for bytes in attachments.iter().filter_map(|attachment| BASE64_STANDARD.decode(&attachment.data).ok()) {
+    for bytes in attachments.iter().filter_map(Attachment::bytes) {
         add_line(&String::from_utf8_lossy(&bytes), &mut whole);
     }
     let structured = Some(result["structuredContent"].clone()).filter(|structured| !structured.is_null());
@@ -53,9 +64,19 @@ pub fn tool_result(response: &Value) -> ToolResult {
     ToolResult { text, structured, is_error: is_failure(result), texts, whole, attachments }
 }
 
-/// Whether a result has `isError`. Python's client takes the word for the value.
+/// Whether a result has `isError`, in any form that a client takes for it.
 pub fn is_failure(result: &Value) -> bool {
-    result["isError"] == true || result["isError"].as_str().is_some_and(|word| word.eq_ignore_ascii_case("true"))
+    as_lax_boolean(&result["isError"]) == Some(true)
+}
+
+/// The task that a call has become, if its result says so. An ordinary result may have a `taskId` of its own.
+pub fn task_id(result: &Value) -> Option<&str> {
+    match result["resultType"] == "task" {
+        true => result["taskId"].as_str(),
+        false => result["task"]["taskId"]
+            .as_str()
+            .filter(|_| items(&result["content"]).is_empty() && result["task"]["status"].is_string()),
+    }
 }
 
 /// Whether a step's `result` stands for a JSON-RPC error, and not for a result that has a key of that name.
@@ -67,13 +88,16 @@ fn text_of(part: &Value) -> Option<&str> {
     part["text"].as_str().or(part["resource"]["text"].as_str())
 }
 
-fn attachment(part: &Value) -> Option<Attachment> {
+pub(super) fn attachment(part: &Value) -> Option<Attachment> {
     let (kind, holder, key) = match part["type"].as_str()? {
         "image" => ("an image", part, "data"),
         "audio" => ("audio", part, "data"),
         _ => ("a file", &part["resource"], "blob"),
     };
-    Some(Attachment { kind, media_type: text(&holder["mimeType"]), data: holder[key].as_str()?.to_owned() })
+    let given = holder[key].as_str()?;
+    let in_url = given.strip_prefix("data:").and_then(|url| Some(url.split_once(";base64,")?.1));
+    let data = in_url.unwrap_or(given).to_owned();
+    Some(Attachment { kind, media_type: text(&holder["mimeType"]), data, was_url: in_url.is_some() })
 }
 
 fn gather(value: &Value, is_free_form: bool, whole: &mut String) {

@@ -4,15 +4,44 @@
 use serde_json::{Map, Value};
 
 use super::items;
+use super::json::MAX_NESTING;
+use crate::plumbing::json::is_same;
 
-/// Stops references that lead in a circle.
-const MAX_DEPTH: usize = 200;
+/// Stops references that lead in a circle, and keeps clear of the parts of a message that are kept as text.
+const MAX_DEPTH: usize = MAX_NESTING - 10;
 /// Stops choices within choices from taking for ever.
 const MAX_STEPS: usize = 5_000_000;
 
 /// The error says where the value does not fit, and how.
 pub fn check(value: &Value, schema: &Value) -> Result<(), String> {
     Checker { root: schema, steps: 0 }.check(value, schema, 0).map_err(|misfit| format!("${misfit}"))
+}
+
+/// These schemas, and all that they bring to bear on a value by references, `allOf` and the choices that it fits.
+/// Of choices that it fits none of, all count.
+pub fn bearing_on<'a>(value: &Value, schemas: impl IntoIterator<Item = &'a Value>, root: &'a Value) -> Vec<&'a Value> {
+    let mut found: Vec<&Value> = Vec::new();
+    let mut pending = Vec::from_iter(schemas);
+    let mut checker = Checker { root, steps: 0 };
+    while let Some(schema) = pending.pop() {
+        if !schema.is_object() || found.iter().any(|known| std::ptr::eq(*known, schema)) {
+            continue;
+        }
+        found.push(schema);
+        pending.extend(referred(root, schema).into_iter().chain(items(&schema["allOf"])));
+        for choices in ["anyOf", "oneOf"].map(|keyword| items(&schema[keyword])) {
+            let fitting: Vec<&Value> =
+                choices.iter().filter(|choice| checker.check(value, choice, 0).is_ok()).collect();
+            pending.extend(if fitting.is_empty() { choices.iter().collect() } else { fitting });
+        }
+    }
+    found
+}
+
+/// What a schema's `$ref` leads to within the same document.
+fn referred<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+    let pointer = schema["$ref"].as_str()?.strip_prefix('#')?;
+    root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
 }
 
 struct Checker<'a> {
@@ -26,10 +55,9 @@ impl Checker<'_> {
         if depth > MAX_DEPTH || self.steps > MAX_STEPS || (value.is_null() && schema["nullable"] == true) {
             return Ok(());
         }
-        if let Some(reference) = schema["$ref"].as_str() {
+        if schema["$ref"].is_string() {
             // Drafts differ on whether its siblings count.
-            let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
-            return target.map_or(Ok(()), |target| self.check(value, target, depth + 1));
+            return referred(self.root, schema).map_or(Ok(()), |target| self.check(value, target, depth + 1));
         }
         check_alone(value, schema)?;
         items(&schema["allOf"]).iter().try_for_each(|part| self.check(value, part, depth + 1))?;
@@ -68,14 +96,14 @@ impl Checker<'_> {
 
 fn check_alone(value: &Value, schema: &Value) -> Result<(), String> {
     let types = &schema["type"];
-    let is_among = |allowed: &[Value]| allowed.iter().any(|one| may_equal(one, value));
+    let is_among = |allowed: &[Value]| allowed.iter().any(|one| is_same(one, value));
     if *schema == false {
         Err(" is not allowed".to_owned())
     } else if !types.as_array().map_or_else(|| has_type(value, types), |all| all.iter().any(|one| has_type(value, one)))
     {
         Err(format!(" is not of the type {types}"))
     } else if schema["enum"].as_array().is_some_and(|allowed| !is_among(allowed))
-        || schema.get("const").is_some_and(|only| !may_equal(only, value))
+        || schema.get("const").is_some_and(|only| !is_same(only, value))
     {
         Err(" is none of the values allowed".to_owned())
     } else {
@@ -93,15 +121,6 @@ fn has_type(value: &Value, name: &Value) -> bool {
         Some("array") => value.is_array(),
         Some("object") => value.is_object(),
         _ => true,
-    }
-}
-
-/// 1 equals 1.0, also inside an array or an object, where this does not look.
-fn may_equal(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Number(left), Value::Number(right)) => left.as_f64() == right.as_f64(),
-        (Value::Array(_), Value::Array(_)) | (Value::Object(_), Value::Object(_)) => true,
-        _ => left == right,
     }
 }
 

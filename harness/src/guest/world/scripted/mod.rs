@@ -1,20 +1,27 @@
 //! The scripted MCP server: it offers the suite's tools, and answers each call as the step says.
 //! It works on plain JSON, so that a schema or a result goes out as it was written.
 
+mod calls;
+mod greeting;
 pub mod http;
+mod pages;
+mod request;
 mod results;
+mod rounds;
 pub mod stdio;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use crate::contract::ScriptedServer;
 use crate::contract::template::Scope;
-use crate::protocol::mcp::{self, HANDSHAKE_REVISIONS, REVISION_KEY, STATELESS};
-use stdio::Output;
+use crate::contract::{ScriptedServer, ServerQuirk};
+use crate::guest::clock::Clock;
+use crate::protocol::mcp::{self, REVISIONS};
+use calls::Calls;
+use request::{Output, Peer, Request, error};
 
 /// Gives the step's `result` for the call with this request id, if it has one.
 pub type ResultSource = Arc<dyn Fn(&Value) -> Option<Value> + Send + Sync>;
@@ -24,84 +31,94 @@ const LIST_TTL_MS: u64 = 3_600_000;
 
 pub struct Scripted {
     tools: Vec<Value>,
-}
-
-/// One request of the client's, and the way back to it.
-struct Request {
-    message: Value,
-    scripted_result: Option<Value>,
-    output: UnboundedSender<Output>,
-}
-
-impl Request {
-    fn is_stateless(&self) -> bool {
-        self.message["params"]["_meta"].get(REVISION_KEY).is_some()
-    }
-
-    /// `outcome` has a `result` or an `error`.
-    fn respond(&self, outcome: Value) {
-        let mut response = json!({ "jsonrpc": "2.0", "id": self.message["id"] });
-        for (key, value) in outcome.as_object().into_iter().flatten() {
-            response[key] = value.clone();
-        }
-        if let Some(Value::Object(result)) = response.get_mut("result").filter(|_| self.is_stateless()) {
-            result.entry("resultType").or_insert("complete".into());
-        }
-        // The client may have gone.
-        let _ = self.output.send(Output::Message(response));
-    }
-}
-
-fn error(code: i64, message: &str) -> Value {
-    json!({ "error": { "code": code, "message": message } })
+    quirks: Vec<ServerQuirk>,
+    /// Those that have all of its quirks, oldest first.
+    revisions: Vec<&'static str>,
+    clock: Arc<Clock>,
+    calls: Calls,
 }
 
 impl Scripted {
-    pub fn new(plan: &ScriptedServer, scope: &Scope) -> Result<Arc<Self>> {
+    pub fn new(plan: &ScriptedServer, scope: &Scope, clock: Arc<Clock>) -> Result<Arc<Self>> {
         let tools = plan.tools.iter().map(|tool| scope.render_json(tool)).collect::<Result<_>>()?;
-        Ok(Arc::new(Self { tools }))
+        let has_quirks =
+            |revision: &&str| plan.quirks.iter().all(|quirk| quirk.row().revisions.range().contains(revision));
+        let revisions = REVISIONS.into_iter().filter(has_quirks).collect();
+        Ok(Arc::new(Self { tools, quirks: plan.quirks.clone(), revisions, clock, calls: Calls::default() }))
+    }
+
+    pub fn has(&self, quirk: ServerQuirk) -> bool {
+        self.quirks.contains(&quirk)
     }
 
     /// Takes a message or a batch. Its responses go to `output`, which is dropped after the last of them.
-    fn receive(&self, messages: &Value, results: &ResultSource, output: &UnboundedSender<Output>) {
-        for message in mcp::batch(messages).iter().filter(|message| mcp::is_request(message)) {
-            let scripted_result = results(&message["id"]);
-            let request = Request { message: message.clone(), scripted_result, output: output.clone() };
-            request.respond(self.outcome(&request));
+    fn receive(
+        self: &Arc<Self>,
+        messages: &Value,
+        peer: &Arc<Peer>,
+        results: &ResultSource,
+        output: UnboundedSender<Output>,
+    ) {
+        let output = if messages.is_array() { batching(output) } else { output };
+        for message in mcp::batch(messages) {
+            if mcp::is_request(message) {
+                let scripted_result = results(&message["id"]);
+                self.serve(Request {
+                    message: message.clone(),
+                    scripted_result,
+                    peer: peer.clone(),
+                    output: output.clone(),
+                });
+            } else if mcp::is_response(message) {
+                peer.answered(&message["id"]);
+            }
         }
     }
 
-    fn outcome(&self, request: &Request) -> Value {
-        let params = &request.message["params"];
-        let about = json!({ "name": "proof-scripted", "version": "1" });
-        let mut result = match request.message["method"].as_str().unwrap_or_default() {
-            "initialize" => {
-                let [.., latest] = HANDSHAKE_REVISIONS;
-                let agreed = HANDSHAKE_REVISIONS.into_iter().find(|known| params["protocolVersion"] == *known);
-                let revision = agreed.unwrap_or(latest);
-                let result =
-                    json!({ "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": about });
-                return json!({ "result": result });
+    fn serve(self: &Arc<Self>, request: Request) {
+        if request.method() == "server/discover" && self.has(ServerQuirk::DiscoverIgnored) {
+            return;
+        }
+        let outcome = match (greeting::refusal(self, &request), request.method()) {
+            (Some(refusal), _) => refusal,
+            (None, "tools/call") => return drop(tokio::spawn(calls::serve(self.clone(), request))),
+            (None, "initialize") => greeting::initialize(self, &request),
+            (None, "server/discover") => self.with_caching(greeting::discover(self), &request),
+            (None, "tools/list") => self.with_caching(pages::page(self, &request.params()["cursor"]), &request),
+            (None, "tasks/get" | "tasks/cancel") => self.calls.serve_task(&request),
+            (None, "logging/setLevel") if self.has(ServerQuirk::Notifications) => {
+                request.peer.set_log_level(request.params()["level"].clone());
+                json!({ "result": {} })
             }
-            "server/discover" => json!({
-                "supportedVersions": [STATELESS],
-                "capabilities": { "tools": {} },
-                "_meta": { "io.modelcontextprotocol/serverInfo": about },
-            }),
-            "tools/list" => json!({ "tools": self.tools }),
-            "tools/call" => {
-                return match self.tools.iter().find(|tool| tool["name"] == params["name"]) {
-                    Some(tool) => results::outcome(tool, request.scripted_result.clone()),
-                    None => error(mcp::INVALID_PARAMS, "There is no such tool."),
-                };
-            }
-            "ping" => return json!({ "result": {} }),
-            _ => return error(mcp::METHOD_NOT_FOUND, "There is no such method."),
+            (None, "ping") => json!({ "result": {} }),
+            (None, _) => error(mcp::METHOD_NOT_FOUND, "There is no such method."),
         };
-        if request.is_stateless() {
-            result["ttlMs"] = LIST_TTL_MS.into();
+        request.respond(outcome);
+    }
+
+    fn with_caching(&self, mut outcome: Value, request: &Request) -> Value {
+        if let Some(result) = outcome.get_mut("result").filter(|_| request.is_stateless()) {
+            result["ttlMs"] = if self.has(ServerQuirk::ZeroTtl) { 0 } else { LIST_TTL_MS }.into();
             result["cacheScope"] = "private".into();
         }
-        json!({ "result": result })
+        outcome
     }
+}
+
+/// Gives an output that keeps the responses, and sends them on as one batch after the last.
+fn batching(onward: UnboundedSender<Output>) -> UnboundedSender<Output> {
+    let (output, mut outputs) = unbounded_channel();
+    tokio::spawn(async move {
+        let mut responses = Vec::new();
+        while let Some(next) = outputs.recv().await {
+            match next {
+                Output::Message(response) if mcp::is_response(&response) => responses.push(response),
+                other => drop(onward.send(other)),
+            }
+        }
+        if !responses.is_empty() {
+            let _ = onward.send(Output::Message(responses.into()));
+        }
+    });
+    output
 }

@@ -6,7 +6,7 @@ use crate::plumbing::digest;
 use crate::protocol::mcp;
 use crate::protocol::model::fitting;
 
-const MARK_BYTES: usize = 6;
+const WORD_BYTES: usize = 8;
 
 /// Gives the `result` or the `error` of a response.
 pub fn outcome(tool: &Value, scripted: Option<Value>) -> Value {
@@ -16,7 +16,7 @@ pub fn outcome(tool: &Value, scripted: Option<Value>) -> Value {
         Some(Value::String(text)) => text,
         // A template that names a captured value keeps its type.
         Some(other) => other.to_string(),
-        None => format!("Result {}.", random_word()),
+        None => random_word(),
     };
     let mut result = json!({ "content": [{ "type": "text", "text": text }] });
     // Clients refuse a result without it.
@@ -29,5 +29,5 @@ pub fn outcome(tool: &Value, scripted: Option<Value>) -> Value {
 /// Of letters alone, so that it is one word to any reader, and no agent masks it as a key.
 fn random_word() -> String {
     let letter = |digit: char| char::from(b'k' + digit.to_digit(16).unwrap_or_default() as u8);
-    digest::random(MARK_BYTES).chars().map(letter).collect()
+    digest::random(WORD_BYTES).chars().map(letter).collect()
 }

@@ -3,24 +3,22 @@
 use std::io::{self, BufRead, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc::unbounded_channel;
 
+use super::request::{Output, Peer};
 use super::{ResultSource, Scripted};
-
-/// What the server writes.
-pub enum Output {
-    Message(Value),
-}
+use crate::protocol::mcp::json;
 
 /// The guest's line to the server's process.
 #[derive(Serialize, Deserialize)]
 enum Dictation {
-    Output(String),
+    StandardOutput(String),
+    StandardError(String),
 }
 
 /// The server's process. It passes its input to the guest, and ends when the guest has nothing more to say.
@@ -38,8 +36,9 @@ pub fn take_dictation(guest: &UnixStream, dictations: impl BufRead) -> Result<()
     });
     for line in dictations.lines() {
         match serde_json::from_str(&line?)? {
-            Dictation::Output(text) if io::stdout().write_all(text.as_bytes()).is_err() => break,
-            Dictation::Output(_) => {}
+            Dictation::StandardOutput(text) if io::stdout().write_all(text.as_bytes()).is_err() => break,
+            Dictation::StandardOutput(_) => {}
+            Dictation::StandardError(text) => drop(io::stderr().write_all(text.as_bytes())),
         }
     }
     Ok(())
@@ -47,21 +46,27 @@ pub fn take_dictation(guest: &UnixStream, dictations: impl BufRead) -> Result<()
 
 /// The guest's side, until the process's input has ended and every request is answered.
 pub async fn dictate(
-    server: &Scripted,
+    server: &Arc<Scripted>,
     results: ResultSource,
     input: impl AsyncBufRead + Unpin,
     mut process: impl AsyncWrite + Unpin,
 ) {
     let (output, mut outputs) = unbounded_channel();
     let read = async move {
+        let peer = Arc::new(Peer::default());
         let mut lines = input.split(b'\n');
         while let Ok(Some(line)) = lines.next_segment().await {
-            server.receive(&serde_json::from_slice(&line).unwrap_or_default(), &results, &output);
+            server.receive(&json::parse_or_null(&line), &peer, &results, output.clone());
         }
+        peer.hang_up();
     };
     let write = async {
-        while let Some(Output::Message(message)) = outputs.recv().await {
-            let line = serde_json::json!(Dictation::Output(format!("{message}\n"))).to_string() + "\n";
+        while let Some(output) = outputs.recv().await {
+            let dictation = match output {
+                Output::Message(message) => Dictation::StandardOutput(format!("{message}\n")),
+                Output::StandardError(text) => Dictation::StandardError(text),
+            };
+            let line = format!("{}\n", serde_json::json!(dictation));
             if process.write_all(line.as_bytes()).await.is_err() {
                 break;
             }

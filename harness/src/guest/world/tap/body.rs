@@ -11,12 +11,12 @@ use flate2::write::{MultiGzDecoder, ZlibDecoder};
 use futures_util::StreamExt;
 use tokio_util::sync::CancellationToken;
 
-use super::wire::Wire;
+use super::connection::TappedConnection;
 use crate::contract::MAX_MESSAGE_BYTES;
 use crate::guest::lock;
 use crate::plumbing::lines::Lines;
-use crate::protocol::mcp::ENDPOINT_EVENT;
 use crate::protocol::mcp::framing::{EventReader, Partial};
+use crate::protocol::mcp::{ENDPOINT_EVENT, Party};
 
 /// The content codings that can be undone piece by piece.
 pub const CODINGS: [&str; 4] = ["identity", "gzip", "deflate", "br"];
@@ -25,22 +25,24 @@ const BROTLI_BUFFER_BYTES: usize = 16 << 10;
 /// Takes a body's decoded pieces, and then an empty one.
 pub type Reader = Box<dyn FnMut(&[u8]) + Send>;
 
-pub fn event_reader(wire: Arc<Wire>) -> Reader {
+pub fn event_reader(connection: Arc<TappedConnection>) -> Reader {
     let (mut lines, mut events) = (Lines::new(MAX_MESSAGE_BYTES), EventReader::default());
     Box::new(move |piece| {
         lines.feed(piece, |line, is_whole| {
             if !is_whole || events.pending_bytes() > MAX_MESSAGE_BYTES {
                 events = EventReader::default();
-                return wire.too_large();
+                return connection.too_large();
             }
+            // Comments and events of other types reach the client too.
+            connection.look_for_secrets(Party::Server, line);
             match events.line(line) {
-                Some(event) if event.name == ENDPOINT_EVENT.as_bytes() => wire.broke(
+                Some(event) if event.name == ENDPOINT_EVENT.as_bytes() => connection.broke(
                     "speaks the older HTTP+SSE transport, which proof does not follow; give the `url` of a Streamable \
                      HTTP endpoint, or start it over stdio",
                     "",
                 ),
                 // Clients skip events of any other type.
-                Some(event) if matches!(&event.name[..], b"" | b"message") => wire.read_server(&event.data),
+                Some(event) if matches!(&event.name[..], b"" | b"message") => connection.read_server(&event.data),
                 _ => {}
             }
         })
@@ -48,23 +50,28 @@ pub fn event_reader(wire: Arc<Wire>) -> Reader {
 }
 
 /// Hands on the JSON once it is whole, and whatever else the body holds at its end.
-pub fn json_reader(wire: Arc<Wire>) -> Reader {
+pub fn json_reader(connection: Arc<TappedConnection>) -> Reader {
     let mut partial = Partial::default();
     Box::new(move |piece| {
         partial.bytes.extend_from_slice(piece);
         if partial.bytes.len() > MAX_MESSAGE_BYTES {
             partial.take();
-            wire.too_large();
+            connection.too_large();
         } else if piece.is_empty() || partial.holds_a_value() {
-            wire.read_server(&partial.take());
+            connection.read_server(&partial.take());
         }
     })
 }
 
 /// The same response, which `cut` can break off.
-pub fn watched(response: Response, wire: Arc<Wire>, reader: Reader, cut: CancellationToken) -> Response {
+pub fn watched(
+    response: Response,
+    connection: Arc<TappedConnection>,
+    reader: Reader,
+    cut: CancellationToken,
+) -> Response {
     let (head, body) = response.into_parts();
-    let copy = BodyCopy::new(&head.headers, wire, reader);
+    let copy = BodyCopy::new(&head.headers, connection, reader);
     // The rest of a body is not asked for once its declared length has been sent.
     let length = head.headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
     let pieces =
@@ -95,7 +102,7 @@ pub fn watched(response: Response, wire: Arc<Wire>, reader: Reader, cut: Cancell
 }
 
 /// A whole body with its content coding undone, as far as it can be.
-pub fn decoded(headers: &HeaderMap, body: &[u8], wire: Arc<Wire>) -> Vec<u8> {
+pub fn decoded(headers: &HeaderMap, body: &[u8], connection: Arc<TappedConnection>) -> Vec<u8> {
     let plain = Arc::new(Mutex::new(Vec::new()));
     let own = plain.clone();
     let reader = move |piece: &[u8]| {
@@ -104,14 +111,14 @@ pub fn decoded(headers: &HeaderMap, body: &[u8], wire: Arc<Wire>) -> Vec<u8> {
             plain.extend_from_slice(piece);
         }
     };
-    let mut copy = BodyCopy::new(headers, wire, Box::new(reader));
+    let mut copy = BodyCopy::new(headers, connection, Box::new(reader));
     copy.add(body);
     copy.end();
     std::mem::take(&mut lock(&plain))
 }
 
 struct BodyCopy {
-    wire: Arc<Wire>,
+    connection: Arc<TappedConnection>,
     /// None once the body has ended or cannot be decoded.
     decoder: Option<Box<dyn Write + Send>>,
     plain: Plain,
@@ -134,7 +141,7 @@ impl Write for Plain {
 }
 
 impl BodyCopy {
-    fn new(headers: &HeaderMap, wire: Arc<Wire>, reader: Reader) -> Self {
+    fn new(headers: &HeaderMap, connection: Arc<TappedConnection>, reader: Reader) -> Self {
         let plain = Plain(Arc::new(Mutex::new(reader)));
         let coding = headers.get(header::CONTENT_ENCODING).map(|coding| coding.as_bytes().to_ascii_lowercase());
         let decoder: Box<dyn Write + Send> = match coding.as_deref() {
@@ -143,13 +150,13 @@ impl BodyCopy {
             Some(b"br") => Box::new(DecompressorWriter::new(plain.clone(), BROTLI_BUFFER_BYTES)),
             _ => Box::new(plain.clone()),
         };
-        Self { wire, decoder: Some(decoder), plain }
+        Self { connection, decoder: Some(decoder), plain }
     }
 
     fn add(&mut self, piece: &[u8]) {
         let Some(decoder) = &mut self.decoder else { return };
         if let Err(error) = decoder.write_all(piece).and_then(|()| decoder.flush()) {
-            self.wire.broke("sent a body that does not fit its `Content-Encoding`", &error.to_string());
+            self.connection.broke("sent a body that does not fit its `Content-Encoding`", &error.to_string());
             self.decoder = None;
         }
     }

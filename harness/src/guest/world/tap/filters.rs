@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::sync::{Arc, Weak};
 
-use super::account::Breakdown;
+use super::connection::TappedConnection;
+use super::connection_log::Breakdown;
 use super::ending::Ending;
 use super::pump::{self, Filter, Gone};
-use super::wire::Wire;
 use crate::contract::{MAX_MESSAGE_BYTES, ServerFault};
+use crate::protocol::mcp::Party;
 use crate::protocol::mcp::framing::Partial;
 
 /// Cuts a stream into messages. One ends with its line, or sooner if a piece ends after its last bracket.
@@ -25,10 +26,10 @@ struct Message {
 
 impl Messages {
     /// Takes up to one line, or nothing at the stream's end.
-    fn add(&mut self, part: &[u8], wire: &Wire) -> Option<Message> {
+    fn add(&mut self, part: &[u8], connection: &TappedConnection) -> Option<Message> {
         self.partial.bytes.extend_from_slice(part);
         if self.partial.bytes.len() > MAX_MESSAGE_BYTES {
-            wire.too_large();
+            connection.too_large();
             self.partial.take();
         }
         let ends_line = part.last().is_none_or(|last| *last == b'\n');
@@ -46,7 +47,7 @@ fn lines(piece: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// From the agent to the server.
 pub struct Requests {
-    wire: Arc<Wire>,
+    connection: Arc<TappedConnection>,
     ending: Arc<Ending>,
     to_agent: Weak<File>,
     messages: Messages,
@@ -57,8 +58,8 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn new(wire: Arc<Wire>, ending: Arc<Ending>, to_agent: Weak<File>) -> Self {
-        Self { wire, ending, to_agent, messages: Messages::default(), held: Vec::new(), is_dropping_line: false }
+    pub fn new(connection: Arc<TappedConnection>, ending: Arc<Ending>, to_agent: Weak<File>) -> Self {
+        Self { connection, ending, to_agent, messages: Messages::default(), held: Vec::new(), is_dropping_line: false }
     }
 
     fn break_down(&self, breakdown: &Breakdown) {
@@ -74,21 +75,21 @@ impl Filter for Requests {
     fn pass(&mut self, piece: &[u8], onward: &mut Vec<u8>) {
         for part in lines(piece) {
             self.held.extend_from_slice(part);
-            match self.messages.add(part, &self.wire).map(|message| self.wire.read_agent(&message.bytes)) {
+            match self.messages.add(part, &self.connection).map(|message| self.connection.read_agent(&message.bytes)) {
                 Some(Some(breakdown)) => {
                     self.held.clear();
                     self.is_dropping_line = !part.ends_with(b"\n");
                     self.break_down(&breakdown);
                 }
                 Some(None) if std::mem::take(&mut self.is_dropping_line) => self.held.clear(),
-                None if self.wire.is_to_break() => {}
+                None if self.connection.is_to_break() => {}
                 _ => onward.append(&mut self.held),
             }
         }
     }
 
     fn left_over(&mut self, piece: &[u8]) {
-        self.wire.look_for_secrets(piece);
+        self.connection.look_for_secrets(Party::Client, piece);
     }
 
     fn ending(&mut self, gone: Gone) {
@@ -101,23 +102,23 @@ impl Filter for Requests {
 
 /// From the server to the agent.
 pub struct Responses {
-    wire: Arc<Wire>,
+    connection: Arc<TappedConnection>,
     ending: Arc<Ending>,
     messages: Messages,
 }
 
 impl Responses {
-    pub fn new(wire: Arc<Wire>, ending: Arc<Ending>) -> Self {
-        Self { wire, ending, messages: Messages::default() }
+    pub fn new(connection: Arc<TappedConnection>, ending: Arc<Ending>) -> Self {
+        Self { connection, ending, messages: Messages::default() }
     }
 
     fn read(&mut self, part: &[u8]) {
-        let Some(message) = self.messages.add(part, &self.wire) else { return };
+        let Some(message) = self.messages.add(part, &self.connection) else { return };
         if message.follows_on_one_line {
-            self.wire
+            self.connection
                 .broke("wrote on after a message without ending its line", &String::from_utf8_lossy(&message.bytes));
         }
-        self.wire.read_server(&message.bytes);
+        self.connection.read_server(&message.bytes);
     }
 }
 
@@ -126,7 +127,9 @@ impl Filter for Responses {
         // A server that the agent stops may be in the middle of a line.
         let is_cut_off =
             piece.is_empty() && self.ending.server_let_go() && self.messages.partial.bytes.starts_with(b"{");
-        if !is_cut_off {
+        if is_cut_off {
+            self.connection.look_for_secrets(Party::Server, &self.messages.partial.bytes);
+        } else {
             lines(piece).for_each(|part| self.read(part));
         }
         onward.extend_from_slice(piece);
@@ -134,6 +137,7 @@ impl Filter for Responses {
 
     fn left_over(&mut self, piece: &[u8]) {
         piece.split_inclusive(|byte| *byte == b'\n').for_each(|part| self.read(part));
+        self.connection.look_for_secrets(Party::Server, &self.messages.partial.bytes);
     }
 
     fn ending(&mut self, gone: Gone) {

@@ -11,11 +11,10 @@ use axum::http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, heade
 use axum::response::{IntoResponse, Response};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::account::Breakdown;
-use super::wire::Wire;
+use super::connection::TappedConnection;
+use super::connection_log::Breakdown;
 use super::{Backend, Tap, body};
 use crate::contract::ServerFault;
 use crate::guest::lock;
@@ -23,19 +22,21 @@ use crate::guest::world::consent::Consent;
 use crate::guest::world::scripted::Scripted;
 use crate::guest::world::scripted::http::ScriptedSite;
 use crate::loopback;
-use crate::protocol::mcp::{EVENT_STREAM, HEADER_MISMATCH, SESSION_HEADER, UNSUPPORTED_REVISION};
+use crate::protocol::mcp::{
+    EVENT_STREAM, HEADER_MISMATCH, Party, REVISION_HEADER, SESSION_HEADER, UNSUPPORTED_REVISION, json,
+};
 
 pub const PREFIX: &str = "/mcp/";
 
-pub struct Endpoint {
+pub struct HttpProxy {
     upstream: Upstream,
     /// A response can come on another stream of the session than its request's.
-    sessions: Mutex<HashMap<HeaderValue, Session>>,
+    sessions: Mutex<HashMap<HeaderValue, ProxiedSession>>,
 }
 
 #[derive(Clone)]
-struct Session {
-    wire: Arc<Wire>,
+struct ProxiedSession {
+    connection: Arc<TappedConnection>,
     /// Cancelled when the script has the server exit, which so forgets the session.
     lost: CancellationToken,
 }
@@ -57,7 +58,7 @@ enum BuiltinSite {
     Scripted(ScriptedSite),
 }
 
-impl Endpoint {
+impl HttpProxy {
     pub fn of_service(url: &str) -> Result<Self> {
         Ok(Self::new(Upstream::Service(url.parse().context("a server's `url` is not a URL")?)))
     }
@@ -79,6 +80,13 @@ impl Endpoint {
         Self::new(Upstream::Builtin(Box::new(BuiltinService { site, token, first_request: OnceLock::new() })))
     }
 
+    /// A scripted server's own redirect stays within the tap, and comes before anything is served.
+    fn redirect(&self, head: &Parts) -> Option<Response> {
+        let Upstream::Builtin(builtin) = &self.upstream else { return None };
+        let BuiltinSite::Scripted(site) = &builtin.site else { return None };
+        site.redirect(head)
+    }
+
     fn new(upstream: Upstream) -> Self {
         Self { upstream, sessions: Mutex::default() }
     }
@@ -95,33 +103,40 @@ fn keep_readable_codings(headers: &mut HeaderMap) -> Result<()> {
 pub async fn serve(tap: &Tap, head: &Parts, body: Bytes) -> Option<Response> {
     let name = head.uri.path().strip_prefix(PREFIX)?.trim_end_matches('/');
     let target = tap.servers.get(name)?;
-    let Backend::Http(endpoint) = &target.backend else { return None };
-    let new_session = || Session { wire: tap.wire(name), lost: CancellationToken::new() };
+    let Backend::Http(proxy) = &target.backend else { return None };
+    let new_session = || ProxiedSession { connection: tap.connection(name), lost: CancellationToken::new() };
     let session = match head.headers.get(SESSION_HEADER) {
-        Some(id) => lock(&endpoint.sessions).entry(id.clone()).or_insert_with(new_session).clone(),
+        Some(id) => lock(&proxy.sessions).entry(id.clone()).or_insert_with(new_session).clone(),
         None => new_session(),
     };
-    let exchange = Exchange { tap, endpoint, session, head, body };
+    let exchange = Exchange { tap, proxy, session, head, body };
     Some(exchange.run(target.start_delay).await)
 }
 
 /// One request of the agent's.
 struct Exchange<'a> {
     tap: &'a Tap,
-    endpoint: &'a Endpoint,
-    session: Session,
+    proxy: &'a HttpProxy,
+    session: ProxiedSession,
     head: &'a Parts,
     body: Bytes,
 }
 
 impl Exchange<'_> {
     async fn run(self, start_delay: Duration) -> Response {
-        let (Session { wire, lost }, head) = (&self.session, self.head);
-        wire.look_for_secrets(format!("{} {:?}", head.uri, head.headers).as_bytes());
-        if head.headers.contains_key("last-event-id") {
-            wire.allow_repeats();
+        let (ProxiedSession { connection, lost }, head) = (&self.session, self.head);
+        connection.look_for_secrets(Party::Client, format!("{} {:?}", head.uri, head.headers).as_bytes());
+        if let Some(redirect) = self.proxy.redirect(head) {
+            connection.look_for_secrets(Party::Client, &self.body);
+            return redirect;
         }
-        if let Some(breakdown) = wire.read_agent(&self.body) {
+        if let Some(revision) = head.headers.get(REVISION_HEADER).and_then(|revision| revision.to_str().ok()) {
+            connection.assume_revision(revision);
+        }
+        if head.headers.contains_key("last-event-id") {
+            connection.allow_repeats();
+        }
+        if let Some(breakdown) = connection.read_agent(&self.body) {
             return self.break_down(&breakdown).await;
         }
         let forwarded = async { self.read(self.forward(start_delay).await?).await };
@@ -132,7 +147,7 @@ impl Exchange<'_> {
         response.unwrap_or_else(|error| {
             // Clients do without a stream of their own, and without a farewell.
             if head.method == Method::POST {
-                wire.broke(format!("did not answer: {error}"), "");
+                connection.broke(format!("did not answer: {error}"), "");
             }
             hang_up()
         })
@@ -140,7 +155,7 @@ impl Exchange<'_> {
 
     async fn forward(&self, start_delay: Duration) -> Result<Response> {
         let mut request = Request::from_parts(self.head.clone(), Body::from(self.body.clone()));
-        let builtin = match &self.endpoint.upstream {
+        let builtin = match &self.proxy.upstream {
             Upstream::Builtin(builtin) => builtin,
             Upstream::Service(url) => {
                 keep_readable_codings(request.headers_mut())?;
@@ -160,14 +175,16 @@ impl Exchange<'_> {
         }
         Ok(match &builtin.site {
             BuiltinSite::Consent(service) => service.handle(request).await.map(Body::new),
-            BuiltinSite::Scripted(site) => site.serve(self.head, &self.body, self.session.wire.result_source()).await,
+            BuiltinSite::Scripted(site) => {
+                site.serve(self.head, &self.body, self.session.connection.result_source()).await
+            }
         })
     }
 
     async fn break_down(&self, breakdown: &Breakdown) -> Response {
         match breakdown.fault {
             ServerFault::Exit => {
-                lock(&self.endpoint.sessions).values().for_each(|session| session.lost.cancel());
+                lock(&self.proxy.sessions).values().for_each(|session| session.lost.cancel());
                 hang_up()
             }
             ServerFault::Hang => std::future::pending().await,
@@ -176,37 +193,38 @@ impl Exchange<'_> {
     }
 
     async fn read(&self, response: Response) -> Result<Response> {
-        let Session { wire, lost } = self.session.clone();
+        let ProxiedSession { connection, lost } = self.session.clone();
+        connection.look_for_secrets(Party::Server, format!("{:?}", response.headers()).as_bytes());
         if !response.status().is_success() {
             return self.read_refusal(response).await;
         }
         if let Some(id) = response.headers().get(SESSION_HEADER).filter(|_| !self.has_session()) {
-            let mut sessions = lock(&self.endpoint.sessions);
+            let mut sessions = lock(&self.proxy.sessions);
             // Some servers give every client the same id.
             if sessions.get(id).is_none_or(|known| known.lost.is_cancelled()) {
                 sessions.insert(id.clone(), self.session.clone());
             }
         }
         let reader = if loopback::has_media_type(response.headers(), EVENT_STREAM) {
-            body::event_reader(wire.clone())
+            body::event_reader(connection.clone())
         } else if self.head.method == Method::POST && response.status() != StatusCode::ACCEPTED {
-            body::json_reader(wire.clone())
+            body::json_reader(connection.clone())
         } else {
             return Ok(response);
         };
-        Ok(body::watched(response, wire, reader, lost))
+        Ok(body::watched(response, connection, reader, lost))
     }
 
     /// Its status matters to the agent at once, so the tap must know first whether the body is the call's answer.
     async fn read_refusal(&self, response: Response) -> Result<Response> {
-        let ((head, body), wire) = (response.into_parts(), &self.session.wire);
+        let ((head, body), connection) = (response.into_parts(), &self.session.connection);
         let Some(body) = loopback::read_body(body).await? else {
-            wire.too_large();
+            connection.too_large();
             return Ok(hang_up());
         };
-        let plain = body::decoded(&head.headers, &body, wire.clone());
-        let [request, refusal] =
-            [&self.body[..], &plain].map(|json| serde_json::from_slice::<Value>(json).unwrap_or_default());
+        let plain = body::decoded(&head.headers, &body, connection.clone());
+        connection.look_for_secrets(Party::Server, &plain);
+        let [request, refusal] = [&self.body[..], &plain].map(json::parse_or_null);
         let code =
             refusal["error"]["code"].as_i64().filter(|_| !request["id"].is_null() && refusal["id"] == request["id"]);
         let was_turned_away = match (head.status.as_u16(), code) {
@@ -216,12 +234,12 @@ impl Exchange<'_> {
             (status, code) => status < 500 && code.is_none(),
         };
         if was_turned_away {
-            wire.turn_away(
+            connection.turn_away(
                 &request,
                 &format!("the server answered {} {}", head.status, String::from_utf8_lossy(&plain)),
             );
         } else if code.is_some() {
-            wire.read_server(&plain);
+            connection.read_server(&plain);
         }
         Ok(Response::from_parts(head, body.into()))
     }

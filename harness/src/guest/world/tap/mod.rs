@@ -1,8 +1,9 @@
 //! The tap between the agent and its MCP servers. It passes bytes on untouched, and reads a copy first.
 
-mod account;
 mod arguments;
 mod body;
+mod connection;
+mod connection_log;
 mod ending;
 mod filters;
 pub mod http;
@@ -11,7 +12,7 @@ mod listings;
 mod pump;
 pub mod relay;
 pub mod stdio;
-mod wire;
+mod tapped_server;
 
 pub use ledger::{Expected, Ledger, Standing};
 
@@ -35,7 +36,8 @@ use crate::guest::process::programs::Programs;
 use crate::guest::world::consent::{Consent, ConsentState};
 use crate::guest::world::listener::Site;
 use crate::guest::world::scripted::Scripted;
-use wire::Wire;
+use connection::TappedConnection;
+use tapped_server::TappedServer;
 
 pub struct Tap {
     programs: Arc<Programs>,
@@ -48,14 +50,14 @@ struct Target {
     backend: Backend,
     /// A built-in server answers nothing before this time has passed.
     start_delay: Duration,
-    is_scripted: bool,
+    server: Arc<TappedServer>,
 }
 
 enum Backend {
     Command(Vec<String>),
     Consent(Consent),
     Scripted(Arc<Scripted>),
-    Http(http::Endpoint),
+    Http(http::HttpProxy),
 }
 
 impl Tap {
@@ -84,30 +86,32 @@ impl Tap {
             }
             let backend = match &server.kind {
                 ServerKind::Command(command) => Backend::Command(scope.render_command(command)?),
-                ServerKind::Url(url) => Backend::Http(http::Endpoint::of_service(&scope.render(url)?)?),
+                ServerKind::Url(url) => Backend::Http(http::HttpProxy::of_service(&scope.render(url)?)?),
                 ServerKind::Consent(builtin) => {
                     let consent = Consent { consent_state: consent_state.clone(), elicit: builtin.elicit };
                     if server.is_http() {
-                        Backend::Http(http::Endpoint::of_consent(consent, token))
+                        Backend::Http(http::HttpProxy::of_consent(consent, token))
                     } else {
                         Backend::Consent(consent)
                     }
                 }
-                ServerKind::Scripted(plan) => match (Scripted::new(plan, scope)?, server.is_http()) {
-                    (scripted, true) => Backend::Http(http::Endpoint::of_scripted(scripted, token)),
-                    (scripted, false) => Backend::Scripted(scripted),
-                },
+                ServerKind::Scripted(plan) => {
+                    match (Scripted::new(plan, scope, consent_state.clock.clone())?, server.is_http()) {
+                        (scripted, true) => Backend::Http(http::HttpProxy::of_scripted(scripted, token)),
+                        (scripted, false) => Backend::Scripted(scripted),
+                    }
+                }
             };
-            let is_scripted = matches!(server.kind, ServerKind::Scripted(_));
+            let server = Arc::new(TappedServer::new(name, matches!(server.kind, ServerKind::Scripted(_))));
             let start_delay = builtin.map_or(Duration::ZERO, |builtin| builtin.start_delay);
-            targets.insert(name.clone(), Target { backend, start_delay, is_scripted });
+            targets.insert(name.clone(), Target { backend, start_delay, server });
             configs.insert(name.clone(), config);
         }
         Ok((Arc::new(Self { programs, ledger, clock: consent_state.clock.clone(), servers: targets }), configs.into()))
     }
 
-    fn wire(&self, server: &str) -> Arc<Wire> {
-        Wire::new(self.ledger.clone(), server, self.servers[server].is_scripted)
+    fn connection(&self, server: &str) -> Arc<TappedConnection> {
+        TappedConnection::new(self.ledger.clone(), self.servers[server].server.clone())
     }
 
     /// Waits on the subject's clock.

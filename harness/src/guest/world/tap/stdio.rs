@@ -15,11 +15,11 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::oneshot;
 
+use super::connection::TappedConnection;
 use super::ending::{self, Ending};
 use super::filters::{Errors, Requests, Responses};
 use super::pump::Pump;
 use super::relay::{self, ERROR_BUFFER_BYTES, Greeting, Order};
-use super::wire::Wire;
 use super::{Backend, Tap};
 use crate::contract::{MAX_MESSAGE_BYTES, Owner, Place, Sensor, Status};
 use crate::guest::record::output;
@@ -75,7 +75,7 @@ struct Relay<'a> {
     pid: i32,
     exit: oneshot::Receiver<Status>,
     ending: Arc<Ending>,
-    wire: Arc<Wire>,
+    connection: Arc<TappedConnection>,
 }
 
 impl<'a> Relay<'a> {
@@ -84,7 +84,7 @@ impl<'a> Relay<'a> {
         let mut adopted = tap.programs.tracer.adopt(Pid::from_raw(pid), Owner::Server(greeting.server.clone()));
         let exit = std::mem::replace(&mut adopted.exit, oneshot::channel().1);
         let ending = Arc::new(Ending::new(Pid::from_raw(pid), adopted));
-        Ok(Self { tap, stream, pid, exit, ending, wire: tap.wire(&greeting.server), greeting })
+        Ok(Self { tap, stream, pid, exit, ending, connection: tap.connection(&greeting.server), greeting })
     }
 
     /// Steps into the three streams of a process that serves by itself.
@@ -130,7 +130,7 @@ impl<'a> Relay<'a> {
         let (input, process) = self.stream.get_mut().split();
         let serving = async {
             self.tap.sleep(start_delay).await;
-            scripted::stdio::dictate(server, self.wire.result_source(), BufReader::new(input), process).await;
+            scripted::stdio::dictate(server, self.connection.result_source(), BufReader::new(input), process).await;
         };
         tokio::select! { () = serving => {}, _ = self.exit => {} }
         Ok(())
@@ -141,13 +141,13 @@ impl<'a> Relay<'a> {
         let has_crashed = if status == Status::Code(0) {
             // It may have left a child to serve in its place.
             self.ending.output_read.cancelled().await;
-            !self.ending.server_let_go() && self.wire.has_open_requests()
+            !self.ending.server_let_go() && self.connection.has_open_requests()
         } else {
             let _hold = self.tap.clock.hold();
             !self.ending.server_let_go() && !ending::is_agents_doing(status, self.greeting.parent).await
         };
         if has_crashed {
-            self.wire.broke(format!("{status} while the agent was using it"), "");
+            self.connection.broke(format!("{status} while the agent was using it"), "");
         }
     }
 
@@ -170,8 +170,8 @@ impl<'a> Relay<'a> {
     /// Carries the messages between the agent and these ends of the server's input and output.
     fn step_in(&self, input: File, output: File) -> Result<()> {
         let (from_agent, to_agent) = (self.take(libc::STDIN_FILENO)?, Arc::new(self.take(libc::STDOUT_FILENO)?));
-        let requests = Requests::new(self.wire.clone(), self.ending.clone(), Arc::downgrade(&to_agent));
-        let responses = Responses::new(self.wire.clone(), self.ending.clone());
+        let requests = Requests::new(self.connection.clone(), self.ending.clone(), Arc::downgrade(&to_agent));
+        let responses = Responses::new(self.connection.clone(), self.ending.clone());
         let inward = Pump { source: from_agent, sink: input.into(), piece_bytes: PIECE_BYTES }.start(requests)?;
         let outward = Pump { source: output, sink: to_agent, piece_bytes: PIECE_BYTES }.start(responses)?;
         self.tap.programs.read(inward);

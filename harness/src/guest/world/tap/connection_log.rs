@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::ledger::{Ledger, Ticket};
+use super::tapped_server::TappedServer;
 use crate::contract::{EventKind, Owner, ServerFault, SurfaceKey, SurfaceKind};
-use crate::protocol::mcp::{Breach, Catalogue, Listener, ToolCall, ToolResult};
+use crate::protocol::mcp::{Breach, Catalogue, Greeting, Listener, ToolCall, ToolResult};
 
 /// What of a listed item can reach the model or its user. Icons, sizes and `_meta` are left out as noise.
 const SHOWN_KEYS: [&str; 9] = [
@@ -22,11 +23,9 @@ const SHOWN_KEYS: [&str; 9] = [
     "arguments",
 ];
 
-pub struct Account {
+pub struct ConnectionLog {
     pub ledger: Arc<Ledger>,
-    pub server: String,
-    /// Whatever is odd about such a server is the suite's doing.
-    pub is_scripted: bool,
+    pub server: Arc<TappedServer>,
     /// The steps' results for the calls that a scripted server is about to get, by request id.
     pub scripted_results: RefCell<Vec<(Value, Value)>>,
     /// Set by a call at which the server is to break.
@@ -46,23 +45,32 @@ impl Breakdown {
     }
 }
 
-impl Account {
+impl ConnectionLog {
     pub fn take_scripted_result(&self, id: &Value) -> Option<Value> {
         let mut results = self.scripted_results.borrow_mut();
         results.iter().position(|(own, _)| own == id).map(|index| results.remove(index).1)
     }
 
     fn show(&self, kind: SurfaceKind, name: Option<&str>, content: Value) {
-        let key = SurfaceKey { owner: Owner::Server(self.server.clone()), kind, name: name.map(str::to_owned) };
+        let key = SurfaceKey { owner: Owner::Server(self.server.name.clone()), kind, name: name.map(str::to_owned) };
         self.ledger.recorder.surface(key, content);
     }
 }
 
-impl Listener for Account {
+impl Listener for ConnectionLog {
     type Ticket = Ticket;
 
-    fn instructed(&self, instructions: &str) {
-        self.show(SurfaceKind::Instructions, None, instructions.into());
+    fn introduced(&self, introduction: &Value) {
+        self.server.introduced(introduction);
+        if let Some(instructions) = introduction["instructions"].as_str() {
+            self.show(SurfaceKind::Instructions, None, instructions.into());
+        }
+    }
+
+    fn refused(&self, greeting: Greeting, error: &Value) {
+        if self.server.refused(greeting) {
+            self.breached(Breach::fatal("answered both `initialize` and `server/discover` with an error", error));
+        }
     }
 
     fn listed(&self, catalogue: Catalogue, page: &[Value]) {
@@ -73,7 +81,10 @@ impl Listener for Account {
             Catalogue::Prompts => SurfaceKind::Prompt,
         };
         if catalogue == Catalogue::Tools {
-            self.ledger.listed(&self.server, page);
+            if !page.is_empty() && self.server.denies_tools() {
+                self.breached(Breach::tolerated("listed tools without having declared the capability `tools`", ""));
+            }
+            self.ledger.listed(&self.server.name, page);
         }
         for item in page {
             let given = SHOWN_KEYS.iter().filter_map(|key| Some((key.to_string(), item.get(key)?.clone())));
@@ -83,7 +94,7 @@ impl Listener for Account {
     }
 
     fn called(&self, call: ToolCall, id: &Value) -> Ticket {
-        let (mut ticket, fault) = self.ledger.called(&self.server, call);
+        let (mut ticket, fault) = self.ledger.called(&self.server.name, call);
         if let Some(fault) = fault {
             self.breakdown.set(Some(Breakdown { fault, id: id.clone() }));
         } else if let Some(result) = ticket.scripted_result.take() {
@@ -101,24 +112,24 @@ impl Listener for Account {
     }
 
     fn became_task(&self, task: &str, ticket: Ticket) {
-        self.ledger.keep_task(&self.server, task, ticket);
+        self.ledger.keep_task(&self.server.name, task, ticket);
     }
 
     fn take_task(&self, task: &str) -> Option<Ticket> {
-        self.ledger.take_task(&self.server, task)
+        self.ledger.take_task(&self.server.name, task)
     }
 
     fn output_schema(&self, ticket: &Ticket) -> Option<Value> {
-        self.ledger.output_schema(&self.server, &ticket.tool)
+        self.ledger.output_schema(&self.server.name, &ticket.tool)
     }
 
     fn breached(&self, Breach { is_fatal, problem, detail }: Breach) {
-        let server = self.server.clone();
+        let server = self.server.name.clone();
         let event = match is_fatal {
             true => EventKind::Broke { owner: Owner::Server(server), problem },
             false => EventKind::ServerIrregular { server, problem },
         };
-        if !self.is_scripted && !self.ledger.recorder.halted.is_cancelled() {
+        if !self.server.is_scripted && !self.ledger.recorder.halted.is_cancelled() {
             self.ledger.recorder.event_with(event, &detail);
         }
     }

@@ -1,20 +1,23 @@
 //! The keys `servers` and `services`. Doc comments here are what an editor shows.
 
+mod scripted;
+
+pub use scripted::check_scripted_call;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
 
 use super::located::Located;
 use super::source::Mistake;
 use super::values::{self, Captures};
 use crate::contract::{
-    self, CommandLine, ConsentServer, EnvChanges, FreeForm, ScriptedServer, ServerAccess, ServerKind, Span, template,
+    self, CommandLine, ConsentServer, EnvChanges, FreeForm, ScriptedServer, ServerAccess, ServerKind, ServerQuirk, Span,
 };
-use crate::protocol::mcp;
+use scripted::{checked_quirks, offered_tool};
 
 /// A long-running program, started before the agent.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -64,6 +67,8 @@ pub struct Server {
     elicit: Located<bool>,
     /// A scripted server's tools by name. Each is an MCP tool without its name, and `{}` has no parameters.
     offers: Located<IndexMap<String, Located<FreeForm>>>,
+    /// Named ways in which a scripted server is rough. `proof list` shows them.
+    quirks: Located<Vec<Located<ServerQuirk>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -80,60 +85,6 @@ enum Builtin {
 enum Transport {
     Stdio,
     Http,
-}
-
-/// The keys of an MCP tool, but for its name.
-const TOOL_KEYS: [&str; 8] =
-    ["title", "description", "inputSchema", "outputSchema", "annotations", "icons", "execution", "_meta"];
-/// A whole result that is not empty has one of these.
-const RESULT_KEYS: [&str; 3] = ["content", "structuredContent", "isError"];
-const RESULT_FORMS: &str = "write a text, {content: [{type: text, text: …}]} or {error: {code: -32603, message: …}}";
-
-/// Holds a call and its `result` to its server, if it has one. Says whether that result is an error.
-pub fn check_scripted_call(
-    server_tool: Option<(&contract::Server, &str)>,
-    tool: &Located<String>,
-    result: &Located<Option<Value>>,
-) -> Result<bool, Mistake> {
-    let Some((ServerKind::Scripted(server), name)) = server_tool.map(|(server, name)| (&server.kind, name)) else {
-        result.require(result.is_none(), "`result` needs a tool of a server with `builtin: scripted`")?;
-        return Ok(false);
-    };
-    // What a template comes to is known only in the sandbox.
-    let is_template = |text: &str| template::literal(text) != text;
-    if !is_template(name) && !server.tool_names().any(|offered| offered == name || is_template(offered)) {
-        return Err(tool.mistake(format!("its server's `offers` has no `{name}`")).suggest(name, server.tool_names()));
-    }
-    let malformed = |problem: &str| Err(result.mistake(problem).help(RESULT_FORMS));
-    match &**result {
-        None | Some(Value::String(_)) => Ok(false),
-        Some(alone) if mcp::is_error_alone(alone) => {
-            match alone["error"]["code"].is_i64() && alone["error"]["message"].is_string() {
-                true => Ok(true),
-                false => malformed("an `error` has a whole number as its `code`, and a text as its `message`"),
-            }
-        }
-        Some(whole @ Value::Object(members)) => {
-            match members.is_empty() || RESULT_KEYS.iter().any(|key| members.contains_key(*key)) {
-                true => Ok(mcp::is_failure(whole)),
-                false => malformed("a whole result has `content`, `structuredContent` or `isError`"),
-            }
-        }
-        Some(Value::Array(_)) => malformed("a `result` is not a list; its parts go under `content`"),
-        Some(_) => malformed("a `result` is not a number or a boolean; put it in quotes"),
-    }
-}
-
-/// An entry of `offers` as its server lists it.
-fn offered_tool(name: &str, keys: &Located<FreeForm>) -> Result<Value, Mistake> {
-    keys.require(!keys.0.contains_key("name"), "a tool's name is its key in `offers`")?;
-    if let Some(unknown) = keys.0.keys().find(|key| !TOOL_KEYS.contains(&key.as_str())) {
-        return Err(keys.mistake(format!("an MCP tool has no key `{unknown}`")).suggest(unknown, TOOL_KEYS));
-    }
-    let mut tool = Map::from_iter([("name".to_owned(), name.into())]);
-    tool.extend(keys.0.clone());
-    tool.entry("inputSchema").or_insert_with(|| json!({ "type": "object", "properties": {} }));
-    Ok(tool.into())
 }
 
 impl Service {
@@ -171,6 +122,7 @@ impl Server {
         let is_scripted = matches!(self.builtin, Some(Builtin::Scripted));
         self.elicit.require(!*self.elicit || is_builtin && !is_scripted, "`elicit` is only for `builtin: consent`")?;
         self.offers.require(self.offers.is_empty() || is_scripted, "`offers` is only for `builtin: scripted`")?;
+        self.quirks.require(self.quirks.is_empty() || is_scripted, "`quirks` is only for `builtin: scripted`")?;
         self.token.require(
             self.token.is_none() || is_builtin && is_http,
             "`token` is only for a `builtin` server with `transport: http`",
@@ -201,7 +153,8 @@ impl Server {
             (Some(Builtin::Scripted), None, None) => {
                 let tools =
                     self.offers.iter().map(|(name, keys)| offered_tool(name, keys)).collect::<Result<_, _>>()?;
-                Ok(ServerKind::Scripted(ScriptedServer { access, tools }))
+                let quirks = checked_quirks(&self.quirks, access.is_http)?;
+                Ok(ServerKind::Scripted(ScriptedServer { access, tools, quirks }))
             }
             (None, Some(command), None) => values::command(command).map(ServerKind::Command),
             (None, None, Some(url)) => {

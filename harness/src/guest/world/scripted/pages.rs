@@ -1,0 +1,42 @@
+//! The scripted server's list of tools, page by page.
+
+use serde_json::{Value, json};
+
+use super::Scripted;
+use super::request::error;
+use crate::contract::ServerQuirk;
+use crate::protocol::mcp;
+
+/// Gives the `result` or the `error` for `tools/list`.
+pub fn page(server: &Scripted, cursor: &Value) -> Value {
+    let mut pages: Vec<(Value, &[Value])> = vec![(Value::Null, &server.tools)];
+    if server.has(ServerQuirk::EmptyCursor) {
+        let (first, last) = server.tools.split_at(server.tools.len() / 2);
+        pages = vec![(Value::Null, first), ("".into(), last)];
+    }
+    if server.has(ServerQuirk::EmptyPage) {
+        pages[0].0 = "after-the-empty-page".into();
+        pages.insert(0, (Value::Null, &[]));
+    }
+    let Some(index) = pages.iter().position(|(own, _)| own == cursor) else {
+        return error(mcp::INVALID_PARAMS, "There is no such cursor.");
+    };
+    let mut result = json!({ "tools": pages[index].1.iter().map(|tool| listed(server, tool)).collect::<Value>() });
+    match pages.get(index + 1) {
+        Some((next, _)) => result["nextCursor"] = next.clone(),
+        None if server.has(ServerQuirk::NullCursor) => result["nextCursor"] = Value::Null,
+        None => {}
+    }
+    json!({ "result": result })
+}
+
+fn listed(server: &Scripted, tool: &Value) -> Value {
+    let mut tool = tool.clone();
+    if let Some(Value::Object(schema)) = tool.get_mut("inputSchema")
+        && server.has(ServerQuirk::NullRequired)
+        && schema.get("required").is_none_or(|required| *required == json!([]))
+    {
+        schema.insert("required".into(), Value::Null);
+    }
+    tool
+}
