@@ -179,3 +179,16 @@ scenarios: { a: {}, b: {}, chat: { requires: [interactive] }, sh: { requires: [s
     project.proof("run --only b,sh --out 2").passes();
     project.proof("merge 1 2 --out all").passes().says("n/a  chat").says("n/a  sh");
 }
+
+#[test]
+fn a_template_may_do_without_a_name_and_may_not_need_one_that_is_missing() {
+    let run = |template: &str| {
+        let scenarios = "scenarios: { it: { expect: { stdout: { contains: got-ab } } } }";
+        let suite = format!("vars: {{ v: x }}\nagent: {{ command: [echo, \"got-{template}\"] }}\n{scenarios}");
+        Project::new(&suite).proof("run --set v=abc")
+    };
+    run("{% if nothing is defined %}{{ nothing.x }}{% else %}{% set w = vars.v[:2] %}{% endif %}{{ w }}").passes();
+    run("{{ vars.other | default(vars.v) }}").passes();
+    run("{{ vars.other | default(vars.v) }}{{ vars.other }}").exits(2).says("`vars.other` is not defined");
+    run("{% for w in [vars.v] %}{% endfor %}{{ w }}").exits(2).says("`w` is not defined");
+}

@@ -61,10 +61,16 @@ impl Names {
             let mut path = name.split('.');
             let (root, member) = (path.next().unwrap_or_default(), path.next());
             let undefined = || at.mistake(format!("`{name}` is not defined here"));
-            let Some(members) = self.0.get(root) else { return Err(undefined().suggest(root, self.0.keys())) };
+            let Some(members) = self.0.get(root) else {
+                if template::can_do_without(text, root) {
+                    continue;
+                }
+                return Err(undefined().suggest(root, self.0.keys()));
+            };
             let members = members.as_deref();
             if let (Some(member), Some(members)) = (member, members)
                 && !members.iter().any(|known| known == member)
+                && !template::can_do_without(text, &format!("{root}.{member}"))
             {
                 return Err(undefined().help(format!("declare it under `{root}`")).suggest(member, members));
             }
