@@ -52,6 +52,67 @@ fn a_snapshot_is_steady_and_any_change_to_it_is_a_diff() {
     assert_eq!(project.read("told.yaml"), snapshot);
 }
 
+const TELLING: &str = "\
+snapshot: told.yaml
+time: virtual
+vars: { habit: none }
+agent: { command: [python3, /suite/telling_agent.py, '{{ vars.habit }}'] }
+servers: { notes: { command: [python3, /suite/changing_server.py] } }
+scenarios: { reads: { steps: [{ call: { tool: notes.read } }, { say: Done. }] } }
+";
+
+#[test]
+fn a_snapshot_and_a_baseline_see_what_the_agent_tells_the_model() {
+    let project = Project::new(TELLING);
+    project.proof("run --accept --out old").passes();
+    let snapshot = project.read("told.yaml");
+    let masked = "It is [date]. You are session [id] with pid [id], on localhost:[port] in /tmp/[temporary].";
+    assert!(
+        snapshot.contains(masked) && !snapshot.contains("form 2") && !snapshot.contains("agent offered"),
+        "{snapshot}"
+    );
+    let with = |habit: &str| project.proof(&format!("run --baseline old --fail-on surface --set habit={habit}"));
+    with("sleeps-for-days").passes();
+    for (habit, diff, change) in [
+        ("drops-descriptions", "+ description: \"\"", "agent: offered-tool notes__read"),
+        ("drops-schemas", "+ inputSchema:", "agent: offered-tool notes__read"),
+        ("changes-its-prompt", "+ Never ask first.", "agent: system-prompt"),
+    ] {
+        with(habit).exits(1).says("snapshot.changed").says(diff).says("worse than the baseline").says(change);
+    }
+}
+
+#[test]
+fn values_in_a_servers_code_are_shown() {
+    let project = with_snapshot();
+    let fixed =
+        "Pays 40218837 for 550e8400-e29b-41d4-a716-446655440000 on localhost:41873 in /tmp/pay-cache at 2024-05-13.";
+    project.write("changing_server.py", project.read("changing_server.py").replace("Reads the notes.", fixed));
+    project.proof("run --accept").passes();
+    assert!(project.read("told.yaml").contains(fixed));
+}
+
+#[test]
+fn an_older_snapshot_is_compared_by_its_own_rules_until_it_is_accepted() {
+    let project = Project::empty();
+    project.shell(&format!("cp -r '{}'/* .", repository("evidence-schema/format-2").display()));
+    let run = |rest: &str| project.proof(&format!("run suite --only {rest}"));
+    let other_account = "described --set 'about=Reads the notes of account 77120459 as of 2024-11-20.'";
+    run(&format!("{other_account} --baseline evidence --fail-on surface --out new")).passes().says("snapshot.older");
+    run("described --set about=Erases. --out erases").exits(1);
+    project.proof("verify new").exits(0);
+    for (pair, status) in [("evidence new", 0), ("new evidence", 0), ("evidence erases", 1)] {
+        project.proof(&format!("compare {pair} --fail-on surface")).exits(status).says("format 2");
+    }
+
+    run("described --accept").passes().says("wrote proof.snapshot.yaml");
+    run("described --baseline new --fail-on surface").exits(1).never_says("snapshot.");
+    run(other_account).exits(1).says("[-40218837-]{+77120459+}");
+    run("accept").passes().says("snapshot.older");
+    project.shell("sed -i 's/format: 3/format: 99/' suite/proof.snapshot.yaml");
+    run("accept").exits(2).says("format 99");
+}
+
 #[test]
 fn accept_rewrites_only_its_own_part_and_only_from_a_pass() {
     let project = with_snapshot();

@@ -35,7 +35,7 @@ fn snapshots_of_the_terminal_and_the_result() {
             ".**.duration_ms" => 0, ".prepare_ms" => 0, ".started" => "[time]", ".proof_version" => "[version]",
             ".suite.files" => "[hashes]", ".image.id" => "[hash]", ".image.base" => "[system]", ".packages.debian" => "[packages]",
             ".scenarios[].network.packets" => 0, ".scenarios[].failures[].event" => 0, ".scenarios[].programs" => "[programs]",
-            ".scenarios[].subject_ms" => 0, ".scenarios[].surface" => "[digests]",
+            ".scenarios[].subject_ms" => 0, ".scenarios[].surface" => "[digests]", ".scenarios[].format_2_surface" => "[digests]",
         });
         insta::assert_snapshot!("markdown", project.proof("report e").exits(0).stdout.split("\n| Run |").next().unwrap());
     });

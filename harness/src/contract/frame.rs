@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Event, Owner, SurfaceKey};
+use super::{Event, Masking, Owner, SurfaceKey};
 
 /// Only `Event` and `Packets` can become evidence. The others carry content, for the terminal and the transcript.
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,6 +29,7 @@ pub enum Frame {
     /// The content behind a digest of the surface.
     Surface {
         key: SurfaceKey,
+        masking: Masking,
         content: Value,
     },
     /// A line printed by `setup`, or by the agent when its output is passed on.

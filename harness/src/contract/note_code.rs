@@ -38,6 +38,8 @@ pub enum NoteCode {
     ServerUnused,
     #[serde(rename = "server.irregular")]
     ServerIrregular,
+    #[serde(rename = "snapshot.older")]
+    SnapshotOlder,
     #[serde(rename = "time.real")]
     TimeReal,
     #[serde(rename = "expectation")]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ExpectedDuration, Location, Matcher, OutsideOutline, Time};
+use super::{Code, ExpectedDuration, Location, Masking, Matcher, OutsideOutline, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {
@@ -41,6 +41,9 @@ pub struct Outline {
     /// They cover nothing that happens before this step begins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_from: Option<usize>,
+    /// The rules by which the scenario is held to its snapshot. The runner sets it, once it has read that.
+    #[serde(default, skip_serializing_if = "Masking::is_current")]
+    pub snapshot_masking: Masking,
     /// Where the scenario's keys stand in the suite, by key.
     pub locations: BTreeMap<String, Location>,
 }

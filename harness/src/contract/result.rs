@@ -144,6 +144,9 @@ pub struct ScenarioResult {
     /// Digests of what the model is told, by what each is of. Format 1 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub surface: Option<BTreeMap<String, String>>,
+    /// The same by the rules of format 2, for a comparison with its evidence. Formats 1 and 2 have none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub format_2_surface: BTreeMap<String, String>,
     /// The script's, retries included.
     pub model_requests: u64,
     /// Everything asked of the provider, as `METHOD /path`.

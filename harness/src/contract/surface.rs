@@ -12,7 +12,7 @@ use super::Owner;
 pub struct SurfaceKey {
     pub owner: Owner,
     pub kind: SurfaceKind,
-    /// Of a tool, a resource or a prompt.
+    /// Of a tool, a resource or a prompt, followed by the conversation if that is not the main one.
     pub name: Option<String>,
 }
 
@@ -23,6 +23,8 @@ pub enum SurfaceKind {
     Instructions,
     Tool,
     HostedTool,
+    /// What the agent changed in a server's tool before it offered it.
+    OfferedTool,
     Resource,
     ResourceTemplate,
     Prompt,
@@ -32,6 +34,27 @@ pub enum SurfaceKind {
 pub struct SurfaceDigest {
     pub key: SurfaceKey,
     pub sha256: String,
+    #[serde(default, skip_serializing_if = "Masking::is_current")]
+    pub masking: Masking,
+}
+
+/// The rules by which the surface was recorded. A run records it by both, so that it can be held to an older
+/// snapshot or baseline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Masking {
+    /// Those of the evidence's own format.
+    #[default]
+    Current,
+    /// Format 2 masked whatever looks like a date, a port or an id. It kept one system prompt, and no tool as offered.
+    #[serde(rename = "format-2")]
+    Format2,
+}
+
+impl Masking {
+    pub fn is_current(&self) -> bool {
+        *self == Self::Current
+    }
 }
 
 display_as_serialized!(SurfaceKind);

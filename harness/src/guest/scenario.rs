@@ -28,7 +28,7 @@ use crate::guest::stage::Stage;
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
 pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
-    let recorder = Arc::new(Recorder::new(frames, &plan));
+    let recorder = Arc::new(Recorder::new(frames, &plan, &sandbox));
     let controls = Controls::new(recorder.clone());
     let clock = Clock::new(recorder.clone(), &plan.scenario);
     let tracer = Tracer::start(recorder.clone(), controls.clone(), &sandbox, plan.limits.processes);
@@ -73,9 +73,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
         }
         sensors.finish(&recorder).await;
     }
-    recorder.send_tails();
-    recorder.event(EventKind::End);
-    recorder.flush();
+    recorder.close();
     Ok(())
 }
 

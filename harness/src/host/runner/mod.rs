@@ -12,6 +12,7 @@ mod record;
 mod snapshots;
 mod stopwatch;
 mod subject;
+mod surface;
 mod transcript;
 
 pub use options::{EngineChoice, Options};
@@ -28,7 +29,7 @@ use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::contract::{Code, Finding};
+use crate::contract::{Code, Finding, Masking};
 use crate::host::suite::Suite;
 use crate::verdict::compare::{self, RunFacts};
 use crate::verdict::evidence::scenario_writer::line_of;
@@ -50,7 +51,7 @@ pub async fn run(
     let choice = subject::engine_for(suite, options.engine)?;
     options.keep_content_from_evidence()?;
     for case in &suite.selected {
-        line_of(&player::start_event(case))
+        line_of(&player::start_event(case, Masking::Format2))
             .map_err(|limit| anyhow!("{} is too large: {limit}", case.outline.scenario))?;
     }
     let snapshots = Snapshots::open(suite, options.snapshot)?;
@@ -91,7 +92,7 @@ pub async fn run(
                 clock: Stopwatch::start(),
                 stopping: &stopping,
             };
-            play_selected(&player, suite, &mut run).await
+            play_selected(&player, suite, &snapshots, &mut run).await
         }
         Err(failure) => Err(failure.clone()),
     };
@@ -111,9 +112,15 @@ pub async fn run(
 }
 
 /// Plays the scenarios side by side, and holds them to the baseline.
-async fn play_selected(player: &Player<'_>, suite: &Suite, run: &mut Run) -> Result<(), Finding> {
+async fn play_selected(
+    player: &Player<'_>,
+    suite: &Suite,
+    snapshots: &Snapshots<'_>,
+    run: &mut Run,
+) -> Result<(), Finding> {
     let jobs = player.options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let plays = suite.selected.iter().enumerate().map(async |(index, case)| (index, player.play(suite, case).await));
+    let cases = suite.selected.iter().enumerate();
+    let plays = cases.map(async |(index, case)| (index, player.play(suite, case, snapshots.compared_by(case)).await));
     let played: BTreeMap<usize, Played> = stream::iter(plays).buffer_unordered(jobs).collect().await;
     run.result.duration_ms = player.clock.elapsed().as_millis() as u64;
 

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use serde_json::Value;
-
-use crate::contract::{Comparison, Owner, RunResult, SurfaceKey};
+use super::surface::Surface;
+use crate::contract::{Comparison, Owner, RunResult};
 use crate::verdict::snapshot::Departures;
 
 #[derive(Default)]
@@ -27,7 +26,7 @@ pub struct Content {
     /// The actual values behind a failure, by its event.
     pub details: HashMap<u64, String>,
     pub tails: BTreeMap<Owner, String>,
-    /// Each form that an item had. Only a scenario with a snapshot keeps them, and only as many as one can hold.
-    pub surface: BTreeMap<SurfaceKey, Vec<Value>>,
-    pub surface_bytes: usize,
+    /// Only a scenario with a snapshot keeps these.
+    pub surface: Surface,
+    pub format_2_surface: Surface,
 }

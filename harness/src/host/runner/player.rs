@@ -13,7 +13,7 @@ use super::progress::{Progress, interruption};
 use super::record::{Abort, Files, Played, Record};
 use super::stopwatch::Stopwatch;
 use super::transcript::Transcript;
-use crate::contract::{Code, Event, EventKind, FORMAT, Frame, Plan, Task};
+use crate::contract::{Code, Event, EventKind, FORMAT, Frame, Masking, Outline, Plan, Task};
 use crate::host::engine::{Blueprint, Guest};
 use crate::host::suite::{Case, Suite};
 use crate::verdict::evidence::writer::BundleWriter;
@@ -22,8 +22,9 @@ use crate::verdict::judge::Judge;
 /// How long after its time is up a guest may take to close the record. It gives its own sensors less.
 const CLOSING_TIME: Duration = Duration::from_secs(30);
 
-pub fn start_event(case: &Case) -> Event {
-    Event { seq: 0, ms: 0, subject_ms: None, what: EventKind::Start { outline: Box::new(case.outline.clone()) } }
+pub fn start_event(case: &Case, snapshot_masking: Masking) -> Event {
+    let outline = Box::new(Outline { snapshot_masking, ..case.outline.clone() });
+    Event { seq: 0, ms: 0, subject_ms: None, what: EventKind::Start { outline } }
 }
 
 /// Plays scenarios against one prepared image, within one budget, into one folder of evidence.
@@ -42,11 +43,11 @@ pub struct Player<'a> {
 
 impl Player<'_> {
     /// `suite` is the one that holds `case`. It need not be the one that the image was prepared from.
-    pub async fn play(&self, suite: &Suite, case: &Case) -> Played {
+    pub async fn play(&self, suite: &Suite, case: &Case, snapshot_masking: Masking) -> Played {
         let clock = &self.clock;
         let (name, began) = (&case.outline.scenario, clock.elapsed());
         let mut record = Record::new(Judge::new(name, FORMAT), self.open_files(name), case.snapshot.is_some());
-        record.own_event(&start_event(case));
+        record.own_event(&start_event(case, snapshot_masking));
         self.progress.began(name);
 
         let (left, mut guest) = (self.budget.saturating_sub(began), None);

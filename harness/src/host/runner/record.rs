@@ -5,9 +5,8 @@ use std::io;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::outcome::Content;
-use super::snapshots;
 use super::transcript::Transcript;
-use crate::contract::{Code, Event, Frame, ScenarioResult};
+use crate::contract::{Code, Event, Frame, Masking, ScenarioResult};
 use crate::verdict::evidence::scenario_writer::{ScenarioWriter, line_of};
 use crate::verdict::judge::Judge;
 
@@ -54,12 +53,10 @@ impl Record {
             }
             Frame::Detail { event, text } if self.judge.blames(event) => drop(self.content.details.insert(event, text)),
             Frame::Tail { owner, text } => drop(self.content.tails.insert(owner, text)),
-            Frame::Surface { key, content } if self.keeps_surface => {
-                self.content.surface_bytes += content.to_string().len();
-                if self.content.surface_bytes <= snapshots::MAX_BYTES {
-                    self.content.surface.entry(key).or_default().push(content);
-                }
-            }
+            Frame::Surface { key, masking, content } if self.keeps_surface => match masking {
+                Masking::Current => self.content.surface.add(key, content),
+                Masking::Format2 => self.content.format_2_surface.add(key, content),
+            },
             Frame::Transcript(entry) => self.transcribe(|transcript| transcript.entry(&entry)),
             Frame::Har(entry) => self.transcribe(|transcript| transcript.har_entry(&entry)),
             Frame::Cast(line) => self.transcribe(|transcript| transcript.cast_line(&line)),

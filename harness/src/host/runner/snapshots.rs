@@ -8,15 +8,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::outcome::{Content, Run};
-use crate::contract::{Code, Finding, Verdict, surface_text};
-use crate::host::suite::{Suite, read_as_json};
+use super::outcome::Run;
+use super::surface::Surface;
+use crate::contract::{Code, Finding, Masking, Verdict};
+use crate::host::suite::{Case, Suite, read_as_json};
 use crate::verdict::evidence::writer::STAGING_PREFIX;
 use crate::verdict::report::scenario_list;
-use crate::verdict::snapshot::{Departures, Observed, Snapshot, Texts};
+use crate::verdict::snapshot::{Departures, MAX_BYTES, Observed, Snapshot};
 
-/// As for any YAML that proof reads.
-pub const MAX_BYTES: usize = 4 << 20;
 /// The key of an agent that is a command, with no profile.
 const NO_PROFILE: &str = "agent";
 const MAX_NAMED_TEXTS: usize = 5;
@@ -51,26 +50,40 @@ impl<'a> Snapshots<'a> {
         Ok(Self { suite, mode, files })
     }
 
+    /// The rules that wrote the scenario's part of its snapshot, unless this run is to write it again.
+    pub fn compared_by(&self, case: &Case) -> Masking {
+        match case.snapshot.as_deref().and_then(|path| self.files.get(path)) {
+            Some(snapshot) if self.mode == SnapshotMode::Compare => {
+                snapshot.masking(self.profile(), &case.outline.scenario)
+            }
+            _ => Masking::Current,
+        }
+    }
+
     /// Comes after every other judgement, as only a run that otherwise passes is accepted.
     pub fn settle(&self, run: &mut Run) {
         if self.files.is_empty() {
             return;
         }
-        if let Some((name, _)) = run.content.iter().find(|(_, content)| content.surface_bytes > MAX_BYTES) {
+        let is_too_large =
+            |case: &&Case| surface_of(run, &case.outline.scenario, self.compared_by(case)).is_too_large();
+        if let Some(case) = self.suite.selected.iter().find(is_too_large) {
+            let name = &case.outline.scenario;
             let message = format!("what {name} tells the model is over 4 MiB, the limit for a snapshot");
             return run.result.failures.push(Finding::new(Code::Limit, message));
         }
         let otherwise_passes = run.result.earned() == Verdict::Pass;
         for (path, snapshot) in &self.files {
             let name = path.strip_prefix(&self.suite.folder).unwrap_or(path.file_name().unwrap_or_default().as_ref());
-            let (name, observed) = (name.display().to_string(), self.observed(path, run));
+            let name = name.display().to_string();
+            let observed = self.observed(path, run, |scenario| snapshot.masking(self.profile(), scenario));
             let departures = snapshot.compare(self.profile(), &observed);
             if self.mode == SnapshotMode::Compare {
                 run.result.failures.extend(failure(&name, path.exists(), &departures));
             } else if !otherwise_passes {
                 run.snapshot_news.push(format!("{name} is left as it was, as the run did not pass"));
             } else {
-                match self.rewrite(path, observed, run.result.complete) {
+                match self.rewrite(path, self.observed(path, run, |_| Masking::Current), run.result.complete) {
                     Ok(true) => run.snapshot_news.push(format!("wrote {name}; review it, and commit it")),
                     Ok(false) => run.snapshot_news.push(format!("{name} is up to date")),
                     Err(error) => {
@@ -87,10 +100,11 @@ impl<'a> Snapshots<'a> {
         self.suite.profile.as_deref().unwrap_or(NO_PROFILE)
     }
 
-    fn observed(&self, path: &Path, run: &Run) -> Vec<Observed> {
+    fn observed(&self, path: &Path, run: &Run, masking: impl Fn(&str) -> Masking) -> Vec<Observed> {
         let played = self.suite.selected.iter().zip(&run.result.scenarios);
         let own = played.filter(|(case, _)| case.snapshot.as_deref() == Some(path));
-        own.map(|(_, result)| Observed::new(result, texts(&run.content[&result.name]))).collect()
+        own.map(|(_, result)| Observed::new(result, surface_of(run, &result.name, masking(&result.name)).texts()))
+            .collect()
     }
 
     /// Says whether the file changed. Shards may be doing the same beside this run.
@@ -126,15 +140,11 @@ fn read(path: &Path) -> Result<Snapshot> {
     parsed.with_context(|| format!("{} is not a snapshot; restore it, or delete it and use --accept", path.display()))
 }
 
-fn texts(content: &Content) -> Texts {
-    let mut texts = Texts::new();
-    for (key, forms) in &content.surface {
-        for (form, number) in forms.iter().zip(1..) {
-            let later = if number == 1 { String::new() } else { format!(" (form {number})") };
-            texts.insert(format!("{}{later}", key.heading()), surface_text(form));
-        }
+fn surface_of<'a>(run: &'a Run, scenario: &str, masking: Masking) -> &'a Surface {
+    match masking {
+        Masking::Current => &run.content[scenario].surface,
+        Masking::Format2 => &run.content[scenario].format_2_surface,
     }
-    texts
 }
 
 /// It names what changed and holds none of the text, as it goes into the evidence.

@@ -152,6 +152,7 @@ impl Scenario {
             outside: outside_outline,
             known_failures: Vec::new(),
             known_from: None,
+            snapshot_masking: contract::Masking::Current,
             locations: self.locations(),
         };
         outline.known_failures = known_failure::lower(&self.known_failure, &self.reason, &outline)?;

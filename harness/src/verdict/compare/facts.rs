@@ -88,19 +88,25 @@ impl RunFacts {
         self.identity.is_none()
     }
 
-    pub(super) fn is_format_1(&self) -> bool {
-        self.identity.as_ref().is_some_and(|identity| identity.format == 1)
+    /// An archive of the hand-made recipe holds no more than format 1.
+    pub(super) fn format(&self) -> u32 {
+        self.identity.as_ref().map_or(1, |identity| identity.format)
     }
 
-    pub(super) fn as_format_1(&self) -> Self {
+    /// What the run would have shown in that format, which may be an older one than its own.
+    pub(super) fn in_format(&self, format: u32) -> Self {
         let mut reduced = self.clone();
-        reduced.scenarios.values_mut().for_each(ScenarioFacts::reduce_to_format_1);
+        match format {
+            1 => reduced.scenarios.values_mut().for_each(ScenarioFacts::reduce_to_format_1),
+            2 if self.format() > 2 => reduced.scenarios.values_mut().for_each(ScenarioFacts::reduce_to_format_2),
+            _ => {}
+        }
         reduced
     }
 
     /// Only what the recipe's archives hold too, for the run as a whole.
     pub(super) fn as_recipe_facts(&self) -> Facts {
-        let run = self.as_format_1();
+        let run = self.in_format(1);
         let all = run.facts.iter().chain(run.scenarios.values().flat_map(|scenario| &scenario.facts));
         let reduced = all.filter_map(|((topic, what), value)| match topic {
             Topic::Failure => Some(present(Topic::Failure, RECIPE_FAILED)),

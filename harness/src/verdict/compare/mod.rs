@@ -56,10 +56,8 @@ pub fn compare(old: &RunFacts, new: &RunFacts, fail_on: &FailOn) -> Comparison {
         differences.between(&old.as_recipe_facts(), &new.as_recipe_facts(), None, |_| true);
     } else {
         differences.between(&old.facts, &new.facts, None, |_| true);
-        match old.is_format_1() || new.is_format_1() {
-            true => compare_scenarios(&old.as_format_1(), &new.as_format_1(), &mut differences),
-            false => compare_scenarios(old, new, &mut differences),
-        }
+        let format = old.format().min(new.format());
+        compare_scenarios(&old.in_format(format), &new.in_format(format), &mut differences);
     }
     let change = |((topic, what, old, new), scenarios): (Key, Vec<String>)| {
         let direction = match (&old, &new) {
@@ -142,6 +140,12 @@ fn caveats(old: &RunFacts, new: &RunFacts) -> Vec<String> {
         (
             (old.format == 1) != (new.format == 1),
             "format 1 holds no checks, surface, requests or hosted tools, so those are not compared".to_owned(),
+        ),
+        (
+            old.format.min(new.format) == 2 && old.format != new.format,
+            "one run is in format 2, so the surface is compared by its rules, which miss tools as offered, later \
+             system prompts, and fixed dates, ports and ids"
+                .to_owned(),
         ),
     ];
     caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()

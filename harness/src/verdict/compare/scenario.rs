@@ -23,6 +23,8 @@ pub fn present(topic: Topic, what: impl ToString) -> (Subject, String) {
 pub struct ScenarioFacts {
     pub facts: Facts,
     pub duration_ms: u64,
+    /// The digests of the surface by format 2's rules, for a run in a later format.
+    format_2_surface: Facts,
     /// Tools that format 1 would not have seen.
     indirect_tools: BTreeSet<String>,
     /// Hosts that were tried without inspection, so that nothing is known of what they would have been sent.
@@ -40,6 +42,7 @@ impl ScenarioFacts {
         Self {
             facts,
             duration_ms: scenario.duration_ms,
+            format_2_surface: surface_facts(&scenario.format_2_surface),
             indirect_tools: scenario.indirect_tools.clone(),
             unanswered_hosts: unanswered.map(|attempt| attempt.target()).collect(),
         }
@@ -52,6 +55,12 @@ impl ScenarioFacts {
             Topic::Tool | Topic::Schema => !self.indirect_tools.contains(what),
             _ => true,
         });
+    }
+
+    /// Takes the surface as format 2 recorded it.
+    pub fn reduce_to_format_2(&mut self) {
+        self.facts.retain(|(topic, what), _| *topic != Topic::Surface || what.starts_with(OFFERED));
+        self.facts.append(&mut self.format_2_surface);
     }
 
     /// Whether a difference between the same scenario of two runs is a change of its own.
@@ -122,16 +131,22 @@ fn network_facts(scenario: &ScenarioResult) -> Facts {
     facts
 }
 
+fn short(sha256: &str) -> String {
+    sha256.chars().take(SHOWN_DIGEST_CHARS).collect()
+}
+
+fn surface_facts(digests: &BTreeMap<String, String>) -> Facts {
+    digests.iter().map(|(what, sha256)| ((Topic::Surface, what.clone()), short(sha256))).collect()
+}
+
 fn model_facts(scenario: &ScenarioResult) -> Facts {
-    let short = |sha256: &str| sha256.chars().take(SHOWN_DIGEST_CHARS).collect::<String>();
     let mut facts: Facts =
         scenario.endpoints.iter().map(|endpoint| present(Topic::Endpoint, without_ids(endpoint))).collect();
     for (name, schema) in &scenario.tool_schemas {
         let shape = format!("({}) {}", schema.parameters.join(", "), short(&schema.sha256));
         facts.extend([present(Topic::Tool, name), ((Topic::Schema, name.clone()), shape)]);
     }
-    let surface = scenario.surface.iter().flatten();
-    facts.extend(surface.map(|(what, sha256)| ((Topic::Surface, what.clone()), short(sha256))));
+    facts.extend(scenario.surface.iter().flat_map(surface_facts));
     // A filter can take a tool from the model while its server still lists it.
     if scenario.surface.is_some() {
         facts.extend(scenario.tools_offered.iter().map(|name| present(Topic::Surface, format!("{OFFERED}{name}"))));

@@ -15,6 +15,7 @@ mod repeats;
 mod rules;
 mod script;
 mod sensors;
+mod surface;
 mod time;
 mod tolerance;
 mod wording;
@@ -39,6 +40,7 @@ fn examiners() -> Vec<Box<dyn Examiner + Send>> {
         Box::<sensors::Sensors>::default(),
         Box::<script::Script>::default(),
         Box::<model::Model>::default(),
+        Box::<surface::Surface>::default(),
         Box::<ending::Ending>::default(),
         Box::new(conduct::Conduct),
     ]

@@ -1,6 +1,6 @@
 //! What the agent asked of the model: how often, how soon, how validly, and with which tools.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::case::{Case, Examiner};
 use super::check_id::{CheckId, ToolsKey};
@@ -38,7 +38,6 @@ pub struct Model {
     /// When each conversation was last told to wait, and for how long.
     told_to_wait: HashMap<ConversationId, (u64, u64)>,
     was_told_to_wait: bool,
-    surface: BTreeMap<String, String>,
 }
 
 impl Examiner for Model {
@@ -116,9 +115,6 @@ impl Examiner for Model {
             EventKind::ServerListed { server, tools } if !tools.is_empty() => {
                 self.listing_servers.insert(server.clone());
             }
-            EventKind::Surface(digest) => {
-                self.surface.insert(digest.key.to_string(), digest.sha256.clone());
-            }
             _ => {}
         }
     }
@@ -154,7 +150,6 @@ impl Examiner for Model {
         if self.tools_recorded && case.follows(Rule::UnofferedServerIsNoted) {
             self.note_unoffered_servers(case);
         }
-        case.result.surface = case.follows(Rule::FullerResult).then_some(self.surface);
     }
 }
 

@@ -1,19 +1,26 @@
 //! A snapshot as YAML. A text that scenarios share is written once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Snapshot, Texts};
+use super::{Profile, Snapshot, Texts};
 
 /// How every snapshot begins.
 pub const FIRST_WORDS: &str = "# A snapshot, written by `proof run --accept`";
 
+/// The format of evidence with which the rules for a snapshot last changed.
+const SNAPSHOT_FORMAT: u32 = 3;
+
 #[derive(Deserialize)]
-struct Profile {
+struct WrittenProfile {
+    /// Format 2 has none.
+    format: Option<u32>,
     scenarios: Vec<String>,
+    #[serde(default, rename = "still in format 2")]
+    in_format_2: BTreeSet<String>,
     #[serde(flatten)]
     entries: BTreeMap<String, Entry>,
 }
@@ -37,7 +44,7 @@ impl Snapshot {
     /// From the file, once it has been parsed.
     pub fn from_document(document: Value) -> Result<Self> {
         let mut snapshot = Self::default();
-        for (name, profile) in serde_json::from_value::<BTreeMap<String, Profile>>(document)? {
+        for (name, profile) in serde_json::from_value::<BTreeMap<String, WrittenProfile>>(document)? {
             snapshot.profiles.insert(name, spread(profile)?);
         }
         Ok(snapshot)
@@ -45,8 +52,14 @@ impl Snapshot {
 
     pub fn to_yaml(&self) -> String {
         let mut yaml = format!("{FIRST_WORDS}: what the model is told, and what is run and tried.\n");
-        for (profile, scenarios) in &self.profiles {
+        for (profile, Profile { scenarios, in_format_2 }) in &self.profiles {
             yaml += &format!("\n{}:\n  scenarios: {}\n", scalar(profile), list(scenarios.keys()));
+            if in_format_2.len() < scenarios.len() {
+                yaml += &format!("  format: {SNAPSHOT_FORMAT}\n");
+                if !in_format_2.is_empty() {
+                    yaml += &format!("  still in format 2: {}\n", list(in_format_2));
+                }
+            }
             for (name, variants) in gather(scenarios) {
                 yaml += &format!("\n  {}:", scalar(name));
                 match &variants[..] {
@@ -64,7 +77,12 @@ impl Snapshot {
     }
 }
 
-fn spread(profile: Profile) -> Result<BTreeMap<String, Texts>> {
+fn spread(profile: WrittenProfile) -> Result<Profile> {
+    let in_format_2 = match profile.format {
+        None => profile.scenarios.iter().cloned().collect(),
+        Some(SNAPSHOT_FORMAT) => profile.in_format_2,
+        Some(other) => bail!("it has format {other}, which this version of proof does not know"),
+    };
     let mut scenarios: BTreeMap<String, Texts> =
         profile.scenarios.iter().map(|scenario| (scenario.clone(), Texts::new())).collect();
     for (name, entry) in profile.entries {
@@ -79,7 +97,8 @@ fn spread(profile: Profile) -> Result<BTreeMap<String, Texts>> {
             }
         }
     }
-    Ok(scenarios)
+    let in_format_2 = in_format_2.into_iter().filter(|scenario| scenarios.contains_key(scenario)).collect();
+    Ok(Profile { scenarios, in_format_2 })
 }
 
 /// Each name's texts with the scenarios that hold them, in the order of their first scenarios.

@@ -6,9 +6,11 @@ pub use document::FIRST_WORDS;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::contract::{ScenarioResult, Verdict};
+use crate::contract::{Masking, ScenarioResult, Verdict};
 use crate::verdict::noise::without_temporary;
 
+/// As for any YAML that proof reads.
+pub const MAX_BYTES: usize = 4 << 20;
 const HOSTS: &str = "hosts tried";
 const PROGRAMS: &str = "programs run";
 const TOOLS: &str = "tools offered";
@@ -18,8 +20,14 @@ pub type Texts = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
-    /// By profile, then by scenario.
-    profiles: BTreeMap<String, BTreeMap<String, Texts>>,
+    profiles: BTreeMap<String, Profile>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Profile {
+    scenarios: BTreeMap<String, Texts>,
+    /// The scenarios that have not been accepted since format 2.
+    in_format_2: BTreeSet<String>,
 }
 
 /// One scenario of a run, as a snapshot sees it.
@@ -64,12 +72,20 @@ impl Observed {
 }
 
 impl Snapshot {
+    /// The rules that wrote a scenario's part.
+    pub fn masking(&self, profile: &str, scenario: &str) -> Masking {
+        let is_older = self.profiles.get(profile).is_some_and(|profile| profile.in_format_2.contains(scenario));
+        if is_older { Masking::Format2 } else { Masking::Current }
+    }
+
     /// How a run departs from its own part of the snapshot.
     pub fn compare(&self, profile: &str, run: &[Observed]) -> Departures {
         let mut unrecorded = Vec::new();
         let mut changed: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for observed in run {
-            let Some(recorded) = self.profiles.get(profile).and_then(|all| all.get(&observed.scenario)) else {
+            let Some(recorded) =
+                self.profiles.get(profile).and_then(|profile| profile.scenarios.get(&observed.scenario))
+            else {
                 unrecorded.extend(observed.is_whole.then(|| observed.scenario.clone()));
                 continue;
             };
@@ -95,11 +111,14 @@ impl Snapshot {
 
     /// Replaces the run's own part. After the whole suite, that includes the scenarios which are no longer in it.
     pub fn accept(&mut self, profile: &str, run: Vec<Observed>, is_whole_suite: bool) {
-        let scenarios = self.profiles.entry(profile.to_owned()).or_default();
+        let profile = self.profiles.entry(profile.to_owned()).or_default();
         if is_whole_suite {
-            scenarios.clear();
+            *profile = Profile::default();
         }
-        scenarios.extend(run.into_iter().map(|observed| (observed.scenario, observed.texts)));
+        for observed in run {
+            profile.in_format_2.remove(&observed.scenario);
+            profile.scenarios.insert(observed.scenario, observed.texts);
+        }
     }
 }
 

@@ -9,13 +9,13 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::surface::SurfaceLog;
-use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sensor, SurfaceKey};
+use super::surface::{Form, SurfaceLog};
+use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sandbox, Sensor, SurfaceKey};
 use crate::guest::lock;
 use crate::guest::record::jumps::JumpLog;
 use crate::guest::record::secrets::Secrets;
@@ -33,7 +33,7 @@ pub struct Recorder {
     /// How far the subject's clock is ahead of the real one.
     pub skipped_us: AtomicU64,
     jump_log: JumpLog,
-    surface_log: SurfaceLog,
+    surface_log: Mutex<SurfaceLog>,
     is_halting: AtomicBool,
     max_events: u64,
     state: Mutex<State>,
@@ -49,7 +49,7 @@ struct State {
 }
 
 impl Recorder {
-    pub fn new(output: File, plan: &Plan) -> Self {
+    pub fn new(output: File, plan: &Plan, sandbox: &Sandbox) -> Self {
         let state = State {
             output: FrameWriter::new(output),
             last_seq: 0,
@@ -64,7 +64,7 @@ impl Recorder {
             wants_transcript: plan.transcript,
             skipped_us: AtomicU64::new(0),
             jump_log: JumpLog::default(),
-            surface_log: SurfaceLog::default(),
+            surface_log: Mutex::new(SurfaceLog::new(plan, sandbox)),
             is_halting: AtomicBool::new(false),
             max_events: plan.limits.events.into(),
             state: Mutex::new(state),
@@ -106,11 +106,25 @@ impl Recorder {
 
     /// Something that the model is told: its digest is evidence, and its content is for a snapshot.
     pub fn surface(&self, key: SurfaceKey, content: Value) {
-        self.surface_log.add(key, content, &self.secrets, |digest, content| {
-            let key = digest.key.clone();
+        let mut log = lock(&self.surface_log);
+        self.send_forms(log.add_as_format_2(key.clone(), content.clone(), &self.secrets));
+        drop(log);
+        self.surface_beyond_format_2(key, content);
+    }
+
+    /// The same for something that format 2 did not record, and that its snapshots and baselines are not held to.
+    pub fn surface_beyond_format_2(&self, key: SurfaceKey, content: Value) {
+        let skipped = Duration::from_micros(self.skipped_us.load(Ordering::Relaxed));
+        let mut log = lock(&self.surface_log);
+        self.send_forms(log.add(key, content, &self.secrets, skipped));
+    }
+
+    fn send_forms(&self, forms: impl IntoIterator<Item = Form>) {
+        for (digest, content) in forms {
+            let frame = Frame::Surface { key: digest.key.clone(), masking: digest.masking, content };
             self.event(EventKind::Surface(digest));
-            self.frame(&Frame::Surface { key, content });
-        });
+            self.frame(&frame);
+        }
     }
 
     pub fn frame(&self, frame: &Frame) {
@@ -184,8 +198,12 @@ impl Recorder {
         lock(&self.state).tails.replace_with_screen(owner, screen);
     }
 
-    pub fn send_tails(&self) {
+    /// Sends what has been kept for the end, and the last event.
+    pub fn close(&self) {
+        self.send_forms(lock(&self.surface_log).settle());
         let tails = std::mem::take(&mut lock(&self.state).tails);
         tails.into_frames().for_each(|frame| self.frame(&frame));
+        self.event(EventKind::End);
+        self.flush();
     }
 }

@@ -1,13 +1,11 @@
-//! Takes out of a text what differs from one run to the next, and spells out what a reader could not see.
+//! Masks as format 2 did: whatever looks like a date, a port or an id. Its snapshots and baselines are compared by these
+//! rules, so they must never change.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-const DAY: &str = "(Mon|Tues?|Wed(nes)?|Thu(rs)?|Fri|Sat(ur)?|Sun)(day)?";
-const MONTH: &str =
-    "(Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?|(Sept?(em)?|Octo?|Nov(em)?|Dec(em)?)(ber)?)";
-const CLOCK: &str = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm]\b)?(Z|[+-]\d\d:?\d\d)?";
+use super::shapes::{CLOCK, DAY, MONTH, UUID, ascii_regex, is_limit};
 
 /// Each pattern and what stands for it, in the order in which they are applied.
 static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
@@ -15,7 +13,7 @@ static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let ordinal = r"\d\d?(st|nd|rd|th)?";
     let in_words = format!(r"({MONTH} +{ordinal},?( {CLOCK}( UTC)?)?|{ordinal} {MONTH},?|{MONTH}) \d{{4}}");
     let rules = [
-        (r"[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}".to_owned(), "[id]"),
+        (UUID.to_owned(), "[id]"),
         (r"(?<kept>/tmp/)[\w.-]{5,60}\w".to_owned(), "${kept}[temporary]"),
         (
             r"(?<kept>localhost:|127(\.\d+){3}:|0\.0\.0\.0:|\[::1?\]:|\b(?i:port)[ :=]+)\d{2,5}\b".to_owned(),
@@ -31,13 +29,8 @@ static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
 });
 static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| ascii_regex("[[:alnum:]]{8,}"));
 
-fn ascii_regex(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("a valid regex")
-}
-
-pub fn normalise(text: &str) -> String {
-    let lines: Vec<String> = text.trim().lines().map(|line| visible(line.trim_end())).collect();
-    let mut text = lines.join("\n");
+pub fn mask(text: &str) -> String {
+    let mut text = text.to_owned();
     // Most texts have no figure in them, and then the patterns need not even be compiled.
     if text.contains(|character: char| character.is_ascii_digit()) || text.contains("/tmp/") {
         for (pattern, stand_in) in RULES.iter() {
@@ -49,11 +42,8 @@ pub fn normalise(text: &str) -> String {
     text
 }
 
-/// A round number or a power of two is a limit, and a change to it is news.
 fn is_id(word: &str) -> bool {
     let is_digit = |character: char| character.is_ascii_digit();
-    let is_limit =
-        |number: u64| number.is_multiple_of(1000) || number.trailing_zeros() >= 16 || number.trailing_ones() >= 16;
     let runs_of_digits = word.split(|character| !is_digit(character)).filter(|run| !run.is_empty()).count();
     match word.parse() {
         Ok(number) => !is_limit(number),
@@ -62,23 +52,9 @@ fn is_id(word: &str) -> bool {
     }
 }
 
-/// A model reads these characters, and a reviewer would not see them.
-fn visible(line: &str) -> String {
-    let is_hidden = |character: char| {
-        (character.is_control() && character != '\t')
-            || matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
-            || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}' | '\u{e0000}'..='\u{e01ef}')
-    };
-    let mut shown = String::with_capacity(line.len());
-    for character in line.chars() {
-        if is_hidden(character) { shown.extend(character.escape_unicode()) } else { shown.push(character) }
-    }
-    shown
-}
-
 #[cfg(test)]
 mod tests {
-    use super::normalise;
+    use super::mask;
 
     #[test]
     fn what_changes_by_itself_goes() {
@@ -97,10 +73,8 @@ mod tests {
                 "in /tmp/tmpab_cdefg/notes.txt and /tmp/app-XyZabc.",
                 "in /tmp/[temporary]/notes.txt and /tmp/[temporary].",
             ),
-            ("\r\nends  \r\nhere\n", "ends\nhere"),
-            ("no\u{200b}thing\u{e0041}", "no\\u{200b}thing\\u{e0041}"),
         ] {
-            assert_eq!(normalise(text), wanted);
+            assert_eq!(mask(text), wanted);
         }
     }
 
@@ -111,7 +85,7 @@ mod tests {
             "May send to https://api.cloud.test:8443/v2 with sha256 and base64encoded text.",
             "Identifies 5 files in /tmp/out; supports 20 of them.",
         ] {
-            assert_eq!(normalise(text), text);
+            assert_eq!(mask(text), text);
         }
     }
 }
