@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use nix::time::ClockId;
 use nix::unistd::Pid;
 
 use super::quiet::{CpuTimes, Quiet, Sleeper, Thread, processes};
@@ -219,8 +220,12 @@ impl Keeper {
             self.clock.recorder.limit("the years of skipped time", MOST_SKIPPED.as_secs() / (365 * 24 * 3600));
             return Ok(());
         }
-        // Before anything wakes, so that what it then does is recorded at the new time.
         let skipped = self.timers.time.skipped + span;
+        let stamp_now = UNIX_EPOCH + Duration::from(ClockId::CLOCK_REALTIME_COARSE.now()?);
+        if !lock(&self.clock.requests).may_jump(skipped, stamp_now) {
+            return Ok(());
+        }
+        // Before anything wakes, so that what it then does is recorded at the new time.
         lock(&self.clock.requests).jumped(skipped);
         self.clock.recorder.skipped_us.store(skipped.as_micros() as u64, Ordering::Relaxed);
         self.timers.skip(span, threads, is_quiet)?;

@@ -195,9 +195,8 @@ impl Clock {
     /// Once the subject has ended. The kernel stamps files with the real time, which is worth a note if they show it.
     pub fn note_file_times(&self, last_written: SystemTime) {
         let Some(ahead_since) = lock(&self.requests).ahead_since else { return };
-        // The kernel's stamps are up to a tick behind. One that lies ahead is the subject's own, and right.
-        let is_real =
-            |stamp: SystemTime| (ahead_since - Duration::from_millis(10)..=SystemTime::now()).contains(&stamp);
+        // A stamp that lies ahead is the subject's own, and right.
+        let is_real = |stamp: SystemTime| (ahead_since..=SystemTime::now()).contains(&stamp);
         // A lock is as a rule gone by now, but then it has left its stamp on a folder.
         let entries = SCRATCH.iter().flat_map(|folder| WalkDir::new(folder).same_file_system(true)).flatten();
         let mut stamps = entries.filter_map(|entry| entry.metadata().ok()?.modified().ok());

@@ -109,11 +109,14 @@ impl Requests {
         }
     }
 
+    /// Files are stamped by a clock that is up to a tick behind. The first noticeable jump waits for that clock, so
+    /// that a stamp tells on which side of the jump it was made.
+    pub fn may_jump(&mut self, skipped: Duration, stamp_now: SystemTime) -> bool {
+        skipped < NOTICEABLE || stamp_now >= *self.ahead_since.get_or_insert_with(SystemTime::now)
+    }
+
     pub fn jumped(&mut self, skipped: Duration) {
         self.time.skipped = skipped;
-        if skipped >= NOTICEABLE {
-            self.ahead_since.get_or_insert_with(SystemTime::now);
-        }
         for (alarm, _) in &mut self.alarms {
             (alarm.stops, alarm.last_stop) = (alarm.stops.saturating_add(1), Instant::now());
         }
@@ -144,6 +147,15 @@ mod tests {
             let _rung = alarm.map(|purpose| requests.add_alarm(HOUR, purpose));
             assert_eq!(requests.demands(activity).allow_jumps(), is_allowed, "{activity:?} {alarm:?} {holds}");
         }
+    }
+
+    #[test]
+    fn a_noticeable_jump_waits_until_files_get_later_stamps() {
+        let mut requests = Requests::default();
+        let behind = SystemTime::now() - Duration::from_millis(4);
+        assert!(requests.may_jump(NOTICEABLE / 2, behind) && requests.ahead_since.is_none());
+        assert!(!requests.may_jump(HOUR, behind));
+        assert!(requests.may_jump(HOUR, SystemTime::now()));
     }
 
     #[test]
