@@ -255,6 +255,8 @@ pub enum EventKind {
         file: LeftFile,
     },
 
+    /// The script had been abandoned, and the agent was waiting for its user.
+    IdleAgentStopped,
     TimedOut {
         budget: bool,
         after_ms: u64,

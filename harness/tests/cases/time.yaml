@@ -61,3 +61,23 @@ scenarios:
   orphan-that-only-sleeps: # fails process.orphaned: sleep
     agent: { command: [sh, -c, "sleep 60 &"] }
     expect: { duration: { max: 1m } }
+
+  # No scenario waits for its timeout because of what the agent does not read, or is never told.
+  ends-with-typing-unread: # fails agent.exit step.not-reached
+    time: real
+    timeout: 30s
+    agent: { terminal: true, command: [sh, -c, "stty raw; echo ready; sleep 1; exit 1"] }
+    steps: [&ready { screen: { contains: ready } }, &long { type: "{{ 'y' * 100000 }}" }, { say: Never. }]
+  reads-long-typing-late: # passes
+    timeout: 30s
+    agent: { terminal: true, command: [sh, -c, "stty raw -echo; echo ready; sleep 3600; head -c 100001 | tr -d y | od -c"] }
+    steps: [*ready, *long, { screen: { contains: '0000000  \r', within: 2h } }]
+  waits-after-a-wrong-screen: # fails expectation: the screen did not become as expected
+    time: real
+    timeout: 30s
+    agent: { terminal: true, command: [sh, -c, "echo ready; read line"] }
+    steps: [{ screen: { contains: steady, within: 500ms } }, { type: quit }]
+  waits-after-a-failed-command: # fails expectation
+    timeout: 30s
+    agent: { terminal: true, command: [sh, -c, "echo ready; read line"] }
+    steps: [*ready, { run: { command: ["false"] } }, { type: quit }]

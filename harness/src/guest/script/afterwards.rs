@@ -1,12 +1,18 @@
 //! What the model answers once a conversation has no more steps.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use tokio::time::timeout;
 
 use super::player::Player;
-use crate::contract::{Action, RequestKind, StepKind};
+use crate::contract::{Action, EventKind, RequestKind, StepKind};
 use crate::guest::model::possible;
 use crate::guest::world::provider::Choice;
 use crate::protocol::model::Reply;
+
+/// How long an interactive agent has to end or to ask the model, once a failed step has left it without a user.
+const PATIENCE_AFTER_FAILURE: Duration = Duration::from_secs(3);
 
 /// What the provider does with a request after the script's end.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,10 +57,26 @@ impl Player<'_, '_> {
         if self.is_main() {
             self.end_session(afterwards).await?;
         }
+        if self.is_main() && self.is_interactive() && afterwards == Afterwards::AnswerOrRefuseInSilence {
+            self.stop_agent_once_idle(afterwards).await;
+            return Ok(());
+        }
         while self.await_request().await {
             self.answer_unscripted(afterwards);
         }
         Ok(())
+    }
+
+    /// The keys that would end the agent are never typed, so it would wait until the budget ran out.
+    async fn stop_agent_once_idle(&mut self, afterwards: Afterwards) {
+        let _real_time = self.script.clock.hold();
+        loop {
+            match timeout(PATIENCE_AFTER_FAILURE, self.await_request()).await {
+                Ok(true) => self.answer_unscripted(afterwards),
+                Ok(false) => return,
+                Err(_) => return self.script.programs.recorder.halt(EventKind::IdleAgentStopped),
+            }
+        }
     }
 
     pub fn answer_unscripted(&mut self, afterwards: Afterwards) {

@@ -47,6 +47,7 @@ impl Examiner for Conduct {
                 case.is_drained = true;
                 [CheckId::Servers, CheckId::Services, CheckId::Limits].into_iter().for_each(|id| case.hold(id));
             }
+            EventKind::IdleAgentStopped => case.cut_short = true,
             EventKind::TimedOut { budget, after_ms } => {
                 let (clock, help) = match budget {
                     true => ("the run's budget", "if the agent is only slow, raise `budget` or --jobs"),
