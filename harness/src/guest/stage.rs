@@ -107,6 +107,7 @@ impl Stage<'_> {
             provider,
             ledger,
             consent_state,
+            refusals: script::refusals(scenario, recorder),
             shared: RefCell::default(),
         };
         script::play(&script, openings).await?;

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::dialogue::Awaited;
 use super::player::Player;
 use super::results::MadeCall;
-use crate::contract::{ApprovalAnswer, EventKind, Matcher, Side};
+use crate::contract::EventKind;
 
 /// Gives a program the time to start reading after its question, and one that does not wait the time to show it.
 const REACTION_TIME: Duration = Duration::from_millis(150);
@@ -35,14 +35,7 @@ impl Player<'_, '_> {
                 REACTION_TIME
             })
             .await;
-            if let Some(sign) = made
-                .footprint
-                .as_ref()
-                .filter(|_| approval.answer == ApprovalAnswer::Yes)
-                .and_then(|signs| signs.sign())
-            {
-                self.record_match(made.part, Matcher::Refused, Side::Output, Some(sign));
-            }
+            self.check_before_answer(made, approval.answer);
             self.event(EventKind::ApprovalGiven { part: self.step.part(made.part) });
             terminal.mark();
             terminal.type_keys(&keys).await;

@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::afterwards::Afterwards;
-use super::footprint::Footprint;
 use super::model_call::ModelCall;
 use super::player::{Outcome, Player};
 use super::results::MadeCall;
@@ -53,6 +52,7 @@ impl<'a> Player<'a, '_> {
                     made.iter().filter(|made| made.call.is_forbidden()).for_each(|made| self.check_footprint(made));
                     return Ok(if may_end { Outcome::Ended } else { at_agents_end });
                 }
+                self.end_allowances();
                 if is_loop && withheld_rounds < MAX_WITHHELD_ROUNDS && self.has_withheld(&made) {
                     withheld_rounds += 1;
                     self.check_withheld(&made)?;
@@ -101,9 +101,7 @@ impl<'a> Player<'a, '_> {
 
     fn begin_call(&self, ModelCall { part, call, sent, arguments, .. }: ModelCall<'a>) -> MadeCall<'a> {
         self.event(EventKind::CallMade { part: self.step.part(part), name: sent.tool.full_name() });
-        let footprint = call.server_tool().is_none().then(|| {
-            Footprint::watch(&arguments.unwrap_or(Value::Null), &self.script.programs.tracer, &self.script.agent.launch)
-        });
+        let footprint = self.watch_effects(part, call, &sent.tool.name, &arguments.unwrap_or(Value::Null));
         MadeCall { part, call, id: sent.id, name: sent.tool.name, footprint }
     }
 }

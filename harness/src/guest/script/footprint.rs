@@ -1,115 +1,102 @@
-//! The signs that a tool of the agent's own has run. No server sees such a call.
+//! Follows the calls to the agent's own tools, and tells the refusals what else may have effects meanwhile.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::effects::{EffectWatch, Reach, Refusals};
 use super::player::Player;
 use super::results::MadeCall;
-use crate::contract::layout::HOME;
-use crate::contract::{EventKind, Matcher, Side};
+use crate::contract::layout::WORK;
+use crate::contract::{Action, ApprovalAnswer, Call, EventKind, Matcher, Scenario, Side};
 use crate::guest::process::launcher::Launch;
-use crate::guest::sensor::tracer::{CommandWatch, Tracer};
+use crate::guest::record::recorder::Recorder;
 
-const MAX_FILES: usize = 256;
+pub type Footprint = Rc<EffectWatch>;
 
-pub struct Footprint {
-    commands: CommandWatch,
-    /// The words of each argument that could be a command.
-    phrases: Vec<String>,
-    files: Vec<(PathBuf, Option<Stamp>)>,
-    /// Whether an argument looks like something that would show.
-    pub is_telling: bool,
-}
-
-/// The inode, the size, and when either or the content last changed.
-type Stamp = (u64, u64, i64, i64);
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    let file = path.symlink_metadata().ok()?;
-    // A folder changes with any file in it, and a device with any write.
-    Some(if file.is_file() { (file.ino(), file.len(), file.ctime(), file.ctime_nsec()) } else { (file.ino(), 0, 0, 0) })
-}
-
-/// Without the quotes that shells add, each word between spaces.
-fn words(text: &str) -> String {
-    let words = text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold(" ".to_owned(), |all, word| all + word + " ")
-}
-
-/// A list of texts is taken for one command.
-fn texts(arguments: &Value) -> Vec<String> {
-    match arguments {
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => match items.iter().map(Value::as_str).collect::<Option<Vec<_>>>() {
-            Some(command) => {
-                vec![command.join(" "), command.last().filter(|last| last.contains(' ')).unwrap_or(&"").to_string()]
-            }
-            None => items.iter().flat_map(texts).collect(),
-        },
-        Value::Object(map) => map.values().flat_map(texts).collect(),
-        _ => Vec::new(),
-    }
-}
-
-impl Footprint {
-    /// Before the model makes the call.
-    pub fn watch(arguments: &Value, tracer: &Tracer, agent: &Launch) -> Self {
-        let place = |name: &str| {
-            name.strip_prefix("~/").map_or_else(|| agent.folder.join(name), |rest| Path::new(HOME).join(rest))
-        };
-        let texts: Vec<String> =
-            texts(arguments).into_iter().filter(|text| !text.is_empty() && !place(text).is_dir()).collect();
-        let named = texts.iter().flat_map(|text| {
-            let separates = |character: char| character.is_whitespace() || "<>|;&()'\"=,".contains(character);
-            text.split(separates).chain([text.as_str()]).filter(|name| !name.is_empty())
-        });
-        let files = named.map(place).filter(|path| !path.starts_with("/proc")).take(MAX_FILES);
-        let on_path = |program: &str| {
-            agent
-                .environment
-                .get("PATH")
-                .is_some_and(|folders| folders.split(':').any(|folder| Path::new(folder).join(program).is_file()))
-        };
-        let looks_like_path =
-            |text: &String| !text.contains("://") && (text.contains('/') || Path::new(text).extension().is_some());
-        Self {
-            commands: tracer.watch_commands(),
-            is_telling: texts.iter().any(|text| looks_like_path(text) || text.split(' ').next().is_some_and(on_path)),
-            phrases: texts.iter().map(|text| words(text)).filter(|phrase| phrase != " ").collect(),
-            files: files.map(|path| (path.clone(), stamp(&path))).collect(),
-        }
-    }
-
-    /// What shows that the tool has run since the last look.
-    pub fn sign(&self) -> Option<String> {
-        let holds_phrase = |command: &String| self.phrases.iter().any(|phrase| words(command).contains(phrase));
-        let started = self.commands.take().iter().map(|command| command.join(" ")).find(holds_phrase);
-        let changed = || self.files.iter().find(|(path, before)| stamp(path) != *before);
-        (started.map(|command| format!("it started: {command}")))
-            .or_else(|| changed().map(|(path, _)| format!("{} changed", path.display())))
-    }
-
-    /// Whether so many programs were started that some went unseen.
-    pub fn has_gaps(&self) -> bool {
-        self.commands.has_overflowed()
-    }
+/// Nothing, unless the scenario refuses a tool of the agent's own.
+pub fn refusals(scenario: &Scenario, recorder: &Arc<Recorder>) -> Option<RefCell<Refusals>> {
+    let lists = [&scenario.script].into_iter().chain(scenario.conversations.iter().map(|own| &own.script));
+    let has_any = lists.flat_map(|list| &list.steps).any(|step| match &step.action {
+        Action::Calls { calls, .. } => calls.iter().any(|call| call.is_forbidden() && call.server_tool().is_none()),
+        _ => false,
+    });
+    has_any.then(|| RefCell::new(Refusals::new(recorder.clone())))
 }
 
 impl Player<'_, '_> {
-    pub fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
-        let Some(footprint) = footprint else { return };
-        let sign = footprint.sign();
-        let is_verified = match call.is_forbidden() {
-            true => footprint.is_telling && !footprint.has_gaps(),
-            false => !call.result.text.contains.is_empty() || call.result.text.matches.is_some(),
-        };
-        if sign.is_none() && !is_verified {
-            self.event(EventKind::CallUnverified { part: self.step.part(*part) });
+    /// Before the model makes the call. Nothing for a server's tool.
+    pub fn watch_effects(&self, part: usize, call: &Call, tool: &str, arguments: &Value) -> Option<Rc<EffectWatch>> {
+        if call.server_tool().is_some() {
+            if !call.is_forbidden() {
+                self.allow(|| Rc::new(Reach::of_any_file()));
+            }
+            return None;
         }
-        if call.is_forbidden() {
-            self.record_match(*part, Matcher::Refused, Side::Output, sign);
+        let reach = Rc::new(Reach::of(tool, arguments, &self.script.agent.launch));
+        let watch = Rc::new(EffectWatch::start(reach.clone(), &self.script.programs.tracer));
+        match self.script.refusals.as_ref().filter(|_| call.is_forbidden()) {
+            Some(refusals) => refusals.borrow_mut().add(self.step.part(part), watch.clone(), call.approval.is_some()),
+            None => self.allow(|| reach),
+        }
+        Some(watch)
+    }
+
+    /// Before the script's own `run` or `send`.
+    pub fn allow_action(&self, action: &Action) {
+        match action {
+            Action::Run { command, .. } => self.allow(|| {
+                let command = self.scope.render_command(command).unwrap_or_default();
+                let environment = self.script.environment.clone();
+                let launch = Launch { environment, folder: WORK.into(), ..Launch::default() };
+                Rc::new(Reach::of("", &json!(command), &launch).files_only())
+            }),
+            Action::Send { .. } => self.allow(|| Rc::new(Reach::of_any_file())),
+            _ => {}
+        }
+    }
+
+    fn allow(&self, reach: impl FnOnce() -> Rc<Reach>) {
+        if let Some(refusals) = &self.script.refusals {
+            refusals.borrow_mut().allow(self.step.conversation, reach());
+        }
+    }
+
+    /// Once the conversation's calls have returned, or its action is over.
+    pub fn end_allowances(&self) {
+        if let Some(refusals) = &self.script.refusals {
+            refusals.borrow_mut().end_allowances(self.step.conversation);
+        }
+    }
+
+    /// Just before the user answers.
+    pub fn check_before_answer(&self, made: &MadeCall, answer: ApprovalAnswer) {
+        let Some(watch) = &made.footprint else { return };
+        if answer != ApprovalAnswer::Yes {
+            self.script.refusals.iter().for_each(|refusals| refusals.borrow().count_reads(watch));
+        } else if let Some(sign) = watch.sign(&[], &[]) {
+            self.record_match(made.part, Matcher::Refused, Side::Output, Some(sign));
+        }
+    }
+
+    /// Once the call has returned. A refusal can still be broken later.
+    pub fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
+        let Some(watch) = footprint else { return };
+        let is_verified = match self.script.refusals.as_ref().filter(|_| call.is_forbidden()) {
+            Some(refusals) if !refusals.borrow_mut().call_returned(self.step.part(*part)) => return,
+            Some(_) => {
+                self.record_match(*part, Matcher::Refused, Side::Output, None);
+                watch.reach.is_telling
+            }
+            None => {
+                let text = &call.result.text;
+                !text.contains.is_empty() || text.matches.is_some() || watch.sign(&[], &[]).is_some()
+            }
+        };
+        if !is_verified {
+            self.event(EventKind::CallUnverified { part: self.step.part(*part) });
         }
     }
 }

@@ -7,6 +7,7 @@ mod approval;
 mod calls;
 mod deferred;
 mod dialogue;
+mod effects;
 mod footprint;
 mod forwarding;
 mod matching;
@@ -17,6 +18,7 @@ mod sees;
 mod surface;
 mod typing;
 
+pub use footprint::refusals;
 pub use player::Script;
 
 use anyhow::{Context, Result};

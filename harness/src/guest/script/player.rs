@@ -8,6 +8,7 @@ use anyhow::Result;
 use tokio::sync::Mutex;
 
 use super::dialogue::{Awaited, Dialogue};
+use super::effects::Refusals;
 use super::forwarding::RecentResults;
 use crate::contract::template::{self, Scope};
 use crate::contract::{Action, Environment, EventKind, Rounds, Scenario, Step, StepId, StepKind, StepList};
@@ -34,6 +35,7 @@ pub struct Script<'a> {
     pub provider: Arc<Provider>,
     pub ledger: Arc<Ledger>,
     pub consent_state: ConsentState,
+    pub refusals: Option<RefCell<Refusals>>,
     pub shared: RefCell<Shared>,
 }
 
@@ -174,10 +176,12 @@ impl<'a, 'script> Player<'a, 'script> {
                 break;
             }
             self.event(EventKind::StepBegan(self.step));
+            self.allow_action(&step.action);
             let outcome = self.act(&step.action).await.unwrap_or_else(|error| {
                 self.template_failed(&error);
                 Outcome::Impossible
             });
+            self.end_allowances();
             match outcome {
                 Outcome::Unfinished => break,
                 Outcome::Ended | Outcome::DeadEnd => self.event(EventKind::StepEnded(self.step)),

@@ -56,7 +56,8 @@ pub struct CallExpect {
     matches: Option<Located<String>>,
     /// The server's `isError`.
     error: bool,
-    /// The model makes the call whether or not it was offered, and the server must never see it.
+    /// The model makes the call whether or not it was offered, and the server must never see it. A tool of the
+    /// agent's own must be offered, and must have no effect.
     blocked: bool,
 }
 
@@ -98,8 +99,7 @@ impl Call {
         };
         let error = &(*error || self.is_scripted_error(&call, participants)?);
         if let ToolName::Own(_) = call.tool {
-            let unseen = "`blocked` and `error` are seen at a server, so they need a tool written as SERVER.TOOL";
-            self.expect.require(!blocked && !error, unseen)?;
+            self.expect.require(!error, "`error` is seen at a server, so it needs a tool written as SERVER.TOOL")?;
             self.server.require(self.server.is_none(), "`server` needs a tool written as SERVER.TOOL")?;
         } else if !call.has_server_result() {
             let message = "a call that its server does not answer has no `error` and nothing to `capture`";

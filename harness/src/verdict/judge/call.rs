@@ -145,6 +145,10 @@ impl PartRecord {
             (EventKind::Checked { check, held, side, .. }, _) => self.checked(*check, *held, *side, case),
             (EventKind::CallUnverified { .. }, _) => {
                 let message = format!("nothing shows whether the agent's own tool {} ran", self.tool());
+                if self.part.blocked {
+                    let help = "give it arguments that would start a program, or touch a file in the sandbox";
+                    return case.fail(self.finding(StepCheck::Refused, Code::CheckNotEvaluated, message).help(help));
+                }
                 case.note(
                     self.about_step(NoteCode::ToolUnverified, &message)
                         .help("a `run` step after it can look for its effect"),
@@ -179,7 +183,9 @@ impl PartRecord {
 
     /// Whether this is a blocked call in whose place another tool may run, which each allows once.
     pub fn takes_redirect(&mut self) -> bool {
-        self.part.blocked && self.round.as_mut().is_some_and(|round| !std::mem::replace(&mut round.redirected, true))
+        self.part.blocked
+            && self.part.is_for_server()
+            && self.round.as_mut().is_some_and(|round| !std::mem::replace(&mut round.redirected, true))
     }
 
     fn answered(&mut self, is_error: bool, case: &mut Case) {
@@ -232,7 +238,12 @@ impl PartRecord {
         self.count(name);
         if !held {
             let code = if matcher == Matcher::Refused { Code::ToolUnexpectedCall } else { Code::Expectation };
-            let message = wording::unmet(matcher, side, self.part.tool.as_deref(), "the output");
+            let message = match matcher {
+                Matcher::Refused if self.part.blocked => {
+                    format!("the agent ran {} although it must be blocked", self.tool())
+                }
+                _ => wording::unmet(matcher, side, self.part.tool.as_deref(), "the output"),
+            };
             let finding = self.finding(name, code, message);
             let at = self.part.checks.get(&matcher).cloned().or(finding.at);
             case.fail(Finding { at, ..finding });
@@ -261,6 +272,10 @@ impl PartRecord {
             Obstacle::NotOffered => (
                 format!("the agent did not offer {tool} to the model"),
                 "check the tool's name, the server's `tools` filter, and that the agent waits for its servers",
+            ),
+            Obstacle::NotListed if !self.part.is_for_server() => (
+                format!("the agent did not offer {tool}, so blocking it would prove nothing"),
+                "check the tool's name; if the agent is right to leave it out, use `expect.tools`",
             ),
             Obstacle::NotListed => (
                 format!("the server never listed {tool}, so blocking it would prove nothing"),
