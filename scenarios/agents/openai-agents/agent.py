@@ -1,14 +1,14 @@
 """Runs one prompt through the OpenAI Agents SDK, with the MCP servers that proof names."""
 
+import argparse
 import asyncio
 import json
 import os
-import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from agents import Agent, RunConfig, Runner
+from agents import Agent, RunConfig, Runner, set_default_openai_api
 from agents.mcp import MCPServer, MCPServerStdio, MCPServerStreamableHttp, create_static_tool_filter
 
 
@@ -23,7 +23,8 @@ def make_server(name: str, entry: dict[str, Any]) -> MCPServerStdio | MCPServerS
     )
 
 
-async def main(model: str) -> None:
+async def main(model: str, api: str, max_turns: int, stream: bool) -> None:
+    set_default_openai_api({"chat": "chat_completions", "responses": "responses"}[api])
     entries = json.loads(Path(os.environ["PROOF_MCP_CONFIG"]).read_text())["mcpServers"]
     async with AsyncExitStack() as stack:
         servers: list[MCPServer] = []
@@ -34,9 +35,20 @@ async def main(model: str) -> None:
         )
         # By default a call to a filtered tool ends the run with an exception.
         config = RunConfig(tool_not_found_behavior="return_error_to_model")
-        result = await Runner.run(agent, os.environ["PROOF_PROMPT"], run_config=config)
+        prompt = os.environ["PROOF_PROMPT"]
+        if stream:
+            result = Runner.run_streamed(agent, prompt, max_turns=max_turns, run_config=config)
+            async for _ in result.stream_events():
+                pass
+        else:
+            result = await Runner.run(agent, prompt, max_turns=max_turns, run_config=config)
         print(result.final_output)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("model")
+    parser.add_argument("--api", default="responses")
+    parser.add_argument("--max-turns", type=int, default=10)
+    parser.add_argument("--stream", type=json.loads, default=False)
+    asyncio.run(main(**vars(parser.parse_args())))
