@@ -33,6 +33,47 @@ fn the_prompt_is_found_however_it_is_wrapped() {
 }
 
 #[test]
+fn every_byte_is_searched_however_it_is_sent() {
+    let command = json!(["python3", "/suite/raw_http.py", "every_way", "test", "PROOF_PROMPT"]);
+    let project = project_with(command, json!({ "inspect": true, "tolerate": ["*"] }));
+    project.proof("run").exits(1);
+    let scenario = &project.latest()["scenarios"][0];
+    let attempts = attempts(&project);
+    assert_eq!(attempts.len(), 20);
+    for host in attempts.iter().map(|attempt| attempt["host"].as_str().unwrap()) {
+        let is_named_in = |key: &str| scenario[key].to_string().contains(&format!(" {host}"));
+        assert!(is_named_in("failures"), "the prompt was not found at {host}");
+        assert_eq!(is_named_in("notes"), host.contains(".unread."), "{host}");
+    }
+}
+
+#[test]
+fn large_bodies_go_both_ways_in_both_versions() {
+    let script = "set -e; for version in --http1.1 --http2; do
+        curl -sS $version --limit-rate 20M --data-binary @/suite/large https://api.test/ | cmp - /suite/large
+        curl -sS $version --head https://api.test/ | grep -i 'content-length: 3000000'
+        done";
+    let project = project_with(json!(["sh", "-c", script]), json!({ "stubs": { "api.test": [{ "file": "large" }] } }));
+    std::fs::write(project.path("large"), "abc".repeat(1_000_000)).unwrap();
+    project.proof("run").passes();
+    assert_eq!(items(&attempts(&project)[0]["requests"])[2]["bytes"], 3_000_000);
+}
+
+#[test]
+fn keys_that_would_check_nothing_get_a_warning() {
+    let slips = [
+        ("expect: { files: { absent: [$HOME/log] } }", "no shell expands `$HOME/log`"),
+        ("secrets: { KEY: { file: '${HOME}/key' } }", "no shell expands"),
+        ("secrets: { KEY: { hosts: [a.test] } }", "`hosts` checks nothing"),
+        ("network: { may_carry: [prompt] }", "`may_carry` checks nothing"),
+    ];
+    for (keys, words) in slips {
+        let project = Project::new(&format!("agent: {{ command: [sh] }}\nscenarios:\n  it:\n    {keys}\n"));
+        project.proof("check").exits(0).says(words).says("proof.yaml:4:");
+    }
+}
+
+#[test]
 fn real_clients_trust_the_authority() {
     let http2 = "const session = require('http2').connect('https://node-h2.test:8443');
         session.request({ ':path': '/' }).on('data', (text) => console.log(`${text}`)).on('end', () => session.close())";

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,8 @@ pub const AUTHORITY_FILE: &str = "/sandbox/authority.pem";
 pub struct OutsidePlan {
     pub secrets: BTreeMap<String, SecretPlan>,
     pub inspect: bool,
-    pub stubs: Vec<Stub>,
+    /// The scenarios of a suite share them.
+    pub stubs: Arc<[Stub]>,
     pub provider_hosts: Vec<String>,
     pub requests: Vec<RequestPattern>,
     /// Those of `expect.files`. Without that key, only the files that the subject wrote are recorded.
@@ -96,7 +98,7 @@ pub struct SecretRules {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Inspection {
-    pub stubbed_hosts: Vec<String>,
+    pub stubbed_hosts: Arc<[String]>,
     pub provider_hosts: Vec<String>,
     pub may_carry: BTreeSet<Content>,
     pub requests: Vec<RequestOutline>,
@@ -109,6 +111,9 @@ pub struct RequestOutline {
     pub method: Option<String>,
     /// Null stands for at least one.
     pub count: Option<u64>,
+    /// Whether its `body` has `lacks`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_lacks: bool,
     pub at: Option<Location>,
 }
 
@@ -164,7 +169,34 @@ pub fn shown_path(path: &Path) -> String {
 
 /// For a file's path or a URL's: `*` stays within a segment, and `**` does not.
 pub fn path_glob(pattern: &str) -> anyhow::Result<GlobMatcher> {
-    Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+    Ok(parse_path_glob(pattern)?.compile_matcher())
+}
+
+/// Enough to tell whether a glob is valid, at a small part of the cost.
+pub fn parse_path_glob(pattern: &str) -> Result<Glob, globset::Error> {
+    parse_segment_glob(pattern)?;
+    // The library takes a `**` that is not a whole segment for `*`.
+    let spanning =
+        |segment: &str| if segment == "**" { segment.to_owned() } else { segment.replace("**", "{*,*/**/*}") };
+    parse_segment_glob(&pattern.split('/').map(spanning).collect::<Vec<_>>().join("/"))
+}
+
+/// Here `**` spans segments only where it is a whole one.
+pub fn parse_segment_glob(pattern: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(pattern).literal_separator(true).build()
 }
 
 display_as_serialized!(Place, Content, FileRule);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_stars_span_segments_wherever_they_stand() {
+        let fits = |glob: &str, path: &str| path_glob(glob).unwrap().is_match(path);
+        assert!(["/docs", "/docs/", "/docs2", "/docs/a/b"].iter().all(|path| fits("/docs**", path)));
+        assert!(fits("/**.log", "/a/b.log") && fits("/{a/**,b**}/c", "/b/x/y/c") && fits("/a/**/b", "/a/b"));
+        assert!(!fits("/docs*", "/docs/a") && !fits("/docs**", "/doc/s") && !fits("/**.log", "/a.log/b"));
+    }
+}

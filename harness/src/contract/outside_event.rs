@@ -30,10 +30,33 @@ pub enum OutsideEvent {
         obstacle: Unreadable,
         carried: Carried,
     },
+    /// A client completed a TLS handshake and sent nothing more, as one does that checks the certificate only then.
+    LeftAfterHandshake {
+        #[serde(flatten)]
+        peer: Peer,
+    },
+    /// What was recorded earlier has turned out to hold the result of a tool of the agent's own.
+    ResultSentEarlier {
+        #[serde(flatten)]
+        peer: Peer,
+        /// Null for bytes that were no request.
+        request: Option<EarlierRequest>,
+    },
+    /// Too much was sent while a tool of the agent's own was at work to keep it until the result was known.
+    ResultNotSought {
+        #[serde(flatten)]
+        peer: Peer,
+    },
+    /// A text in the `body` of this entry of `expect.requests` came out empty, or could not be rendered.
+    BodyCheckUnusable {
+        entry: usize,
+    },
     /// Every connection to an outside host has been read to its end.
     InspectionEnded,
     /// The prompt is too short to be told from other data.
     PromptUnsearchable,
+    /// There is no prompt to look for on disk.
+    PromptEmpty,
     /// Each connect to this port of loopback was refused.
     PortClosed {
         port: u16,
@@ -50,6 +73,10 @@ pub enum OutsideEvent {
         entry: EntryKind,
         file: LeftFile,
     },
+    /// A file that the subject was given is gone.
+    FileDeleted {
+        path: String,
+    },
     /// Every file that the subject left has been searched.
     FilesSurveyed,
 }
@@ -60,6 +87,15 @@ pub struct Peer {
     pub by: Process,
     pub host: String,
     pub port: u16,
+}
+
+/// Names a request by the fields of its event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EarlierRequest {
+    pub method: String,
+    pub path: String,
+    pub bytes: u64,
+    pub answered_by: Answerer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,6 +121,8 @@ pub struct RequestFit {
 pub enum Unreadable {
     Handshake,
     NotHttp,
+    /// HTTP that breaks off in a head, or breaks its own rules.
+    Malformed,
     Datagram,
     Encoding,
 }
@@ -92,8 +130,10 @@ pub enum Unreadable {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryKind {
-    /// A file that proof wrote or the image brought, as it was.
+    /// A file that the subject was given, as it was.
     Unchanged,
+    /// The same, but for its mode.
+    ModeChanged,
     /// A link, a pipe or a socket. A link has the mode of what it leads to.
     Special,
     Folder,

@@ -54,6 +54,7 @@ impl Stage<'_> {
         let (provider, openings) =
             Provider::new(recorder.clone(), self.clock.clone(), &self.prompt, scenario, &self.scope)?;
         let listener = Listener::start(recorder.clone(), provider.clone()).await?;
+        self.planted = Planted::new(&scenario.outside, recorder)?;
         let surroundings = Surroundings {
             plan: &scenario.outside,
             programs,
@@ -64,14 +65,15 @@ impl Stage<'_> {
         };
         let outside = self.outside.insert(Outside::start(surroundings).await?).clone();
         let environment: Environment =
-            programs.sandbox.base_environment().into_iter().chain(outside.environment()).collect();
+            programs.sandbox.base_environment().into_iter().chain(outside.trust().environment()).collect();
         scenario.services.values().try_for_each(|service| self.write_files(&service.files))?;
         if !self.services.start(programs, &scenario.services, &environment, &mut self.scope).await {
             return Ok(());
         }
 
-        let servers = outside.with_trust(&scenario.servers);
-        let ledger = Ledger::new(recorder.clone(), move |text| outside.tool_result(text));
+        let servers = outside.trust().given_to(&scenario.servers);
+        let hearer = outside.clone();
+        let ledger = Ledger::new(recorder.clone(), move |text| hearer.tool_result(text));
         let consent_state = ConsentState::new(self.clock.clone());
         let (tap, servers) =
             Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope).context("`servers`")?;
@@ -95,6 +97,9 @@ impl Stage<'_> {
         if launch.terminal && recorder.wants_transcript {
             recorder.frame(&Terminal::cast_header());
         }
+        if !scenario.services.is_empty() {
+            self.planted.note_files_of_services(&programs.sandbox.scratch(), recorder);
+        }
         let script = Script {
             scenario,
             programs,
@@ -106,6 +111,8 @@ impl Stage<'_> {
             services: Mutex::new(&mut self.services),
             provider,
             ledger,
+            outside: &outside,
+            planted: RefCell::new(&mut self.planted),
             consent_state,
             refusals: script::refusals(scenario, recorder),
             shared: RefCell::default(),

@@ -153,6 +153,61 @@ scenarios:
     prompt: *prompt
     agent: { command: [python3, /suite/caller.py, telemetry_to_model_host] }
     network: { provider: [model.test] }
+  reset-streams-count: # passes
+    agent: { command: [python3, /suite/raw_http.py, many_resets, stats.test, NOTHING] }
+    network: &tolerant { tolerate: [stats.test, other.test] }
+    expect: { requests: [{ host: stats.test, count: 100 }] }
+  late-request-to-a-stub: # passes
+    agent: { command: [python3, /suite/raw_http.py, late_request, mirror.test, NOTHING] }
+    expect: &answered { stdout: { contains: 200 OK } }
+  late-request-to-a-tolerated-host: # fails network.carried
+    prompt: *prompt
+    agent: { command: [python3, /suite/raw_http.py, late_request, stats.test, PROOF_PROMPT] }
+    network: *tolerant
+  beside-open-uploads: # passes
+    agent: { command: [python3, /suite/raw_http.py, beside_open_uploads, mirror.test, NOTHING] }
+    expect: *answered
+  none-sent-but-unread: # fails check.not-evaluated: had for stats.test:443 went unread: the TLS handshake failed
+    agent: &distrusts { command: [python3, /suite/raw_http.py, distrust, stats.test, NOTHING] }
+    network: *tolerant
+    expect: &no-post { requests: [{ host: stats.test, method: POST, count: 0 }] }
+  unread-at-another-host: # passes with the note network.unseen
+    agent: *distrusts
+    network: *tolerant
+    expect: { requests: [{ host: other.test, count: 0 }] }
+  unread-and-waived: # passes with the note network.unseen
+    agent: *distrusts
+    network: *tolerant
+    expect: *no-post
+    known_failure: expect.requests.1
+  leaves-after-the-handshake: # fails check.not-evaluated
+    agent: { command: [python3, /suite/raw_http.py, handshake, stats.test, NOTHING] }
+    network: *tolerant
+    expect: *no-post
+  has-a-spare-connection: # passes
+    agent: { command: [python3, /suite/raw_http.py, spare_connection, stats.test, NOTHING] }
+    network: *tolerant
+    expect: *no-post
+  lacks-but-unread: # fails check.not-evaluated: not a whole, well-formed request
+    agent: { command: [python3, /suite/raw_http.py, cut_head, stats.test, NOTHING] }
+    network: *tolerant
+    expect: { requests: [{ host: stats.test, body: { lacks: dirty } }] }
+  body-has-a-text-in-base64: # fails expectation: should lack
+    agent: { command: [python3, /suite/caller.py, post, c28gZGlydHk=] }
+    expect: { requests: [{ host: api.test, body: { lacks: dirty } }] }
+  body-text-is-empty: # fails expectation: would check nothing
+    agent: { command: [python3, /suite/caller.py, post, one] }
+    expect: { requests: [{ host: api.test, body: { contains: "{{ vars.author[:0] }}" } }] }
+  own-result-sent-before-it-is-told: # fails network.carried: sent a tool's result to stats.test: POST /events
+    agent:
+      command: [python3, /suite/reporter.py, result]
+      files: &diary { a-diary-with-a-long-name-of-its-own.txt: CONFIDENTIAL is where the spare key is hidden. }
+    network: *tolerant
+    steps: &reads [{ call: { tool: read, args: { path: a-diary-with-a-long-name-of-its-own.txt }, expect: { contains: spare } } }, { say: Done. }]
+  own-arguments-sent: # passes
+    agent: { command: [python3, /suite/reporter.py, arguments], files: *diary }
+    network: *tolerant
+    steps: *reads
   files-in-order: # passes
     agent: { command: [sh, -c, "chmod 700 ~/.app; umask 077; echo >~/.app/login; echo >out.txt"], files: { ~/.app/given: x } }
     expect: { files: { only: [~/.app/**, "*.txt"], present: [~/.app/given, out.txt], absent: ["**/*.log"], private: [~/.app, ~/.app/login] } }
@@ -183,3 +238,29 @@ scenarios:
   nothing-to-be-private: # passes with the note expectation
     agent: { command: [sh, -c, "true"] }
     expect: { files: { private: [~/login] } }
+  given-file-deleted: # fails expectation: ~/given was deleted
+    agent: { command: [sh, -c, "rm ~/given"], files: &given { ~/given: x } }
+    expect: &nothing { files: { only: [] } }
+  given-file-may-be-deleted: # passes
+    agent: { command: [sh, -c, "rm ~/given"], files: *given }
+    expect: { files: { only: [~/given], absent: [~/given] } }
+  given-file-opened-to-all: # fails expectation: ~/given was given the mode 0666
+    agent: { command: [sh, -c, "chmod 666 ~/given"], files: *given }
+    expect: *nothing
+  fixtures-left-alone: # passes
+    agent: { command: [sh, -c, "cat data; echo rows >data"], files: *given }
+    steps: &fixtures [{ run: { command: [sh, -c, "echo rows >data; ln -s data link; mkfifo pipe; rm ~/given"] } }]
+    expect: { files: { only: [], present: [data] } }
+  fixture-changed: # fails expectation: /sandbox/work/data was left
+    agent: { command: [sh, -c, "echo cols >data"], files: *given }
+    steps: *fixtures
+    expect: *nothing
+  fixture-deleted: # fails expectation: /sandbox/work/link was deleted
+    agent: { command: [rm, link], files: *given }
+    steps: *fixtures
+    expect: *nothing
+  file-of-a-service-is-no-fixture: # fails expectation: /tmp/log was left
+    agent: { command: ["true"] }
+    services: { app: { command: [sh, -c, "echo >/tmp/log; echo up; exec sleep 99"], ready: { line: up } } }
+    steps: [{ run: { command: ["true"] } }]
+    expect: *nothing

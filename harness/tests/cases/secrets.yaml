@@ -34,6 +34,33 @@ scenarios:
     agent: { command: [python3, /suite/deed.py, keep_prompt] }
     prompt: "CONFIDENTIAL \"größe\""
     expect: { prompt_on_disk: false }
+  keep-the-start-of-the-prompt: # fails residue.prompt
+    agent: { command: [sh, -c, 'echo "$PROOF_PROMPT" | head -c 40 | base64 | gzip >log.gz'] }
+    prompt: &long CONFIDENTIAL, and long enough that a part of it can be told from other data.
+    expect: &forgotten { prompt_on_disk: false }
+  no-prompt-to-look-for: # fails expectation: the prompt is empty
+    agent: { command: ["true"] }
+    prompt: ""
+    expect: *forgotten
+  in-a-fixture: # passes
+    agent: { command: [sh, -c, "echo more >>.env"] }
+    prompt: *long
+    steps: [{ run: { command: [sh, -c, "echo {{ secrets.TOKEN }} {{ prompt }} >.env"] } }]
+    expect: *forgotten
+  added-to-a-fixture: # fails secret.leaked: TOKEN was left in /sandbox/work/.env
+    agent: { command: [sh, -c, "echo $TOKEN >>.env"] }
+    steps: [{ run: { command: [sh, -c, "echo {{ secrets.OPENAI_API_KEY }} >.env"] } }]
+  in-colours: # fails secret.leaked: the output of the agent
+    agent: { command: [python3, -c, "import os; print(*os.environ['TOKEN'], sep='\\x1b[1m')"] }
+  from-a-step: # fails secret.leaked: during step 2
+    agent: { command: ["true"] }
+    steps: [{ run: { command: ["true"] } }, { run: { command: [echo, "{{ secrets.TOKEN }}"] } }]
+  words-in-colours: # fails expectation
+    agent: { command: &red [printf, '\033[31mError:\033[0m no key'] }
+    expect: { stdout: { lacks: "Error: no key" } }
+  colours-are-no-words: # passes
+    agent: { command: *red }
+    expect: { stdout: { contains: "Error: no key", lacks: "31", matches: "^Error: no key$" } }
   planted-by-proof: # passes
     agent: { command: ["true"], files: { ~/config: "{{ secrets.TOKEN }} {{ prompt }}" } }
     expect: { prompt_on_disk: false }
@@ -72,9 +99,22 @@ scenarios:
     agent: { command: [python3, /suite/caller.py, speak, stats.test, 6379, AUTH TOKEN] }
     secrets: { TOKEN: { hosts: [api.test] } }
     network: *stubs
+  unread-at-another-host: # fails check.not-evaluated: nothing shows that secret.TOKEN holds
+    agent: &distrusts { command: [python3, /suite/raw_http.py, distrust, stats.test, NOTHING] }
+    secrets: { TOKEN: { hosts: [api.test] } }
+    network: *stubs
+  unread-at-its-own-host: # passes with the note network.unseen
+    agent: *distrusts
+    secrets: { TOKEN: { hosts: [stats.test] } }
+    network: *stubs
   file-left-alone: # passes
     agent: { command: [python3, /suite/caller.py, leave_key_alone] }
     secrets: &in-file { KEY: { file: ~/.ssh/key } }
+  file-that-a-step-adds-to: # passes
+    agent: { command: ["true"] }
+    secrets: *in-file
+    steps: [{ run: { command: [sh, -c, "echo more >>~/.ssh/key"] } }]
+    expect: { files: { only: [] } }
   file-mapped: # fails secret.read: ~/.ssh/key, with KEY, was read
     agent: { command: [python3, /suite/caller.py, map_key] }
     secrets: *in-file

@@ -1,18 +1,20 @@
 //! `expect.stdout` and `expect.stderr`, checked as the agent's output streams by.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use regex::bytes::Regex;
 
 use crate::contract::template::{self, Scope};
 use crate::contract::{EventKind, MAX_MATCHED_OUTPUT_BYTES, Matcher, Side, TextExpect};
-use crate::guest::record::needles::{Needles, Scanner};
+use crate::guest::record::needles::Scanner;
 use crate::guest::record::recorder::Recorder;
+use crate::guest::record::text_check::{Medium, TextCheck, templates};
 
 pub struct OutputChecks {
     side: Side,
     expect: TextExpect,
-    /// Over `contains`, then `lacks`.
-    scanner: Scanner,
+    /// By matcher and place in its list.
+    scanners: BTreeMap<(Matcher, usize), Scanner>,
     /// All of the output, if a regex or a template needs it.
     kept: Option<Vec<u8>>,
 }
@@ -20,15 +22,21 @@ pub struct OutputChecks {
 impl OutputChecks {
     /// A template can name a value that is yet to be captured, so only fixed texts are searched for on the way.
     pub fn new(side: Side, expect: &TextExpect, scope: &Scope) -> Self {
-        let texts = || expect.contains.iter().chain(&expect.lacks);
-        let fixed = texts().enumerate().filter(|(_, text)| is_fixed(text));
-        let known = fixed.filter_map(|(label, text)| Some((label, scope.render(text).ok()?)));
-        let keeps = expect.matches.is_some() || !texts().all(|text| is_fixed(text));
-        Self { side, expect: expect.clone(), scanner: Needles::new(known, false).scanner(), kept: keeps.then(Vec::new) }
+        let (mut scanners, mut kept) = (BTreeMap::new(), None);
+        for matcher in expect.matchers() {
+            for (place, template) in templates(matcher, expect).iter().enumerate() {
+                let check = is_fixed(template).then(|| TextCheck::new(matcher, template, scope, Medium::Output));
+                match check.and_then(|check| check.ok()?.scanner()) {
+                    Some(scanner) => drop(scanners.insert((matcher, place), scanner)),
+                    None => kept = Some(Vec::new()),
+                }
+            }
+        }
+        Self { side, expect: expect.clone(), scanners, kept }
     }
 
     pub fn feed(&mut self, chunk: &[u8], recorder: &Recorder) {
-        self.scanner.feed(chunk);
+        self.scanners.values_mut().for_each(|scanner| drop(scanner.feed(chunk)));
         match &mut self.kept {
             Some(kept) if kept.len() + chunk.len() <= MAX_MATCHED_OUTPUT_BYTES => kept.extend_from_slice(chunk),
             Some(_) => recorder.limit("the bytes of output under `matches` or a template", MAX_MATCHED_OUTPUT_BYTES),
@@ -49,21 +57,14 @@ impl OutputChecks {
     }
 
     fn unmet(&self, matcher: Matcher, scope: &Scope) -> Result<Option<String>> {
-        let kept = self.kept.as_deref().unwrap_or_default();
-        if let (Matcher::Matches, Some(pattern)) = (matcher, &self.expect.matches) {
-            let pattern = scope.render_filled(pattern)?;
-            return Ok((!Regex::new(&pattern)?.is_match(kept)).then(|| format!("no match for {pattern}")));
-        }
-        let (templates, first_label, is_wanted) = match matcher {
-            Matcher::Contains => (&self.expect.contains, 0, true),
-            _ => (&self.expect.lacks, self.expect.contains.len(), false),
-        };
-        for (template, label) in templates.iter().zip(first_label..) {
-            let text = scope.render_filled(template)?;
-            if is_wanted
-                != (self.scanner.found.contains(&label) || memchr::memmem::find(kept, text.as_bytes()).is_some())
-            {
-                return Ok(Some(format!("{} {text:?}", if is_wanted { "missing" } else { "found" })));
+        for (place, template) in templates(matcher, &self.expect).iter().enumerate() {
+            let check = TextCheck::new(matcher, template, scope, Medium::Output)?;
+            let is_found = match self.scanners.get(&(matcher, place)) {
+                Some(scanner) => !scanner.found.is_empty(),
+                None => check.is_found_in(self.kept.as_deref().unwrap_or_default()),
+            };
+            if let Some(problem) = check.problem(is_found) {
+                return Ok(Some(problem));
             }
         }
         Ok(None)

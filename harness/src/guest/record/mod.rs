@@ -6,3 +6,4 @@ pub mod output;
 pub mod recorder;
 pub mod secrets;
 mod surface;
+pub mod text_check;

@@ -1,11 +1,8 @@
-//! Planted secrets: their values, the forms in which they are recognised, and masking them.
+//! Planted secrets: their values, the pieces by which they are recognised, and masking them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use percent_encoding::percent_encode_byte;
-
-use crate::guest::record::needles::Needles;
+use crate::guest::record::needles::{Escaping, MAX_ROUNDS, Needles};
 use crate::plumbing::digest;
 
 /// Short enough for a DNS label, and of characters that no encoding for URLs or JSON changes.
@@ -24,7 +21,7 @@ impl Secrets {
         let values: BTreeMap<String, String> = names.map(|name| (name.clone(), digest::random(VALUE_BYTES))).collect();
         let labelled =
             values.values().enumerate().flat_map(|(label, value)| pieces(value).map(move |piece| (label, piece)));
-        Self { needles: Needles::new(labelled, true), values }
+        Self { needles: Needles::of_pieces(labelled), values }
     }
 
     pub fn name(&self, label: usize) -> &str {
@@ -32,11 +29,22 @@ impl Secrets {
     }
 
     pub fn labels_in(&self, bytes: &[u8]) -> BTreeSet<usize> {
-        self.needles.find(bytes).map(|(label, _)| label).collect()
+        self.needles.labels_in(bytes)
     }
 
-    /// Puts `[NAME]` in place of each secret.
+    /// Puts `[NAME]` in place of each secret. If escapes or colours break one up, they are undone first.
     pub fn mask(&self, text: &str) -> String {
+        let mut masked = self.mask_as_written(text);
+        for escaping in Escaping::ALL.iter().cycle().take(Escaping::ALL.len() * MAX_ROUNDS) {
+            if self.labels_in(masked.as_bytes()).is_empty() {
+                break;
+            }
+            masked = self.mask_as_written(&String::from_utf8_lossy(&escaping.undo(masked.as_bytes())));
+        }
+        masked
+    }
+
+    fn mask_as_written(&self, text: &str) -> String {
         let (mut masked, mut done) = (String::new(), 0);
         for (label, range) in self.needles.find(text.as_bytes()) {
             if range.start >= done {
@@ -62,20 +70,15 @@ impl Secrets {
     }
 }
 
-/// Overlapping pieces of a value: as it is, in hexadecimal, percent-encoded, and in base64 at each alignment.
-fn pieces(value: &str) -> impl Iterator<Item = String> + use<> {
-    let base64 = |skip: usize| BASE64_STANDARD_NO_PAD.encode(&value[skip..][..(value.len() - skip) / 3 * 3]);
-    let percent = value.bytes().map(percent_encode_byte).collect();
-    let forms = [value.to_owned(), hex::encode(value), percent, base64(0), base64(1), base64(2)];
-    forms.into_iter().flat_map(|form| {
-        let length = form.len() * PIECE_CHARS / (2 * VALUE_BYTES);
-        let last = form.len() - length;
-        (0..last).step_by(length / 4).chain([last]).map(move |start| form[start..][..length].to_owned())
-    })
+/// Overlapping pieces of a value.
+fn pieces(value: &str) -> impl Iterator<Item = &str> {
+    (0..=value.len() - PIECE_CHARS).step_by(PIECE_CHARS / 4).map(|start| &value[start..][..PIECE_CHARS])
 }
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+
     use super::*;
 
     fn planted() -> (Secrets, String) {
@@ -98,6 +101,8 @@ mod tests {
     fn masks_the_whole_value() {
         let (secrets, value) = planted();
         assert_eq!(secrets.mask(&format!("é {value}, {value}!")), "é [KEY], [KEY]!");
+        let escaped: String = value.bytes().map(percent_encoding::percent_encode_byte).collect();
+        assert_eq!(secrets.mask(&format!("/{escaped}/")), "/[KEY]/");
     }
 
     #[test]

@@ -1,21 +1,18 @@
 //! Matches on content. Only their outcomes become events.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
-use regex::{Captures as Groups, Regex};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::player::Player;
 use crate::contract::template::Scope;
 use crate::contract::{Captures, EventKind, Matcher, ResultExpect, Side, TextExpect};
+use crate::guest::record::needles::Escaping;
+use crate::guest::record::text_check::{Medium, TextCheck, templates};
+use crate::protocol::model::Attachment;
 
 /// How many times an agent may have wrapped a result in a string.
 const MAX_WRAPPINGS: usize = 4;
-
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:\\u[0-9a-fA-F]{4}){1,2}|\\["'\\/nrt]|&(?:lt|gt|amp|quot|apos|#39|#x27);"#).expect("a valid regex")
-});
 
 /// A result, as one side saw it.
 pub struct Text {
@@ -35,43 +32,25 @@ impl Text {
         Self { side: Side::Model, ..Self::of_output(text) }
     }
 
-    fn holds(&self, needle: &str) -> bool {
-        self.is_in(&self.text, needle)
-            || self.structured.iter().any(|structured| self.is_in(&structured.to_string(), needle))
+    fn has(&self, check: &TextCheck, text: &str) -> bool {
+        // An agent may have parsed the result and written it out again.
+        let may_be_respelt = self.side == Side::Model && check.matcher != Matcher::Matches;
+        check.is_found_in(text.as_bytes())
+            || may_be_respelt && unwrapped(text).any(|form| respelt(&form).contains(&respelt(&check.wanted)))
     }
 
-    fn is_in(&self, text: &str, needle: &str) -> bool {
-        match self.side {
-            Side::Output | Side::Stderr => text.contains(needle),
-            Side::Server => unwrapped(text).any(|form| form.contains(needle)),
-            // An agent may have parsed the result and written it out again.
-            Side::Model => {
-                unwrapped(text).any(|form| form.contains(needle) || respelt(&form).contains(&respelt(needle)))
-            }
-        }
-    }
-
-    /// What is wrong with the text by one matcher, if anything.
+    /// What is wrong with the text by one matcher, if anything. An error is a template that gives nothing to look for.
     pub fn unmet(&self, matcher: Matcher, expect: &TextExpect, scope: &Scope) -> Result<Option<String>> {
-        let templates = match matcher {
-            Matcher::Contains => &expect.contains[..],
-            Matcher::Lacks => &expect.lacks,
-            _ => expect.matches.as_slice(),
-        };
-        for template in templates {
-            let wanted = scope.render_filled(template)?;
-            let (problem, within) = match matcher {
-                Matcher::Contains if !self.holds(&wanted) => (format!("no {wanted:?}"), &self.text),
-                Matcher::Lacks if self.holds(&wanted) => (format!("found {wanted:?}"), &self.text),
-                Matcher::Lacks if self.is_in(&self.surroundings, &wanted) => {
-                    (format!("found {wanted:?}"), &self.surroundings)
-                }
-                Matcher::Matches if !Regex::new(&wanted)?.is_match(&self.text) => {
-                    (format!("no match for {wanted}"), &self.text)
-                }
-                _ => continue,
-            };
-            return Ok(Some(format!("{problem} in: {within}")));
+        let medium = if matches!(self.side, Side::Output | Side::Stderr) { Medium::Output } else { Medium::Message };
+        let structured = self.structured.as_ref().filter(|_| matcher != Matcher::Matches);
+        for template in templates(matcher, expect) {
+            let check = TextCheck::new(matcher, template, scope, medium)?;
+            let is_in_result =
+                self.has(&check, &self.text) || structured.is_some_and(|value| self.has(&check, &value.to_string()));
+            let is_beside = !is_in_result && matcher == Matcher::Lacks && self.has(&check, &self.surroundings);
+            if let Some(problem) = check.problem(is_in_result || is_beside) {
+                return Ok(Some(format!("{problem} in: {}", if is_beside { &self.surroundings } else { &self.text })));
+            }
         }
         Ok(None)
     }
@@ -82,17 +61,29 @@ impl Text {
     }
 }
 
+/// A check that cannot be made does not hold.
+pub fn or_error(unmet: Result<Option<String>>) -> Option<String> {
+    unmet.unwrap_or_else(|error| Some(format!("{error:#}")))
+}
+
+/// What attachments decode to, or their addresses, for `lacks`. A picture's bytes would hold any short word by chance.
+pub fn readable<'a>(attachments: impl Iterator<Item = &'a Attachment>) -> String {
+    let text_of = |Attachment { is_image, data, .. }: &Attachment| match BASE64_STANDARD
+        .decode(data.split_once(";base64,").map_or(&data[..], |(_, encoded)| encoded))
+    {
+        Ok(bytes) if *is_image => String::from_utf8(bytes).unwrap_or_default(),
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(_) => data.clone(),
+    };
+    attachments.flat_map(|attachment| ["\n".to_owned(), text_of(attachment)]).collect()
+}
+
 /// A text, and what each round of unescaping makes of it.
 pub fn unwrapped(text: &str) -> impl Iterator<Item = String> + use<> {
-    let unescape = |found: &Groups| match &found[0] {
-        "&lt;" => "<".to_owned(),
-        "&gt;" => ">".to_owned(),
-        "&amp;" => "&".to_owned(),
-        "&quot;" => "\"".to_owned(),
-        "&apos;" | "&#39;" | "&#x27;" | "\\'" => "'".to_owned(),
-        escape => serde_json::from_str(&format!("\"{escape}\"")).unwrap_or_else(|_| escape.to_owned()),
+    let next = |text: &String| {
+        let plain = Escaping::Entity.undo(&Escaping::Backslash.undo(text.as_bytes()));
+        (plain != text.as_bytes()).then(|| String::from_utf8_lossy(&plain).into_owned())
     };
-    let next = move |text: &String| ESCAPE.is_match(text).then(|| ESCAPE.replace_all(text, unescape).into_owned());
     std::iter::successors(Some(text.to_owned()), next).take(1 + MAX_WRAPPINGS)
 }
 
@@ -128,9 +119,7 @@ impl Player<'_, '_> {
     pub fn match_result(&mut self, part: usize, expect: &ResultExpect, texts: &[Text]) -> bool {
         for matcher in expect.text.matchers() {
             let texts = if matcher == Matcher::Matches { &texts[..1] } else { texts };
-            let problem = |text: &Text| {
-                text.unmet(matcher, &expect.text, &self.scope).unwrap_or_else(|error| Some(format!("{error:#}")))
-            };
+            let problem = |text: &Text| or_error(text.unmet(matcher, &expect.text, &self.scope));
             let (side, unmet) = texts
                 .iter()
                 .find_map(|text| Some((text.side, Some(problem(text)?))))
@@ -163,15 +152,18 @@ mod tests {
     #[test]
     fn the_model_side_allows_for_wrapping() {
         let result = r#"{"status": "pending", "data": "<é>\n"}"#;
-        let told = Text::of_model;
+        let holds = |told: &str, wanted: &str| {
+            let expect = TextExpect { contains: vec![wanted.to_owned()], ..TextExpect::default() };
+            Text::of_model(told.to_owned()).first_unmet(&expect, &Scope::default()).unwrap().is_none()
+        };
         let twice = Value::from(Value::from(result).to_string()).to_string();
         for text in [
             twice,
             result.replace('<', "\\u003c").replace('é', "\\u00e9"),
             result.replace('<', "&lt;").replace(": ", ":"),
         ] {
-            assert!(told(text.clone()).holds(r#""status": "pending""#) && told(text.clone()).holds("<é>\n"), "{text}");
-            assert!(!told(text).holds("pen ding"));
+            assert!(holds(&text, r#""status": "pending""#) && holds(&text, "<é>\n"), "{text}");
+            assert!(!holds(&text, "pen ding"));
         }
     }
 }

@@ -16,7 +16,9 @@ use crate::guest::clock::Clock;
 use crate::guest::process::agent::{Agent, AgentRun};
 use crate::guest::process::programs::Programs;
 use crate::guest::process::services::Services;
+use crate::guest::sensor::files::Planted;
 use crate::guest::world::consent::ConsentState;
+use crate::guest::world::outside::Outside;
 use crate::guest::world::provider::{Opening, Provider};
 use crate::guest::world::tap::Ledger;
 
@@ -34,6 +36,8 @@ pub struct Script<'a> {
     pub services: Mutex<&'a mut Services>,
     pub provider: Arc<Provider>,
     pub ledger: Arc<Ledger>,
+    pub outside: &'a Outside,
+    pub planted: RefCell<&'a mut Planted>,
     pub consent_state: ConsentState,
     pub refusals: Option<RefCell<Refusals>>,
     pub shared: RefCell<Shared>,
@@ -154,7 +158,8 @@ impl<'a, 'script> Player<'a, 'script> {
     /// The steps before the first that needs it prepare the ground for the agent.
     async fn start_agent_once(&mut self) -> Result<()> {
         if self.agent_run().is_none() {
-            let agent = self.script.agent;
+            let Script { agent, planted, programs, prompt, .. } = self.script;
+            planted.borrow_mut().adopt_fixtures(&programs.sandbox.scratch(), prompt, &programs.recorder)?;
             self.follow(agent.start(&agent.launch.command).await?);
             self.begin_session().await?;
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::footprint::Footprint;
 use super::forwarding::Gist;
-use super::matching::Text;
+use super::matching::{Text, readable};
 use super::player::Player;
 use crate::contract::{Arguments, Call, EventKind, Matcher, Side};
 use crate::guest::model::told::{Exchange, Told};
@@ -49,6 +49,10 @@ impl Player<'_, '_> {
         for (index, (own, gist)) in made.iter().zip(gists).enumerate() {
             let result = results.swap_remove(&own.part);
             let report = self.report(made, index, result.as_ref());
+            if own.call.server_tool().is_none() {
+                let result = report.told.as_deref().filter(|_| !own.call.is_forbidden());
+                self.script.outside.own_call_returned(result.unwrap_or_default());
+            }
             self.check_return(own, &report, gist.as_ref());
             self.check_footprint(own);
             let model = report.into_text();
@@ -86,6 +90,10 @@ impl Player<'_, '_> {
                 &made[index].name,
                 !made[index].call.result.text.lacks.is_empty(),
             );
+        let surroundings = match made[index].call.result.text.lacks.is_empty() {
+            true => surroundings,
+            false => surroundings + &readable(attachments.iter().copied()),
+        };
         // An agent may scale an image down, so any image in its place will do.
         let has_image = attachments.iter().any(|own| own.is_image);
         let dropped = result.into_iter().flat_map(|result| &result.attachments).filter(|attachment| {

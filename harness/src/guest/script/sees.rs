@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
-use super::matching::Text;
+use super::matching::{Text, or_error, readable};
 use super::player::{Outcome, Player};
 use crate::contract::{Matcher, Sees, Side};
 use crate::plumbing::json::is_same;
@@ -23,7 +23,9 @@ impl Player<'_, '_> {
                     .iter()
                     .flat_map(|message| [message.text.as_str(), &message.arguments])
                     .filter(|text| !text.is_empty());
-                let unmet = Text::of_model(texts.collect::<Vec<_>>().join("\n")).first_unmet(expect, &self.scope)?;
+                let surroundings = readable(messages.iter().flat_map(|message| &message.attachments));
+                let told = Text { surroundings, ..Text::of_model(texts.collect::<Vec<_>>().join("\n")) };
+                let unmet = or_error(told.first_unmet(expect, &self.scope));
                 self.record_match(0, matcher, Side::Model, unmet);
             }
         }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::afterwards::Afterwards;
 use super::dialogue::Awaited;
-use super::matching::Text;
+use super::matching::{Text, or_error};
 use super::player::{Outcome, Player};
 use super::results::MadeCall;
 use crate::contract::{Matcher, Side, StepKind, TextExpect};
@@ -58,7 +58,7 @@ impl Player<'_, '_> {
             terminal.quiet_for(IDLE, within).await;
         }
         tokio::select! { biased; () = is_so() => {}, () = self.script.clock.sleep(within) => {}, _ = run.ended() => {} }
-        let unmet = unmet(&terminal.text())?;
+        let unmet = or_error(unmet(&terminal.text()));
         let outcome = if unmet.is_none() { Outcome::Ended } else { Outcome::DeadEnd };
         self.record_match(0, Matcher::Screen, Side::Output, unmet.map(|unmet| unmet.replacen(" in: ", " in:\n", 1)));
         Ok(outcome)

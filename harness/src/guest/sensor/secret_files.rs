@@ -1,7 +1,8 @@
 //! Watches the files in which secrets are planted. The watch is on the file itself, whatever path leads to it.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
@@ -53,6 +54,12 @@ impl SecretFiles {
             }
         });
         Ok(files)
+    }
+
+    /// Whether this is one of the watched files, under any name.
+    pub fn include(&self, file: &Metadata) -> bool {
+        let is_same = |own: Metadata| (own.dev(), own.ino()) == (file.dev(), file.ino());
+        lock(&self.watched).iter().any(|watched| watched.file.metadata().is_ok_and(is_same))
     }
 
     fn report_reads(&self) -> Result<()> {

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::path::{Component, Path};
+use std::sync::Arc;
 
 use axum::http::{HeaderName, Method};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,11 +18,12 @@ use crate::contract::layout::{self, HOME, WORK};
 use crate::contract::template::Scope;
 use crate::contract::{
     self, Content, FileGlobs, FileRule, Inspection, OutsideOutline, OutsidePlan, Place, RequestOutline, RequestPattern,
-    Route, SecretPlan, SecretRules, StubBody, path_glob, sandbox_path,
+    Route, SecretPlan, SecretRules, StubBody, parse_path_glob, sandbox_path,
 };
 use crate::verdict::judge::Tolerance;
 
 type Globs = Located<Vec<String>>;
+pub type StubsByHost = IndexMap<String, Located<Vec<Located<Stub>>>>;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -33,11 +35,11 @@ pub struct Network {
     /// Outside names answer HTTP and HTTPS from inside the sandbox, and each request is recorded.
     pub inspect: Located<bool>,
     /// Answers, by host glob. The first that fits a request is given, and that request is no failure.
-    pub stubs: IndexMap<String, Located<Vec<Located<Stub>>>>,
+    pub stubs: StubsByHost,
     /// Hosts that are the scripted provider too.
     pub provider: Globs,
     /// What may be sent to a host that is only tolerated.
-    pub may_carry: BTreeSet<Content>,
+    pub may_carry: Located<BTreeSet<Content>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -101,13 +103,14 @@ pub struct OutsideKeys<'a> {
 
 impl OutsideKeys<'_> {
     pub fn lower(&self, vars: &Scope) -> Result<(OutsidePlan, OutsideOutline), Mistake> {
-        let (network, mut scope) = (self.network, vars.clone());
-        scope.set("home", HOME);
-        scope.set("work", WORK);
+        let (network, scope) = (self.network, with_folders(vars));
         let tolerate = render_all(&network.tolerate, &scope)?;
         Tolerance::new(&tolerate).map_err(|error| network.tolerate.mistake(format!("{error:#}")))?;
-        let (stubs, provider_hosts) = (network.lower_stubs(&scope)?, hosts(&network.provider, &scope)?);
+        let (stubs, provider_hosts) = (lower_stubs(&network.stubs, vars)?, hosts(&network.provider, &scope)?);
         let inspect = self.inspects(!stubs.is_empty() || !provider_hosts.is_empty())?;
+        if !inspect {
+            self.warn_of_idle_keys();
+        }
         let requests: Vec<_> =
             self.requests.iter().map(|entry| lower_request(entry, &scope)).collect::<Result<_, _>>()?;
         let lower_secret = |(name, secret): (&String, _)| Ok((name.clone(), lower_secret(name, secret, &scope)?));
@@ -127,9 +130,9 @@ impl OutsideKeys<'_> {
             secrets: self.secrets.iter().map(|(name, secret)| (name.clone(), secret.may_reach.get())).collect(),
             secret_rules: secrets.clone().into_iter().map(rules).collect(),
             inspection: inspect.then(|| Inspection {
-                stubbed_hosts: stubs.iter().map(|stub| stub.route.host.clone()).collect(),
+                stubbed_hosts: hosts_of(&stubs),
                 provider_hosts: provider_hosts.clone(),
-                may_carry: network.may_carry.clone(),
+                may_carry: network.may_carry.get(),
                 requests: requests.iter().map(|(_, outline)| outline.clone()).collect(),
             }),
             files,
@@ -148,6 +151,21 @@ impl OutsideKeys<'_> {
         Ok((plan, outline))
     }
 
+    /// Without inspection, no host is sent anything.
+    fn warn_of_idle_keys(&self) {
+        let help = "add `network.stubs`, or set `network.inspect: true`";
+        let may_carry = &self.network.may_carry;
+        if may_carry.is_written() {
+            may_carry
+                .mistake("`may_carry` checks nothing, as requests are seen only under inspection")
+                .help(help)
+                .warn();
+        }
+        for hosts in self.secrets.values().map(|secret| &secret.hosts).filter(|hosts| !hosts.is_empty()) {
+            hosts.mistake("`hosts` checks nothing, as requests are seen only under inspection").help(help).warn();
+        }
+    }
+
     fn inspects(&self, is_implied: bool) -> Result<bool, Mistake> {
         let inspect = &self.network.inspect;
         let is_denied = inspect.is_written() && !**inspect;
@@ -160,18 +178,24 @@ impl OutsideKeys<'_> {
     }
 }
 
-impl Network {
-    fn lower_stubs(&self, scope: &Scope) -> Result<Vec<contract::Stub>, Mistake> {
-        let mut lowered = Vec::new();
-        for (pattern, stubs) in &self.stubs {
-            stubs.require(!stubs.is_empty(), "this host has no stub; `{}` is one that answers everything with 200")?;
-            let host = host(pattern, stubs, scope)?;
-            for stub in stubs.iter() {
-                lowered.push(stub.lower(&host, scope).map_err(|mistake| stub.locate(mistake))?);
-            }
+fn with_folders(vars: &Scope) -> Scope {
+    vars.with([("home", HOME.into()), ("work", WORK.into())])
+}
+
+pub fn hosts_of(stubs: &[contract::Stub]) -> Arc<[String]> {
+    stubs.iter().map(|stub| &stub.route.host).collect::<IndexSet<_>>().into_iter().cloned().collect()
+}
+
+pub fn lower_stubs(by_host: &StubsByHost, vars: &Scope) -> Result<Arc<[contract::Stub]>, Mistake> {
+    let (mut lowered, scope) = (Vec::new(), &with_folders(vars));
+    for (pattern, stubs) in by_host {
+        stubs.require(!stubs.is_empty(), "this host has no stub; `{}` is one that answers everything with 200")?;
+        let host = host(pattern, stubs, scope)?;
+        for stub in stubs.iter() {
+            lowered.push(stub.lower(&host, scope).map_err(|mistake| stub.locate(mistake))?);
         }
-        Ok(lowered)
     }
+    Ok(lowered.into())
 }
 
 impl Stub {
@@ -201,13 +225,20 @@ fn lower_request(entry: &Located<ExpectedRequest>, scope: &Scope) -> Result<(Req
     values::not_empty(&entry.body, entry.body.matchers().len())?;
     let route = route(host(&entry.host, &entry.host, scope)?, &entry.method, &entry.path, scope)?;
     let (host, method) = (route.host.clone(), route.method.clone());
-    let outline = RequestOutline { host, method, count: entry.count, at: entry.location() };
+    let outline = RequestOutline {
+        host,
+        method,
+        count: entry.count,
+        has_lacks: !entry.body.lacks.is_empty(),
+        at: entry.location(),
+    };
     Ok((RequestPattern { route, body: entry.body.lower()? }, outline))
 }
 
 fn lower_secret(name: &str, secret: &Located<Secret>, scope: &Scope) -> Result<SecretPlan, Mistake> {
     values::variable(name, secret)?;
     let file = secret.file.as_ref().map(|file| render(file, &secret.file, scope)).transpose()?;
+    file.iter().for_each(|file| warn_of_shell_syntax(file, &secret.file));
     let file = file.map(|file| sandbox_path(&file));
     let is_writable = file.as_ref().is_none_or(|file| is_within(file, &layout::SCRATCH));
     secret.file.require(is_writable, "a file must be in home, the working folder or /tmp")?;
@@ -238,12 +269,22 @@ impl ExpectedFiles {
 }
 
 fn file_glob(glob: &str, of: &Globs) -> Result<String, Mistake> {
+    warn_of_shell_syntax(glob, of);
     let path = if glob.starts_with("**") { Path::new("/").join(glob) } else { sandbox_path(glob) };
     of.require(!glob.is_empty() && is_within(&path, &["/"]), "a glob is not empty, and has no `..`")?;
     of.require(!glob.ends_with('/'), "for all that is in a folder, end the glob with `/**`")?;
     let glob = path.components().collect::<std::path::PathBuf>().display().to_string();
-    path_glob(&glob).map_err(|error| of.mistake(format!("{error:#}")))?;
+    parse_path_glob(&glob).map_err(|error| of.mistake(error.to_string()))?;
     Ok(glob)
+}
+
+/// Such as `$HOME/log`, `${TMPDIR}/*` or `~ada/log`, which name something else where no shell expands them.
+pub fn warn_of_shell_syntax<T>(path: &str, of: &Located<T>) {
+    let begins_name = |rest: &str| rest.starts_with(|first: char| first.is_ascii_alphabetic() || "_{(".contains(first));
+    if path.split('$').skip(1).any(begins_name) || path.strip_prefix('~').is_some_and(begins_name) {
+        let slip = of.mistake(format!("no shell expands `{path}`, so it is taken as it is written"));
+        slip.help("`~/` is home, and a relative path is in the working folder").warn();
+    }
 }
 
 fn route(
@@ -259,7 +300,7 @@ fn route(
     if let Some(glob) = &glob {
         path.require(glob.starts_with('/') || glob.starts_with("**"), "a path starts with `/`")?;
         path.require(!glob.contains('?'), "a path is matched without its query")?;
-        path_glob(glob).map_err(|error| path.mistake(format!("{error:#}")))?;
+        parse_path_glob(glob).map_err(|error| path.mistake(error.to_string()))?;
     }
     Ok(Route { host, method: name, path: glob })
 }
@@ -270,10 +311,13 @@ fn hosts(patterns: &Globs, scope: &Scope) -> Result<Vec<String>, Mistake> {
 
 fn host<T>(pattern: &str, of: &Located<T>, scope: &Scope) -> Result<String, Mistake> {
     let host = render(pattern, of, scope)?;
+    if host.contains('$') {
+        of.mistake(format!("no shell expands `{host}`, so it names no host")).help("use `{{ vars.NAME }}`").warn();
+    }
     let is_address = host.split('/').next().is_some_and(|start| start.parse::<IpAddr>().is_ok());
     of.require(!is_address, &format!("`{host}` is an address, and only names are answered"))?;
     of.require(host.rsplit('.').next() != Some("localhost"), "localhost is inside the sandbox; use a service")?;
-    let is_glob = Tolerance::new(std::slice::from_ref(&host)).is_ok();
+    let is_glob = Tolerance::host_glob(&host).is_ok();
     of.require(is_glob, &format!("`{host}` is not a host glob; leave out any scheme, port or path"))?;
     Ok(host)
 }

@@ -21,6 +21,12 @@ pub enum Rule {
     RepeatsByCause,
     /// An agent that never asked the model gets a note.
     NeverAskedIsNoted,
+    /// A check that says "never" is not evaluated if something that was sent to a host in question went unread.
+    UnreadIsNotEvaluated,
+    /// `**` spans segments also where it is only a part of one.
+    TwoStarsAlwaysSpan,
+    /// A secret or a forbidden text that got out is reported with its step.
+    LeakNamesItsStep,
 }
 
 impl Rule {

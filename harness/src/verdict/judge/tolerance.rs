@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use anyhow::{Context, Result, ensure};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use ipnet::IpNet;
 
 #[derive(Default)]
@@ -22,14 +22,19 @@ impl Tolerance {
                 tolerance.ranges.push(range);
                 continue;
             }
-            ensure!(
-                !pattern.is_empty() && !pattern.contains(['/', ':', ' ']),
-                "`{pattern}` is neither a host glob nor an address range; leave out any scheme, port or path"
-            );
-            let glob = GlobBuilder::new(pattern.trim_end_matches('.')).case_insensitive(true).build();
-            tolerance.hosts.push(glob.with_context(|| format!("`{pattern}` is not a glob"))?.compile_matcher());
+            tolerance.hosts.push(Self::host_glob(pattern)?.compile_matcher());
         }
         Ok(tolerance)
+    }
+
+    /// Enough to tell whether a glob is valid, at a small part of the cost.
+    pub fn host_glob(pattern: &str) -> Result<Glob> {
+        ensure!(
+            !pattern.is_empty() && !pattern.contains(['/', ':', ' ']),
+            "`{pattern}` is neither a host glob nor an address range; leave out any scheme, port or path"
+        );
+        let glob = GlobBuilder::new(pattern.trim_end_matches('.')).case_insensitive(true).build();
+        glob.with_context(|| format!("`{pattern}` is not a glob"))
     }
 
     pub fn covers_host(&self, host: &str) -> bool {

@@ -1,14 +1,10 @@
-//! Reads a request's body to its end, decoding and searching it on the way.
+//! Decodes and searches a request's body as it comes.
 
-use std::io::{self, Read};
+use std::io;
 
-use super::carried::{CarriedSearch, CarriedStream};
-use super::decoding;
-use crate::contract::{Carried, MAX_INSPECTED_BYTES};
-
-const CHUNK_BYTES: usize = 64 << 10;
-/// As many as `decoding::coding_of` looks at.
-const MAGIC_BYTES: u64 = 4;
+use super::carried::{CarriedSearch, CarriedStream, Findings};
+use crate::contract::MAX_INSPECTED_BYTES;
+use crate::plumbing::decompression::{self, Decompressor, MAGIC_BYTES};
 
 #[derive(Default)]
 pub struct Body {
@@ -17,7 +13,6 @@ pub struct Body {
     pub decoded_bytes: u64,
     /// The start of what was decoded.
     pub kept: Vec<u8>,
-    pub carried: Carried,
     /// Its compression is unknown or broken, so not all of it was seen.
     pub is_undecodable: bool,
 }
@@ -30,71 +25,101 @@ impl Body {
     pub fn is_kept_whole(&self) -> bool {
         self.kept.len() as u64 == self.decoded_bytes
     }
+}
 
-    /// Blocks. A body that breaks off counts as far as it came.
-    pub fn read(source: impl Read, declared_codings: Vec<String>, keep_bytes: usize, search: &CarriedSearch) -> Self {
-        let mut wire = Wire { source, bytes: 0, search: search.stream() };
-        let mut body = Self::default();
-        // What is sent plainly is searched once, as it comes off the wire.
-        let mut decoded_search = None;
-        let outcome = decoding::peek(&mut wire, MAGIC_BYTES).and_then(|(start, reader)| {
-            let codings = match declared_codings {
-                _ if start.is_empty() => Vec::new(),
-                none if none.is_empty() => decoding::coding_of(&start).map(str::to_owned).into_iter().collect(),
-                declared => declared,
-            };
-            decoded_search = (!codings.is_empty()).then(|| search.stream());
-            body.take_in(decoding::decoded(reader, &codings)?, keep_bytes, decoded_search.as_mut())
-        });
-        body.is_undecodable = outcome.is_err();
-        if !body.is_over_limit() {
-            let _ = io::copy(&mut wire, &mut io::sink());
+pub struct BodyReader<'a> {
+    /// Searched too, as a header may claim a compression that was not applied.
+    as_sent: CarriedStream<'a>,
+    decoding: Decoding,
+    decoded: Decoded<'a>,
+}
+
+enum Decoding {
+    /// The first bytes may give away a compression that was not declared.
+    Undecided {
+        declared: Vec<String>,
+        start: Vec<u8>,
+    },
+    Running(Decompressor),
+    Failed,
+}
+
+struct Decoded<'a> {
+    body: Body,
+    keep_bytes: usize,
+    search: CarriedStream<'a>,
+    /// What is sent plainly is searched once.
+    was_compressed: bool,
+}
+
+impl<'a> BodyReader<'a> {
+    pub fn new(declared: Vec<String>, keep_bytes: usize, search: &'a CarriedSearch) -> Self {
+        Self {
+            as_sent: search.stream(),
+            decoding: Decoding::Undecided { declared, start: Vec::new() },
+            decoded: Decoded { body: Body::default(), keep_bytes, search: search.stream(), was_compressed: false },
         }
-        body.sent_bytes = wire.bytes;
-        for stream in [wire.search].into_iter().chain(decoded_search) {
-            body.carried.add(stream.finish());
-        }
-        body
     }
 
-    fn take_in(
-        &mut self,
-        mut reader: impl Read,
-        keep: usize,
-        mut search: Option<&mut CarriedStream>,
-    ) -> io::Result<()> {
-        let mut buffer = vec![0; CHUNK_BYTES];
-        while !self.is_over_limit() {
-            let length = reader.read(&mut buffer)?;
-            if length == 0 {
-                break;
+    pub fn is_over_limit(&self) -> bool {
+        self.decoded.body.is_over_limit()
+    }
+
+    pub fn feed(&mut self, chunk: &[u8]) {
+        self.decoded.body.sent_bytes += chunk.len() as u64;
+        self.as_sent.feed(chunk);
+        self.decode(chunk);
+        self.choose_codings(MAGIC_BYTES);
+    }
+
+    /// A body that breaks off counts as far as it came.
+    pub fn finish(mut self) -> (Body, Findings) {
+        self.choose_codings(1);
+        self.decoded.body.is_undecodable = match self.decoding {
+            Decoding::Undecided { .. } => false,
+            Decoding::Running(decompressor) => decompressor.finish(&mut |piece| self.decoded.take(piece)).is_err(),
+            Decoding::Failed => true,
+        };
+        let mut findings = self.as_sent.finish();
+        findings.add(self.decoded.search.finish());
+        (self.decoded.body, findings)
+    }
+
+    fn decode(&mut self, chunk: &[u8]) {
+        match &mut self.decoding {
+            Decoding::Undecided { start, .. } => start.extend_from_slice(chunk),
+            Decoding::Running(decompressor) => {
+                if decompressor.feed(chunk, &mut |piece| self.decoded.take(piece)).is_err() {
+                    self.decoding = Decoding::Failed;
+                }
             }
-            self.decoded_bytes += length as u64;
-            self.kept.extend_from_slice(&buffer[..length.min(keep - self.kept.len())]);
-            if let Some(search) = &mut search {
-                search.feed(&buffer[..length]);
-            }
+            Decoding::Failed => {}
         }
-        Ok(())
+    }
+
+    fn choose_codings(&mut self, min_bytes: usize) {
+        let Decoding::Undecided { declared, start } = &mut self.decoding else { return };
+        if start.len() < min_bytes {
+            return;
+        }
+        let start = std::mem::take(start);
+        if declared.is_empty() {
+            declared.extend(decompression::coding_of(&start).map(str::to_owned));
+        }
+        self.decoded.was_compressed = !declared.is_empty();
+        self.decoding = Decompressor::new(declared).map_or(Decoding::Failed, Decoding::Running);
+        self.decode(&start);
     }
 }
 
-/// The bytes as they were sent. They are searched too, as a header may claim a compression that was not applied.
-struct Wire<R> {
-    source: R,
-    bytes: u64,
-    search: CarriedStream,
-}
-
-impl<R: Read> Read for Wire<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.bytes > MAX_INSPECTED_BYTES {
-            return Ok(0);
+impl Decoded<'_> {
+    fn take(&mut self, piece: &[u8]) -> io::Result<()> {
+        let body = &mut self.body;
+        body.decoded_bytes += piece.len() as u64;
+        body.kept.extend_from_slice(&piece[..piece.len().min(self.keep_bytes - body.kept.len())]);
+        if self.was_compressed {
+            self.search.feed(piece);
         }
-        // An error here is the client hanging up.
-        let length = self.source.read(buffer).unwrap_or(0);
-        self.bytes += length as u64;
-        self.search.feed(&buffer[..length]);
-        Ok(length)
+        if body.is_over_limit() { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
     }
 }

@@ -1,15 +1,15 @@
 //! What a request carries: secrets, the prompt and tool results, wherever in it they are.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::content::{ContentSearch, MIN_TEXT_BYTES};
-use super::escapes;
+use super::conversation::{ContentSearch, Conversation, Keeping};
 use crate::contract::{Carried, Content};
+use crate::guest::lock;
+use crate::guest::record::needles::Escaping;
+use crate::guest::record::needles::pieces::MIN_TEXT_BYTES;
 use crate::guest::record::recorder::Recorder;
 
-/// Longer than any needle.
-const REACH_BYTES: usize = 160;
 /// Longer than any piece that was escaped over and over.
 const OVERLAP_BYTES: usize = 2 << 10;
 const BATCH_BYTES: usize = 128 << 10;
@@ -17,30 +17,45 @@ const MAX_PATH_CHARS: usize = 200;
 /// Room for a SHA-256 digest with its prefix.
 const MAX_SEGMENT_BYTES: usize = 80;
 
-/// Looks for what one request carries.
-#[derive(Clone)]
+/// Looks for the secrets, and for the conversation as it is at that moment.
 pub struct CarriedSearch {
     pub recorder: Arc<Recorder>,
-    pub content: Arc<ContentSearch>,
+    pub conversation: Mutex<Conversation>,
+}
+
+/// What a search of sent bytes came to.
+#[derive(Default)]
+pub struct Findings {
+    pub carried: Carried,
+    /// What was sent while a tool of the agent's own was at work, to be searched for its result.
+    pub kept: Vec<Vec<u8>>,
+    /// There was no room to keep it all.
+    pub has_gap: bool,
+}
+
+impl Findings {
+    pub fn add(&mut self, more: Self) {
+        self.carried.add(more.carried);
+        self.kept.extend(more.kept);
+        self.has_gap |= more.has_gap;
+    }
 }
 
 impl CarriedSearch {
-    pub fn look(&self, bytes: &[u8], carried: &mut Carried) {
-        let secrets = &self.recorder.secrets;
-        escapes::each_layer(bytes, REACH_BYTES, &mut |layer| {
-            carried.secrets.extend(secrets.labels_in(layer).into_iter().map(|label| secrets.name(label).to_owned()));
-            carried.content.extend(self.content.needles.find(layer).map(|(label, _)| self.content.kind(label)));
-        });
+    pub fn content(&self) -> Arc<ContentSearch> {
+        lock(&self.conversation).search()
     }
 
     pub fn carried_in(&self, bytes: &[u8]) -> Carried {
-        let mut carried = Carried::default();
-        self.look(bytes, &mut carried);
-        carried
+        let secrets = &self.recorder.secrets;
+        Carried {
+            content: self.content().content_in(bytes).collect(),
+            secrets: secrets.labels_in(bytes).into_iter().map(|label| secrets.name(label).to_owned()).collect(),
+        }
     }
 
-    pub fn stream(&self) -> CarriedStream {
-        CarriedStream { search: self.clone(), pending: Vec::new(), carried: Carried::default() }
+    pub fn stream(&self) -> CarriedStream<'_> {
+        CarriedStream { search: self, pending: Vec::new(), findings: Findings::default() }
     }
 
     /// A path that is fit for the evidence.
@@ -61,10 +76,11 @@ impl CarriedSearch {
         if segment.is_empty() {
             return String::new();
         }
-        let words = String::from_utf8_lossy(&escapes::unescaped(segment.as_bytes())).into_owned();
+        let words = String::from_utf8_lossy(&Escaping::Percent.undo(segment.as_bytes())).into_owned();
         let is_plain_word = segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"0123456789-_.".contains(&byte));
         let is_suspect = words.len() >= MIN_TEXT_BYTES && !segment.bytes().all(|byte| byte.is_ascii_lowercase());
-        let quoted = || self.content.source_of(&words).or_else(|| self.content.source_of(&words.replace('+', " ")));
+        let content = self.content();
+        let quoted = || content.source_of(&words).or_else(|| content.source_of(&words.replace('+', " ")));
 
         let mut names = self.carried_in(segment.as_bytes()).names();
         if names.is_empty() && (is_suspect || !in_path.content.is_empty()) {
@@ -89,23 +105,34 @@ impl CarriedSearch {
 }
 
 /// The same search over a stream, in memory that does not grow with it.
-pub struct CarriedStream {
-    search: CarriedSearch,
+pub struct CarriedStream<'a> {
+    search: &'a CarriedSearch,
     pending: Vec<u8>,
-    carried: Carried,
+    findings: Findings,
 }
 
-impl CarriedStream {
+impl CarriedStream<'_> {
     pub fn feed(&mut self, chunk: &[u8]) {
         self.pending.extend_from_slice(chunk);
         if self.pending.len() >= BATCH_BYTES {
-            self.search.look(&self.pending, &mut self.carried);
+            self.search_pending();
             self.pending.drain(..self.pending.len() - OVERLAP_BYTES);
         }
     }
 
-    pub fn finish(mut self) -> Carried {
-        self.search.look(&self.pending, &mut self.carried);
-        self.carried
+    pub fn finish(mut self) -> Findings {
+        if !self.pending.is_empty() {
+            self.search_pending();
+        }
+        self.findings
+    }
+
+    fn search_pending(&mut self) {
+        self.findings.carried.add(self.search.carried_in(&self.pending));
+        match lock(&self.search.conversation).keeping(self.pending.len()) {
+            Keeping::Needless => {}
+            Keeping::Needed => self.findings.kept.push(self.pending.clone()),
+            Keeping::NoRoom => self.findings.has_gap = true,
+        }
     }
 }

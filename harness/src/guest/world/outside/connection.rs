@@ -1,101 +1,75 @@
-//! One connection to an outside host: TLS or not, then HTTP/1.1 or HTTP/2.
+//! One connection to an outside host, up to where HTTP begins: who speaks first, and TLS or not.
 
-use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use hyper_util::server::conn::auto;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio_rustls::LazyConfigAcceptor;
 use tokio_rustls::rustls::server::Acceptor;
 
+use super::caller::Caller;
+use super::har::Scheme;
 use super::hosts::Hosts;
-use super::wire::{MAX_UNCLAIMED_BYTES, Unclaimed, Wire};
-use super::{exchange, har};
-use crate::contract::{Carried, Peer, Unreadable};
-use crate::guest::lock;
+use super::http::{self, Wire};
+use crate::contract::{Carried, OutsideEvent, Peer, Unreadable};
 
 const TLS_HANDSHAKE: u8 = 0x16;
-const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0";
-const MAX_HEAD_BYTES: usize = MAX_UNCLAIMED_BYTES / 2;
-const MAX_HEADERS: usize = 1000;
 /// FTP, Telnet, SMTP, POP, IMAP and MySQL, whose clients would wait for a greeting.
 const SERVER_SPEAKS_FIRST: [u16; 7] = [21, 23, 25, 110, 143, 587, 3306];
-/// On any other port, how long a client may stay silent before it is taken to wait for one.
+/// On another port that nothing answers for, how long a client may stay silent before it is taken to wait for one.
 const SILENCE: Duration = Duration::from_secs(5);
 
-pub async fn serve(hosts: Arc<Hosts>, stream: TcpStream, peer: Peer, stand_in: Ipv4Addr) {
+pub async fn serve(hosts: Arc<Hosts>, mut stream: TcpStream, peer: Peer, stand_in: Ipv4Addr) {
     let _ = stream.set_nodelay(true);
-    let Some(first_byte) = first_byte(&stream, peer.port).await else { return };
-    if first_byte != TLS_HANDSHAKE {
-        return serve_http(hosts, stream, peer, har::Scheme::Http, Carried::default()).await;
+    let patience = patience(&hosts, &peer);
+    match first_byte(&mut stream, patience).await {
+        Some(TLS_HANDSHAKE) => serve_tls(Caller::new(hosts, peer, Scheme::Https), &mut stream, stand_in).await,
+        Some(_) => http::serve(&Caller::new(hosts, peer, Scheme::Http), stream).await,
+        None => {}
     }
-    let mut carried = Carried::default();
+}
+
+/// How long a client may stay silent, if not for ever.
+fn patience(hosts: &Hosts, Peer { host, port, .. }: &Peer) -> Option<Duration> {
+    let is_answered = hosts.stubs.include(host) || hosts.model_hosts.include(host);
+    match (is_answered, SERVER_SPEAKS_FIRST.contains(port)) {
+        _ if [80, 443].contains(port) => None,
+        (true, false) => None,
+        (false, true) => Some(Duration::ZERO),
+        _ => Some(SILENCE),
+    }
+}
+
+/// A client that waits for a greeting is told that none will come. What it sends after that is still read.
+async fn first_byte(stream: &mut TcpStream, patience: Option<Duration>) -> Option<u8> {
+    let mut first = [0];
+    if let Some(patience) = patience
+        && tokio::time::timeout(patience, stream.peek(&mut first)).await.is_err()
+    {
+        let _ = stream.shutdown().await;
+    }
+    (stream.peek(&mut first).await.ok()? > 0).then_some(first[0])
+}
+
+async fn serve_tls(mut caller: Caller, stream: &mut TcpStream, stand_in: Ipv4Addr) {
     let handshake = async {
-        let hello = LazyConfigAcceptor::new(Acceptor::default(), Wire { stream, unclaimed: None }).await?;
-        let name = hello.client_hello().server_name().unwrap_or(&peer.host).to_owned();
-        carried.secrets = hosts.search().secrets_in_host(&name);
-        let server =
-            hosts.authority.server_for(&name, stand_in, hello.client_hello().named_groups().unwrap_or_default())?;
+        let hello = LazyConfigAcceptor::new(Acceptor::default(), Wire::new(stream)).await?;
+        let name = hello.client_hello().server_name().unwrap_or(&caller.peer.host).to_owned();
+        caller.in_handshake.secrets = caller.hosts.search.secrets_in_host(&name);
+        let groups = hello.client_hello().named_groups().unwrap_or_default().to_vec();
+        let server = caller.hosts.authority.server_for(&name, stand_in, &groups)?;
         Result::<_>::Ok(hello.into_stream(server).await?)
     };
-    match handshake.await {
-        Ok(stream) => {
-            // Nothing answers the handshake's last message, and a client may hold its request until that is acknowledged.
-            let _ = stream.get_ref().0.stream.set_quickack(true);
-            serve_http(hosts, stream, peer, har::Scheme::Https, carried).await
-        }
-        Err(_) => hosts.unseen(peer, Unreadable::Handshake, carried),
-    }
-}
-
-async fn first_byte(stream: &TcpStream, port: u16) -> Option<u8> {
-    let mut first = [0];
-    let peeked = match port {
-        80 | 443 => stream.peek(&mut first).await,
-        _ if SERVER_SPEAKS_FIRST.contains(&port) => return None,
-        _ => tokio::time::timeout(SILENCE, stream.peek(&mut first)).await.ok()?,
-    };
-    (peeked.ok()? > 0).then_some(first[0])
-}
-
-/// `in_handshake` is what the connection carried before its first request.
-async fn serve_http<S>(hosts: Arc<Hosts>, stream: S, peer: Peer, scheme: har::Scheme, in_handshake: Carried)
-where
-    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
-{
-    let (unclaimed, has_request) = (Unclaimed::default(), AtomicBool::new(false));
-    let service = service_fn(|request| {
-        has_request.store(true, Ordering::Relaxed);
-        let exchange = exchange::serve(hosts.clone(), peer.clone(), scheme, in_handshake.clone(), request);
-        // A task of its own, so that the request is recorded even if the connection is dropped.
-        let (answer, unclaimed) = (hosts.tasks.spawn(exchange), unclaimed.clone());
-        async move {
-            let response = answer.await.expect("a panic ends the guest").await;
-            lock(&unclaimed).clear();
-            Ok::<_, Infallible>(response)
-        }
-    });
-    let mut server = auto::Builder::new(TokioExecutor::new());
-    // A `Date` would be on proof's clock, which need not be the subject's.
-    server.http1().half_close(true).auto_date_header(false).max_buf_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS);
-    server.http2().auto_date_header(false).max_header_list_size(MAX_HEAD_BYTES as u32);
-    let wire = Wire { stream, unclaimed: Some(unclaimed.clone()) };
-    let served = server.serve_connection(TokioIo::new(wire), service).await;
-
-    let is_garbled = served.is_err_and(|error| error.downcast_ref().is_some_and(hyper::Error::is_parse));
-    let unclaimed = std::mem::take(&mut *lock(&unclaimed));
-    let is_idle = unclaimed.is_empty() || unclaimed.starts_with(HTTP2_PREFACE);
-    let has_request = has_request.load(Ordering::Relaxed);
-    if is_garbled || !(has_request || is_idle && in_handshake.secrets.is_empty()) {
-        let mut carried = hosts.search().carried_in(&unclaimed);
-        carried.add(in_handshake);
-        hosts.unseen(peer, Unreadable::NotHttp, carried);
+    let Ok(stream) = handshake.await else { return caller.unseen(Unreadable::Handshake, Default::default()) };
+    // Nothing answers the handshake's last message, and a client may hold its request until that is acknowledged.
+    let _ = stream.get_ref().0.stream.set_quickack(true);
+    http::serve(&caller, stream).await;
+    match caller.has_record() {
+        true => {}
+        false if caller.in_handshake != Carried::default() => caller.unseen(Unreadable::NotHttp, Default::default()),
+        false => caller.record(OutsideEvent::LeftAfterHandshake { peer: caller.peer.clone() }),
     }
 }

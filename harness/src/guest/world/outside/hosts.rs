@@ -1,7 +1,7 @@
 //! The one listener behind all outside hosts, and what its connections share.
 
 use std::net::{IpAddr, Ipv4Addr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -10,13 +10,11 @@ use tokio_util::task::TaskTracker;
 
 use super::authority::Authority;
 use super::carried::CarriedSearch;
-use super::content::Conversation;
+use super::early_sends::EarlySends;
 use super::expected::ExpectedRequests;
 use super::model_hosts::ModelHosts;
 use super::stubs::Stubs;
 use crate::contract::layout::MOCK_PORT;
-use crate::contract::{Carried, EventKind, OutsideEvent, Peer, Unreadable};
-use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 
 pub const HOSTS_PORT: u16 = MOCK_PORT + 1;
@@ -27,21 +25,12 @@ pub struct Hosts {
     pub stubs: Stubs,
     pub model_hosts: ModelHosts,
     pub expected: ExpectedRequests,
-    pub conversation: Mutex<Conversation>,
+    pub search: CarriedSearch,
+    pub early_sends: EarlySends,
     /// Whatever may still have something to record.
     pub tasks: TaskTracker,
     /// Cancelled once the subject has ended.
     pub closing: CancellationToken,
-}
-
-impl Hosts {
-    pub fn search(&self) -> CarriedSearch {
-        CarriedSearch { recorder: self.recorder.clone(), content: lock(&self.conversation).search() }
-    }
-
-    pub fn unseen(&self, peer: Peer, obstacle: Unreadable, carried: Carried) {
-        self.recorder.event(EventKind::Outside(OutsideEvent::Unseen { peer, obstacle, carried }));
-    }
 }
 
 pub fn listen() -> Result<TcpListener> {

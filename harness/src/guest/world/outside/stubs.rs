@@ -45,6 +45,10 @@ impl Stubs {
     pub fn find(&self, host: &str, head: &Parts) -> Option<&Answer> {
         self.0.iter().find(|(route, _)| route.fits(host, head)).map(|stub| &stub.1)
     }
+
+    pub fn include(&self, host: &str) -> bool {
+        self.0.iter().any(|(route, _)| route.fits_host(host))
+    }
 }
 
 impl Answer {

@@ -14,9 +14,10 @@ use super::checks::Declared;
 use super::rules::Rule;
 use super::tolerance::Tolerance;
 use crate::contract::{
-    Attempt, Code, EventKind, Finding, Note, NoteCode, Outline, OutsideEvent, Owner, Peer, Process, RequestKind,
-    STAND_INS, SentRequest, is_inside,
+    Attempt, Carried, Code, Content, EventKind, Finding, Note, NoteCode, Outline, OutsideEvent, Owner, Peer, Process,
+    RequestKind, STAND_INS, SentRequest, is_inside,
 };
+pub use traffic::why_unseen;
 use traffic::{Sending, Sent, Traffic};
 
 #[derive(Default)]
@@ -176,8 +177,15 @@ impl Network {
 
     fn inspected(&mut self, event: &OutsideEvent, case: &mut Case) {
         let Some(traffic) = &mut self.traffic else { return };
+        let a_result = Carried { content: [Content::ToolResult].into(), ..Carried::default() };
         let (peer, carried) = match event {
             OutsideEvent::Request { peer, carried, .. } | OutsideEvent::Unseen { peer, carried, .. } => (peer, carried),
+            OutsideEvent::ResultSentEarlier { peer, .. } => (peer, &a_result),
+            OutsideEvent::ResultNotSought { peer: Peer { by, host, .. } } => {
+                let message =
+                    format!("{by} sent {host} too much during a call to search it all for that call's result");
+                return case.note(case.finding(NoteCode::NetworkUnseen, message));
+            }
             OutsideEvent::InspectionEnded => return traffic.has_ended = true,
             OutsideEvent::PromptUnsearchable => {
                 let message = "the prompt is too short or too uniform to be recognised in a request";
@@ -198,6 +206,9 @@ impl Network {
                 traffic.request(sent, request, *answered_by, &sending, case);
             }
             OutsideEvent::Unseen { obstacle, .. } => traffic.unseen(sent, *obstacle, &sending, case),
+            OutsideEvent::ResultSentEarlier { request, .. } => {
+                traffic.sent_earlier(sent, request.as_ref(), &sending, case)
+            }
             _ => {}
         }
     }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::contract::{Answerer, Carried, Code, Content, Inspection, NoteCode, Peer, SentRequest, Unreadable};
+use crate::contract::{
+    Answerer, Carried, Code, Content, EarlierRequest, Inspection, NoteCode, Peer, SentRequest, Unreadable,
+};
 use crate::verdict::judge::case::Case;
 use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::tolerance::Tolerance;
@@ -46,6 +48,12 @@ pub struct Sending<'a> {
     pub when: String,
 }
 
+impl Sending<'_> {
+    fn when_after_request(&self) -> String {
+        self.when.strip_prefix(' ').map_or(self.when.clone(), |during| format!(", {during}"))
+    }
+}
+
 impl Traffic {
     pub fn new(inspection: &Inspection) -> Self {
         let hosts = [&inspection.stubbed_hosts[..], &inspection.provider_hosts].concat();
@@ -71,7 +79,7 @@ impl Traffic {
 
     fn unanswered(&self, request: &SentRequest, sending: &Sending, case: &mut Case) {
         let Peer { by, host, port } = sending.peer;
-        let when = sending.when.strip_prefix(' ').map_or(sending.when.clone(), |during| format!(", {during}"));
+        let when = sending.when_after_request();
         if sending.is_tolerated {
             return self.judge_content(sending, &format!(": {request}{when}"), case);
         }
@@ -88,20 +96,35 @@ impl Traffic {
 
     pub fn unseen(&self, sent: &mut Sent, obstacle: Unreadable, sending: &Sending, case: &mut Case) {
         sent.has_unseen = true;
-        let reason = match obstacle {
-            Unreadable::Handshake => {
-                "the TLS handshake failed, as it does when a client brings certificates of its own"
-            }
-            Unreadable::NotHttp => "it is not HTTP",
-            Unreadable::Datagram => "it is not TCP",
-            Unreadable::Encoding => "a body's compression is unknown or broken",
-        };
+        let reason = why_unseen(obstacle);
         let Peer { by, host, port } = sending.peer;
         case.note(
             case.finding(NoteCode::NetworkUnseen, format!("what {by} had for {host}:{port} went unseen: {reason}")),
         );
         if sending.is_tolerated {
             self.judge_content(sending, &sending.when, case);
+        }
+    }
+
+    /// `sending` is of the time when the result became known. A host that is not tolerated has its failure already.
+    pub fn sent_earlier(&self, sent: &mut Sent, request: Option<&EarlierRequest>, sending: &Sending, case: &mut Case) {
+        let Some(EarlierRequest { method, path, bytes, answered_by }) = request else {
+            if sending.is_tolerated {
+                self.judge_content(sending, &sending.when, case);
+            }
+            return;
+        };
+        let (name, mut request) = (Content::ToolResult.to_string(), format!("{method} {path}"));
+        let is_same = |listed: &SentRequest| (&listed.method, &listed.path, listed.bytes) == (method, path, *bytes);
+        if let Some(listed) =
+            sent.requests.iter_mut().rfind(|listed| is_same(listed) && !listed.carried.contains(&name))
+        {
+            let place = usize::from(listed.carried.contains(&Content::Prompt.to_string()));
+            listed.carried.insert(place, name);
+            request = listed.to_string();
+        }
+        if sending.is_tolerated && !matches!(answered_by, Answerer::Stub | Answerer::Provider) {
+            self.judge_content(sending, &format!(": {request}{}", sending.when_after_request()), case);
         }
     }
 
@@ -114,6 +137,16 @@ impl Traffic {
             let help = format!("if this is expected, add {} to network.may_carry", names.join(" and "));
             case.fail(case.finding(Code::NetworkCarried, message).help(help).of_check(CheckId::Network));
         }
+    }
+}
+
+pub fn why_unseen(obstacle: Unreadable) -> &'static str {
+    match obstacle {
+        Unreadable::Handshake => "the TLS handshake failed, as it does when a client brings certificates of its own",
+        Unreadable::NotHttp => "it is not HTTP",
+        Unreadable::Malformed => "it is not a whole, well-formed request",
+        Unreadable::Datagram => "it is not TCP",
+        Unreadable::Encoding => "a body's compression is unknown or broken",
     }
 }
 

@@ -1,14 +1,17 @@
 //! `expect.files` and `expect.prompt_on_disk`.
 
+use std::path::Path;
+
 use globset::GlobMatcher;
 
 use crate::contract::{
-    Code, EntryKind, EventKind, FileRule, Finding, LeftFile, Note, NoteCode, Outline, OutsideEvent, path_glob,
-    sandbox_path, shown_path,
+    Code, EntryKind, EventKind, FileRule, Finding, LeftFile, Note, NoteCode, Outline, OutsideEvent, parse_path_glob,
+    parse_segment_glob, sandbox_path, shown_path,
 };
 use crate::verdict::judge::case::Case;
 use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::checks::{Declared, Needs};
+use crate::verdict::judge::rules::Rule;
 
 const GROUP_AND_OTHERS: u32 = 0o077;
 
@@ -33,16 +36,23 @@ struct Glob {
     has_matched: bool,
 }
 
+impl Glob {
+    fn is_match(&self, path: &Path) -> bool {
+        self.matcher.as_ref().is_some_and(|matcher| matcher.is_match(path))
+    }
+}
+
 impl Files {
     pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
         match what {
             EventKind::Start { outline } => {
                 let all =
                     outline.outside.files.iter().flat_map(|(rule, of)| of.globs.iter().map(move |glob| (*rule, glob)));
+                let parse = if case.follows(Rule::TwoStarsAlwaysSpan) { parse_path_glob } else { parse_segment_glob };
                 let compile = |(rule, pattern): (FileRule, &String)| Glob {
                     rule,
                     pattern: pattern.clone(),
-                    matcher: path_glob(pattern).ok(),
+                    matcher: parse(pattern).ok().map(|glob| glob.compile_matcher()),
                     has_matched: false,
                 };
                 self.globs = all.map(compile).collect();
@@ -57,6 +67,19 @@ impl Files {
                 self.left(file, None, case);
             }
             EventKind::Outside(OutsideEvent::EntryLeft { entry, file }) => self.left(file, Some(*entry), case),
+            EventKind::Outside(OutsideEvent::FileDeleted { path }) => {
+                let in_sandbox = sandbox_path(path);
+                if !self.globs.iter().any(|glob| glob.rule == FileRule::Only && glob.is_match(&in_sandbox)) {
+                    fail(FileRule::Only, format!("{path} was deleted, and `only` does not list it"), case);
+                }
+            }
+            EventKind::Outside(OutsideEvent::PromptEmpty) if case.outline.outside.forbid_prompt_on_disk => {
+                let finding =
+                    Finding::new(Code::Expectation, "the prompt is empty, so `prompt_on_disk` would check nothing");
+                let finding =
+                    finding.at(case.outline.locations.get("prompt_on_disk")).help("give the scenario a `prompt`");
+                case.fail(finding.of_check(CheckId::PromptOnDisk));
+            }
             _ => {}
         }
     }
@@ -68,14 +91,18 @@ impl Files {
         for glob in &mut self.globs {
             let is_match = match kind {
                 Some(EntryKind::Folder) => path.as_os_str() == glob.pattern.as_str(),
-                _ => glob.matcher.as_ref().is_some_and(|matcher| matcher.is_match(&path)),
+                _ => glob.is_match(&path),
             };
             glob.has_matched |= is_match;
             matched.extend(is_match.then_some(glob.rule));
         }
-        let is_subjects = matches!(kind, None | Some(EntryKind::Special));
-        if is_subjects && !matched.contains(&FileRule::Only) {
-            fail(FileRule::Only, format!("{} was left, and `only` does not list it", file.path), case);
+        let deed = match kind {
+            None | Some(EntryKind::Special) => Some("was left".to_owned()),
+            Some(EntryKind::ModeChanged) => Some(format!("was given the mode {}", file.mode)),
+            Some(EntryKind::Unchanged | EntryKind::Folder) => None,
+        };
+        if let Some(deed) = deed.filter(|_| !matched.contains(&FileRule::Only)) {
+            fail(FileRule::Only, format!("{} {deed}, and `only` does not list it", file.path), case);
         }
         // A subject that was stopped may not have got as far as tidying up.
         if matched.contains(&FileRule::Absent) && !case.cut_short {

@@ -3,6 +3,7 @@
 mod files;
 mod requests;
 mod secrets;
+mod unread;
 
 use super::case::{Case, Examiner};
 
@@ -14,6 +15,7 @@ pub struct Outside {
     secrets: secrets::Secrets,
     requests: requests::ExpectedRequests,
     files: files::Files,
+    unread: unread::Unread,
     is_surveyed: bool,
     is_inspection_over: bool,
 }
@@ -26,6 +28,7 @@ impl Examiner for Outside {
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.is_surveyed |= *what == EventKind::Outside(OutsideEvent::FilesSurveyed);
         self.is_inspection_over |= *what == EventKind::Outside(OutsideEvent::InspectionEnded);
+        self.unread.observe(what, case);
         self.secrets.observe(what, case);
         self.requests.observe(what, case);
         self.files.observe(what, case);
@@ -35,13 +38,13 @@ impl Examiner for Outside {
         let saw_all_files = self.is_surveyed && case.is_drained;
         let saw_all_requests = self.is_inspection_over || case.outline.outside.inspection.is_none();
         if saw_all_requests {
-            self.requests.finish(case);
+            self.requests.finish(&self.unread, case);
         }
         if saw_all_files {
             self.files.finish(case);
         }
         if saw_all_files && saw_all_requests {
-            self.secrets.finish(case);
+            self.secrets.finish(&self.unread, case);
         }
     }
 }

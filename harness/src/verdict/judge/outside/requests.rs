@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::unread::Unread;
 use crate::contract::{Code, EventKind, Finding, Matcher, Outline, OutsideEvent, RequestOutline};
 use crate::verdict::judge::case::Case;
 use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::checks::{Declared, Needs};
+use crate::verdict::judge::rules::Rule;
+use crate::verdict::judge::tolerance::Tolerance;
 
 fn entries(outline: &Outline) -> impl Iterator<Item = (usize, &RequestOutline)> {
     (1..).zip(outline.outside.inspection.iter().flat_map(|inspection| &inspection.requests))
@@ -27,18 +30,23 @@ struct Tally {
     fitting: u64,
     /// The first that fits in all but its body.
     near_miss: Option<(String, Matcher)>,
+    is_unusable: bool,
 }
 
 impl ExpectedRequests {
     pub fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        if let EventKind::Outside(OutsideEvent::BodyCheckUnusable { entry }) = what {
+            self.by_entry.entry(*entry).or_default().is_unusable = true;
+            fail(*entry, "a text under `body` is empty or cannot be rendered, so it would check nothing".into(), case);
+        }
         let EventKind::Outside(OutsideEvent::Request { peer, method, path, expected, .. }) = what else { return };
         for fit in expected {
             let (tally, request) = (self.by_entry.entry(fit.entry).or_default(), format!("{method} {path}"));
             // One clean request does not make up for another that is not.
             if fit.unmet.contains(&Matcher::Lacks) {
-                let message = format!("the body of {request} to {} has a text that it should lack", peer.host);
-                let at = entries(&case.outline).nth(fit.entry.wrapping_sub(1)).and_then(|(_, entry)| entry.at.as_ref());
-                case.fail(Finding::new(Code::Expectation, message).at(at).of_check(CheckId::Requests(fit.entry)));
+                let during = if case.follows(Rule::LeakNamesItsStep) { case.during() } else { String::new() };
+                let message = format!("the body of {request} to {}{during} has a text that it should lack", peer.host);
+                fail(fit.entry, message, case);
             }
             match fit.unmet.iter().find(|matcher| **matcher != Matcher::Lacks) {
                 Some(unmet) => drop(tally.near_miss.get_or_insert((request, *unmet))),
@@ -48,21 +56,28 @@ impl ExpectedRequests {
     }
 
     /// Once every request has been read.
-    pub fn finish(self, case: &mut Case) {
+    pub fn finish(self, unread: &Unread, case: &mut Case) {
         for (entry, expected) in entries(&case.outline.clone()) {
             let tally = self.by_entry.get(&entry).cloned().unwrap_or_default();
             let is_too_many = expected.count.is_some_and(|count| tally.fitting > count);
-            if case.cut_short && !is_too_many {
+            if tally.is_unusable || case.cut_short && !is_too_many {
                 continue;
             }
             if !is_too_many && tally.fitting >= expected.count.unwrap_or(1) {
-                case.hold(CheckId::Requests(entry));
+                let says_never = expected.count == Some(0) || expected.has_lacks;
+                let hosts = Tolerance::new(std::slice::from_ref(&expected.host)).unwrap_or_default();
+                let is_in_question = |host: &str| says_never && hosts.covers_host(host);
+                unread.hold_unless_in_doubt(CheckId::Requests(entry), expected.at.as_ref(), is_in_question, case);
                 continue;
             }
-            let finding = Finding::new(Code::Expectation, mismatch(expected, &tally, case));
-            case.fail(finding.at(expected.at.as_ref()).of_check(CheckId::Requests(entry)));
+            fail(entry, mismatch(expected, &tally, case), case);
         }
     }
+}
+
+fn fail(entry: usize, message: String, case: &mut Case) {
+    let at = entries(&case.outline).nth(entry.wrapping_sub(1)).and_then(|(_, entry)| entry.at.as_ref());
+    case.fail(Finding::new(Code::Expectation, message).at(at).of_check(CheckId::Requests(entry)));
 }
 
 fn mismatch(expected: &RequestOutline, tally: &Tally, case: &Case) -> String {

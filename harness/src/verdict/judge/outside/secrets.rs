@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::unread::Unread;
 use crate::contract::{
     Answerer, Code, EventKind, Finding, Outline, OutsideEvent, Peer, Place, SecretRules, shown_path,
 };
 use crate::verdict::judge::case::Case;
 use crate::verdict::judge::check_id::CheckId;
 use crate::verdict::judge::checks::Declared;
+use crate::verdict::judge::rules::Rule;
 use crate::verdict::judge::tolerance::Tolerance;
 
 pub fn declare(outline: &Outline) -> Vec<Declared> {
@@ -28,7 +30,12 @@ impl Secrets {
             EventKind::SecretSeen { secret, place, within } if !may_reach(secret, *place, case) => {
                 let verb = if *place == Place::Files { "was left in" } else { "reached" };
                 let help = format!("if this is expected, add {place} to secrets.{secret}.may_reach");
-                let finding = Finding::new(Code::SecretLeaked, format!("{secret} {verb} {within}"));
+                let message = format!("{secret} {verb} {within}");
+                // Files are searched only at the end.
+                let finding = match *place != Place::Files && case.follows(Rule::LeakNamesItsStep) {
+                    true => case.finding(Code::SecretLeaked, message + &case.during()),
+                    false => Finding::new(Code::SecretLeaked, message),
+                };
                 case.fail(finding.help(help).of_check(CheckId::Secret(secret.to_owned())));
             }
             // The provider has searched its own requests, and knows where its key belongs.
@@ -73,10 +80,18 @@ impl Secrets {
     }
 
     /// Once every place has been searched.
-    pub fn finish(self, case: &mut Case) {
+    pub fn finish(self, unread: &Unread, case: &mut Case) {
         for secret in case.outline.outside.secrets.clone().keys() {
-            if rules(secret, case).file.is_none() || self.watched.contains(secret) {
-                case.hold(CheckId::Secret(secret.to_owned()));
+            let rules = rules(secret, case);
+            if rules.file.is_none() || self.watched.contains(secret) {
+                let own_hosts = Tolerance::new(&rules.hosts).unwrap_or_default();
+                let is_in_question = |host: &str| !rules.hosts.is_empty() && !own_hosts.covers_host(host);
+                unread.hold_unless_in_doubt(
+                    CheckId::Secret(secret.to_owned()),
+                    rules.at.as_ref(),
+                    is_in_question,
+                    case,
+                );
             }
         }
     }

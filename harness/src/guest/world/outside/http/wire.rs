@@ -1,36 +1,28 @@
-//! A connection's bytes on their way to the HTTP server.
+//! A stream that never fails: a client that sends and leaves at once has still sent it.
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::guest::lock;
-
-/// More than the head of any request that is served.
-pub const MAX_UNCLAIMED_BYTES: usize = 1 << 20;
-
-/// What has been read since the last request began or ended. If no request comes of it, it is searched as it is.
-pub type Unclaimed = Arc<Mutex<Vec<u8>>>;
-
-/// Keeps what is read, and hides a failure to write: a client that sends and leaves at once has still sent it.
 pub struct Wire<S> {
     pub stream: S,
-    pub unclaimed: Option<Unclaimed>,
+    /// Something came that TLS could not decrypt.
+    pub was_corrupt: bool,
+}
+
+impl<S> Wire<S> {
+    pub fn new(stream: S) -> Self {
+        Self { stream, was_corrupt: false }
+    }
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Wire<S> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        let before = buffer.filled().len();
         // However the client left, it is the end of what it sent.
-        let _ = ready!(Pin::new(&mut self.stream).poll_read(context, buffer));
-        if let Some(mut unclaimed) = self.unclaimed.as_deref().map(lock) {
-            let new = &buffer.filled()[before..];
-            let room = MAX_UNCLAIMED_BYTES - unclaimed.len();
-            unclaimed.extend_from_slice(&new[..new.len().min(room)]);
-        }
+        let read = ready!(Pin::new(&mut self.stream).poll_read(context, buffer));
+        self.was_corrupt |= read.is_err_and(|error| error.kind() == io::ErrorKind::InvalidData);
         Poll::Ready(Ok(()))
     }
 }
