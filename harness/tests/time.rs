@@ -81,7 +81,10 @@ fn the_subject_does_not_inherit_signals_that_proof_ignores() {
 /// On arm64 the tracer cannot have an interrupted call made again.
 #[cfg(target_arch = "x86_64")]
 fn ignored_signals_disturb_no_wait(engine: &str) {
-    let scenario = |time: &str, seconds: &str| json!({ "time": time, "agent": { "command": ["python3", "/suite/undisturbed.py", seconds] } });
+    let scenario = |time: &str, seconds: &str| {
+        let command = ["python3", "/suite/undisturbed.py", seconds];
+        json!({ "time": time, "agent": { "command": command } })
+    };
     let scenarios = json!({ "real": scenario("real", "4"), "virtual": scenario("virtual", "25") });
     let project = Project::new(&json!({ "scenarios": scenarios }).to_string());
     project.proof(&format!("run {engine}")).passes();
