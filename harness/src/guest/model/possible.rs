@@ -6,8 +6,6 @@ use crate::contract::{FinalAnswer, Finish, Said};
 use crate::protocol::model::{self, Answer, Request, Tool, ToolCall, ToolKind};
 
 const PLAIN_TEXT: &str = "OK.";
-/// A schema can refer to itself without end.
-const MAX_SCHEMA_DEPTH: usize = 8;
 
 pub fn is_callable(request: &Request, name: &str) -> bool {
     request.choice.callable.as_ref().is_none_or(|names| names.iter().any(|own| own == name))
@@ -80,15 +78,10 @@ pub fn least_call(tool: &Tool) -> Answer {
 
 /// An argument that the server's schema has and the offered one lacks, so that no model could know of it.
 pub fn unoffered_parameter<'a>(arguments: &'a Value, listed: &Value, offered: &Value) -> Option<&'a String> {
-    let has = |schema: &Value, name: &str| has_parameter(schema, schema, name, 0);
-    arguments.as_object()?.keys().find(|name| has(listed, name) && !has(offered, name))
-}
-
-fn has_parameter(root: &Value, schema: &Value, name: &str, depth: usize) -> bool {
-    let referred = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
-    let choices = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
-    schema["properties"].get(name).is_some()
-        || depth < MAX_SCHEMA_DEPTH && choices.chain(referred).any(|inner| has_parameter(root, inner, name, depth + 1))
+    arguments
+        .as_object()?
+        .keys()
+        .find(|name| model::has_parameter(listed, name) && !model::has_parameter(offered, name))
 }
 
 #[cfg(test)]

@@ -19,6 +19,10 @@ use crate::contract::{ApiKind, Finish, ModelQuirk, StreamBreak, StreamFault};
 
 /// Without one, a client such as Node's `fetch` reads the pieces on both sides as one.
 const PAUSE: Duration = Duration::from_millis(20);
+/// A client is slow to begin reading its first body.
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+/// Unless the suite asks for them, pauses stop after this many replies, so that a long loop stays fast.
+const MAX_REPLIES_WITH_UNASKED_PAUSE: usize = 25;
 const MAX_PAUSES_INSIDE_CHARACTERS: usize = 4;
 const SERVER_ERROR: &str = "proof: a scripted failure in the middle of the answer";
 const JSON: &str = "application/json";
@@ -30,7 +34,8 @@ pub struct Delivery {
     pub body: Bytes,
     /// The offsets at which one write ends and the next begins, in order.
     pub cuts: Vec<usize>,
-    pub pauses_at_cuts: bool,
+    /// One at each cut, or none at all.
+    pub pauses: Vec<Duration>,
     pub ending: BodyEnding,
 }
 
@@ -52,7 +57,7 @@ fn status_of(error: &ApiError) -> StatusCode {
 impl Delivery {
     fn new(status: StatusCode, content_type: &'static str, body: String) -> Self {
         let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
-        Self { status, headers, body: body.into(), cuts: Vec::new(), pauses_at_cuts: false, ending: BodyEnding::Clean }
+        Self { status, headers, body: body.into(), cuts: Vec::new(), pauses: Vec::new(), ending: BodyEnding::Clean }
     }
 
     /// A 200. A network cuts a stream anywhere, so it is cut inside an event, and inside a character if it has a
@@ -64,7 +69,9 @@ impl Delivery {
             (true, _) => {
                 let step = inside_characters.clone().count().div_ceil(MAX_PAUSES_INSIDE_CHARACTERS).max(1);
                 let inside_line_end = body.find("\r\n").map(|start| start + 1);
-                (inside_characters.step_by(step).chain(inside_line_end).chain([body.len() / 2]).collect(), true)
+                // Some clients read only the last event, which repeats the whole answer.
+                let others = [inside_characters.clone().next_back(), inside_line_end, Some(body.len() / 2)];
+                (inside_characters.step_by(step).chain(others.into_iter().flatten()).collect(), true)
             }
             (false, true) if body.is_ascii() => (vec![body.len() / 2], false),
             (false, true) => (Vec::from_iter(inside_characters.next()), true),
@@ -73,7 +80,19 @@ impl Delivery {
         cuts.sort_unstable();
         cuts.dedup();
         let content_type = if draft.form.stream { api.framing(draft.form).content_type() } else { JSON };
-        Self { cuts, pauses_at_cuts, ..Self::new(StatusCode::OK, content_type, body) }
+        let pauses = if pauses_at_cuts { vec![PAUSE; cuts.len()] } else { Vec::new() };
+        Self { cuts, pauses, ..Self::new(StatusCode::OK, content_type, body) }
+    }
+
+    /// Fits the pauses to how many replies have had some, and counts this one.
+    pub(super) fn pace(&mut self, replies_with_pauses: &mut usize, quirks: &[ModelQuirk]) {
+        let Some(first) = self.pauses.first_mut() else { return };
+        *replies_with_pauses += 1;
+        if *replies_with_pauses == 1 {
+            *first = FIRST_PAUSE;
+        } else if *replies_with_pauses > MAX_REPLIES_WITH_UNASKED_PAUSE && !quirks.contains(&ModelQuirk::Fragments) {
+            self.pauses.clear();
+        }
     }
 
     pub(super) fn of_answer(api: Api, draft: &Draft) -> Self {
@@ -155,17 +174,17 @@ impl Delivery {
 
     /// Pauses are real time. What `hold` gives lives through each, to keep a virtual clock from jumping meanwhile.
     pub fn into_response<Hold: Send + 'static>(self, hold: impl Fn() -> Hold + Send + 'static) -> Response {
-        let Self { status, headers, body, cuts, pauses_at_cuts, ending } = self;
+        let Self { status, headers, body, cuts, pauses, ending } = self;
         if cuts.is_empty() && ending == BodyEnding::Clean {
             return (status, headers, body).into_response();
         }
         let bounds = [&[0], &cuts[..], &[body.len()]].concat();
         let pieces: Vec<Bytes> = bounds.windows(2).map(|ends| body.slice(ends[0]..ends[1])).collect();
         let pieces = stream::iter(pieces).enumerate().then(move |(index, piece)| {
-            let held = (pauses_at_cuts && index > 0).then(&hold);
+            let held = index.checked_sub(1).and_then(|cut| pauses.get(cut)).map(|pause| (*pause, hold()));
             async move {
-                if let Some(_real_time) = held {
-                    tokio::time::sleep(PAUSE).await;
+                if let Some((pause, _real_time)) = held {
+                    tokio::time::sleep(pause).await;
                 }
                 Ok(piece)
             }

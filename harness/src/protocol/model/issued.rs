@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::draft::Draft;
+use crate::contract::Finish;
 use crate::plumbing::digest;
 
 #[derive(Default)]
@@ -14,7 +15,7 @@ pub struct Issued {
     by_id: HashMap<String, usize>,
     /// For an agent that drops or rewrites ids.
     by_name_and_arguments: HashMap<String, Vec<usize>>,
-    is_anything_demanded: bool,
+    pub is_anything_demanded: bool,
     /// The answers of Responses that began with reasoning, by `Form::id`, and whether an item followed it.
     pub reasoned_answers: HashMap<String, bool>,
 }
@@ -39,25 +40,30 @@ impl Issued {
         self.is_anything_demanded |= are_demanded;
         let mut first = Signatures { values, are_demanded, were_asked_for: draft.form.with_thinking };
         for call in draft.calls() {
-            let alike = name_and_arguments(&call.tool.name, &call.arguments_object());
-            self.by_name_and_arguments.entry(alike).or_default().push(self.signatures.len());
+            // An agent asks again after a broken answer, with an earlier call that may be just like this one.
+            if draft.is_finished && draft.finish == Finish::Stop {
+                let alike = name_and_arguments(&call.tool.name, &call.arguments_object());
+                self.by_name_and_arguments.entry(alike).or_default().push(self.signatures.len());
+            }
             self.by_id.insert(call.id.clone(), self.signatures.len());
             self.signatures.push(std::mem::take(&mut first));
         }
     }
 
     /// Whether a call comes back without signatures that were demanded. `is_kept` looks for some in the request.
+    /// Without `arguments`, the call is known only by its id.
     pub fn has_lost(
         &self,
         id: &str,
         name: &str,
-        arguments: impl FnOnce() -> Value,
+        arguments: impl FnOnce() -> Option<Value>,
         is_kept: impl Fn(&Signatures) -> bool,
     ) -> bool {
         if !self.is_anything_demanded {
             return false;
         }
-        let by_likeness = || self.by_name_and_arguments.get(&name_and_arguments(name, &arguments())).map(Vec::as_slice);
+        let by_likeness =
+            || self.by_name_and_arguments.get(&name_and_arguments(name, &arguments()?)).map(Vec::as_slice);
         // Without its id, a call may be any of those that were like it.
         let candidates = self.by_id.get(id).map(std::slice::from_ref).or_else(by_likeness).unwrap_or_default();
         let mut candidates = candidates.iter().rev().map(|index| &self.signatures[*index]).peekable();

@@ -27,6 +27,7 @@ pub use breach::Breach;
 pub use conversation::*;
 pub use delivery::{Delivery, error_response};
 pub use sample::fitting;
+pub use schema::has_parameter;
 pub use service::{LeftOut, ModelService, Received};
 
 use axum::http::HeaderMap;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::json::{items, text};
-use super::schema::resolve;
+use super::schema::stand_ins;
 
 /// A schema can refer to itself without end.
 const MAX_DEPTH: usize = 12;
@@ -26,8 +26,7 @@ fn sample(root: &Value, schema: &Value, depth: usize, room: &mut usize) -> Value
     if let Some(fixed) = schema.get("const").or(items(&schema["enum"]).first()) {
         return fixed.clone();
     }
-    let alternative = ["anyOf", "oneOf", "allOf"].iter().find_map(|keyword| items(&schema[keyword]).first());
-    if let Some(inner) = resolve(root, text(&schema["$ref"])).or(alternative) {
+    if let Some(inner) = stand_ins(root, schema).next() {
         return sample(root, inner, depth + 1, room);
     }
     let at_least = |keyword: &str| schema[keyword].as_u64().unwrap_or(0).min(MAX_REPEATS) as usize;

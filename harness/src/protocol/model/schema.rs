@@ -1,9 +1,11 @@
 //! Walks a tool's JSON Schema, and finds what is broken in it for any reader.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::breach::Breaches;
-use super::json::items;
+use super::json::{items, text};
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const BY_NAME: [&str; 5] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
@@ -45,8 +47,27 @@ pub fn has_type(schema: &Value, name: &str) -> bool {
 }
 
 /// What a `$ref` into the same document leads to.
-pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
+}
+
+/// The schemas that describe the same value as this one: what it refers to, and then its choices.
+pub fn stand_ins<'a>(root: &'a Value, schema: &'a Value) -> impl Iterator<Item = &'a Value> {
+    let choices = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|keyword| items(&schema[keyword]));
+    resolve(root, text(&schema["$ref"])).into_iter().chain(choices)
+}
+
+/// Whether a tool's schema has this property at its top, wherever it keeps it.
+pub fn has_parameter(root: &Value, name: &str) -> bool {
+    // A schema can refer to itself.
+    let (mut seen, mut left) = (HashSet::new(), vec![root]);
+    while let Some(schema) = left.pop() {
+        if schema["properties"].get(name).is_some() {
+            return true;
+        }
+        left.extend(stand_ins(root, schema).filter(|inner| seen.insert(std::ptr::from_ref(*inner))));
+    }
+    false
 }
 
 pub fn check_soundness(root: &Value, path: &str, breaches: &mut Breaches) {

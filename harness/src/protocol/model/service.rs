@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::answer::{Answer, Reply};
 use super::breach::{Breach, Breaches};
-use super::conversation::{ApiError, Form, Request, Tool, ToolKind};
+use super::conversation::{ApiError, Form, Request};
 use super::delivery::Delivery;
 use super::draft::Draft;
 use super::framing::Framing;
@@ -26,6 +26,7 @@ pub struct ModelService {
     issued: Issued,
     /// A call has had an object as its arguments in Chat Completions, so an agent may send it back like that.
     has_given_object_arguments: bool,
+    replies_with_pauses: usize,
     left_out: Vec<LeftOut>,
     reported_left_out: usize,
 }
@@ -55,6 +56,7 @@ impl ModelService {
             stored: StoredResponses::default(),
             issued: Issued::default(),
             has_given_object_arguments: false,
+            replies_with_pauses: 0,
             left_out: Vec::new(),
             reported_left_out: 0,
         }
@@ -75,7 +77,6 @@ impl ModelService {
             _ => unknown.map_or_else(|| self.breaches(api, &body), |breach| vec![breach]),
         };
         let mut request = Request { previous_answer, ..api.read(target, &body) };
-        request.choice.must_call &= !may_use_hosted_tool(&request);
         let tokens = tokens_in(bytes);
         request.form.input_tokens = self.plan.context_window.map(|window| tokens.min(window));
         let overflow = self.plan.context_window.filter(|window| tokens > *window).and_then(|window| {
@@ -97,7 +98,7 @@ impl ModelService {
     pub fn respond(&mut self, received: &Received, reply: &Reply, quirks: &[ModelQuirk], now: SystemTime) -> Delivery {
         let (api, form) = (received.api, &received.request.form);
         let quirks = self.playable(api, form, [&self.plan.quirks, quirks].concat());
-        let (delivery, given) = match reply {
+        let (mut delivery, given) = match reply {
             Reply::Answer(answer) => {
                 let draft = self.draft(api, form, &quirks, answer);
                 (Delivery::of_answer(api, &draft), draft)
@@ -120,6 +121,7 @@ impl ModelService {
                 return delivery;
             }
         };
+        delivery.pace(&mut self.replies_with_pauses, &quirks);
         api.issue(&given, &mut self.issued);
         self.has_given_object_arguments |= given.has(ModelQuirk::ObjectArguments);
         if api.kind() == ApiKind::Responses && received.body["store"] != false {
@@ -178,10 +180,4 @@ impl ModelService {
         self.leave_out_if(mends, "the broken part of a call's arguments", kind.name());
         draft
     }
-}
-
-/// The provider runs such a tool itself and goes on, so the answer can be a text although a call is forced.
-fn may_use_hosted_tool(request: &Request) -> bool {
-    let is_callable = |tool: &Tool| request.choice.callable.as_ref().is_none_or(|names| names.contains(&tool.name));
-    request.tools.iter().any(|tool| tool.kind == ToolKind::Hosted && is_callable(tool))
 }

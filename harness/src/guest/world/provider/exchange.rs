@@ -1,5 +1,7 @@
 //! Reads a request as the real API would, and writes the reply. What is wrong or left out goes on record.
 
+use std::time::Duration;
+
 use axum::response::Response;
 use serde_json::{Value, json};
 
@@ -27,10 +29,17 @@ impl Provider {
         (received, refusal)
     }
 
-    /// `quirks` are those of the step.
-    pub(super) fn respond(&self, received: &Received, reply: &Reply, quirks: &[ModelQuirk]) -> Response {
+    /// `quirks` are those of the step, and `delay` is how long the response will be held back.
+    pub(super) fn respond(
+        &self,
+        received: &Received,
+        reply: &Reply,
+        quirks: &[ModelQuirk],
+        delay: Duration,
+    ) -> Response {
         let (mut service, clock) = (lock(&self.service), self.clock.clone());
-        let delivery = service.respond(received, reply, quirks, clock.now());
+        let delivery =
+            service.respond(received, reply, quirks, clock.now().checked_add(delay).unwrap_or_else(|| clock.now()));
         for LeftOut { what, api } in service.newly_left_out() {
             self.recorder.event(EventKind::LeftOut { what, api });
         }

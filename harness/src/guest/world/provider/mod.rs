@@ -181,7 +181,7 @@ impl Provider {
 
     pub fn answer(&self, Waiting { request, mut response }: Waiting, choice: &Choice) {
         let Choice { kind, reply, step, quirks, delay } = choice;
-        let answer = self.respond(&request.received, reply, quirks);
+        let answer = self.respond(&request.received, reply, quirks, delay.unwrap_or_default());
         self.remember(&request, choice);
         let wait = if let Reply::Error { error, .. } = reply { error.retry_after } else { None };
         let event = EventKind::ModelRequest {

@@ -34,14 +34,20 @@ pub fn breaches(body: &Value) -> Vec<Breach> {
 
 /// In the dialects that sign or demand it, reasoning must come back with each call since the user last spoke.
 pub fn check_reasoning(body: &Value, issued: &Issued, breaches: &mut Breaches) {
+    if !issued.is_anything_demanded {
+        return;
+    }
     let messages = items(&body["messages"]);
+    let latest = messages.iter().rposition(|message| message["role"] == "assistant");
     let is_prompt = |index: &usize| messages[*index]["role"] == "user" && messages[index - 1]["role"] != "tool";
     for index in (1..messages.len()).rfind(is_prompt).unwrap_or(0)..messages.len() {
         let (message, call) = (&messages[index], &messages[index]["tool_calls"][0]);
         let returned = [&message["reasoning_content"], &message["reasoning_details"], &call["extra_content"]];
         let arguments = || match &call["function"]["arguments"] {
-            Value::String(arguments) => serde_json::from_str(arguments).unwrap_or_default(),
-            object => object.clone(),
+            // An earlier call that is like the latest may have had no reasoning.
+            _ if Some(index) != latest => None,
+            Value::String(arguments) => Some(serde_json::from_str(arguments).unwrap_or_default()),
+            object => Some(object.clone()),
         };
         let name = text(&call["function"]["name"]);
         if call.is_object()
@@ -83,12 +89,14 @@ fn check_tools(tools: &Value, breaches: &mut Breaches) {
 }
 
 fn check_content(message: &Value, index: usize, breaches: &mut Breaches) {
-    let needs_none = message["role"] == "function"
-        || ["tool_calls", "function_call", "refusal", "audio", "tools"].iter().any(|key| !message[key].is_null());
+    let needs_none = || {
+        let others = ["tool_calls", "function_call", "refusal", "audio", "tools"];
+        others.iter().any(|key| !message[key].is_null()) || message["role"] == "function"
+    };
     let has_content = match &message["content"] {
         Value::String(_) => true,
-        Value::Array(parts) => (needs_none || !parts.is_empty()) && parts.iter().all(Value::is_object),
-        Value::Null => needs_none,
+        Value::Array(parts) => (!parts.is_empty() || needs_none()) && parts.iter().all(Value::is_object),
+        Value::Null => needs_none(),
         _ => false,
     };
     let rule = "content must be a text or a list of parts that is not empty";

@@ -74,7 +74,7 @@ pub fn check_signatures(body: &Value, issued: &Issued, breaches: &mut Breaches) 
         let has_lost = issued.has_lost(
             text(&call["id"]),
             text(&call["name"]),
-            || call["args"].clone(),
+            || Some(call["args"].clone()),
             |signatures| signatures.values.contains(signature) || STAND_IN_SIGNATURES.iter().any(stands_in),
         );
         let path = format_args!("contents[{}]", turn.index);

@@ -125,13 +125,12 @@ fn check_shape(block: &Value, path: Arguments, breaches: &mut Breaches) {
         return breaches.advise_part(is_hosted || RARE_BLOCKS.contains(&kind), path);
     };
     let is_known = |key: &str| ["type", "cache_control"].contains(&key) || fields.contains(&key);
-    // The field's name is the subject's content, so only its block is named.
-    let has_known_fields = block.as_object().is_some_and(|block| block.keys().all(|key| is_known(key)));
-    breaches.require(
-        has_known_fields,
-        "extra inputs are not permitted: a block may have only the fields of its type",
-        path,
-    );
+    for key in block.as_object().into_iter().flat_map(|block| block.keys()).filter(|key| !is_known(key)) {
+        // Anything but a plain name may be content, which evidence must not hold.
+        let shown = if is_name(key, "", 32) { key } else { "…" };
+        let rule = "extra inputs are not permitted: a block may have only the fields of its type";
+        breaches.require(false, rule, format_args!("{path}.{shown}"));
+    }
     if source["type"] == "base64" {
         breaches.advise_image(text(&source["data"]), path);
         let is_taken = MEDIA_TYPES.contains(&text(&source["media_type"]));

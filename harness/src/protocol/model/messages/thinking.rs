@@ -67,7 +67,7 @@ pub fn check(body: &Value, issued: &Issued, breaches: &mut Breaches) {
         issued.has_lost(
             text(&call["id"]),
             text(&call["name"]),
-            || call["input"].clone(),
+            || Some(call["input"].clone()),
             |signatures| {
                 let is_same = |run: &[&Value]| run.iter().map(|block| seal(block)).eq(&signatures.values);
                 let is_turned_off = signatures.were_asked_for && !is_on(body);
