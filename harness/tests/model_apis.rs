@@ -1,5 +1,6 @@
 //! The model APIs: what each refuses, how it answers, and that its official clients read that.
 
+mod clients;
 mod memory;
 mod rules;
 mod streams;

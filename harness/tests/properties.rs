@@ -1,16 +1,21 @@
 //! Seeded property tests of the judge and the readers.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use crate::support::*;
 use proof::contract::{Event, EventKind, OutsideEvent, RequestKind, ScriptFit, Verdict};
 use proof::host::suite::{Choices, Suite};
-use proof::protocol::model::APIS;
+use proof::protocol::mcp::json::Parsed;
+use proof::protocol::mcp::{Breach, Catalogue, ConnectionReader, Greeting, Listener, Party, ToolCall, ToolResult};
+use proof::protocol::model::{APIS, api_at};
 use proof::verdict::evidence::bundle::{Bundle, read_events};
 use proof::verdict::judge::Judge;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
+use serde_json::json;
 
 const SCRIPT_CASES: &str = include_str!("cases/script.yaml");
 
@@ -131,19 +136,82 @@ fn garble(text: &str, edits: &Edits) -> String {
 }
 
 pub fn any_json() -> impl Strategy<Value = serde_json::Value> {
-    let words = "id|method|params|result|error|content|tools|name|task|taskId|tools/call|tools/list|tasks/get|messages|input|role|type|text|call_id";
+    let words = "id|method|params|result|error|content|tools|name|task|taskId|tools/call|tools/list|tasks/get|messages|input|role|type|text|call_id\
+        |contents|parts|functionCall|functionResponse|tool_calls|function|structuredContent|required|object";
     let words = prop::sample::select(Vec::from_iter(words.split('|')));
     let leaf = prop_oneof![
         words.clone().prop_map(serde_json::Value::from),
         (0..2).prop_map(Into::into),
         Just(serde_json::Value::Null)
     ];
-    leaf.prop_recursive(4, 40, 6, move |inner| {
+    let any = leaf.prop_recursive(4, 40, 6, move |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..3).prop_map(Into::into),
             prop::collection::vec((words.clone(), inner), 0..6).prop_map(serde_json::Value::from_iter)
         ]
-    })
+    });
+    // Chance alone almost never nests the right keys.
+    let shaped = (0..4, any.clone(), any.clone()).prop_map(|(shape, first, second)| match shape {
+        0 => json!({ "contents": [{ "role": "model", "parts": [first, { "functionCall": second }] }] }),
+        1 => json!({ "messages": [{ "role": "assistant", "content": first, "tool_calls": [second] }] }),
+        2 => json!({ "content": [], "structuredContent": first }),
+        _ => json!({ "type": "object", "required": ["name", first], "properties": { "name": second } }),
+    });
+    prop_oneof![3 => any, 1 => shaped]
+}
+
+fn samples_of_any_json(count: usize) -> Vec<serde_json::Value> {
+    let (strategy, mut runner) = (any_json(), TestRunner::deterministic());
+    (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
+}
+
+/// Counts the results that did not fit this output schema.
+struct Misfits(Cell<usize>, serde_json::Value);
+
+impl Listener for Misfits {
+    type Ticket = ();
+
+    fn introduced(&self, _: &serde_json::Value) {}
+    fn refused(&self, _: Greeting, _: &serde_json::Value) {}
+    fn listed(&self, _: Catalogue, _: &[serde_json::Value]) {}
+    fn turned_away(&self, (): (), _: &str) {}
+    fn called(&self, _: ToolCall, _: &serde_json::Value) {}
+    fn answered(&self, (): (), _: Option<ToolResult>) {}
+    fn became_task(&self, _: &str, (): ()) {}
+
+    fn breached(&self, breach: Breach) {
+        self.0.update(|count| count + usize::from(breach.problem.contains("does not fit")));
+    }
+
+    fn take_task(&self, _: &str) -> Option<()> {
+        None
+    }
+
+    fn output_schema(&self, (): &()) -> Option<serde_json::Value> {
+        Some(self.1.clone())
+    }
+}
+
+#[test]
+fn any_json_reaches_the_check_of_output_schemas() {
+    let misfits = |pair: &[serde_json::Value]| {
+        let mut reader = ConnectionReader::new(Misfits(Cell::new(0), pair[0].clone()));
+        let parsed = |value| Parsed { value, ..Parsed::default() };
+        reader.read(Party::Client, &parsed(json!({ "id": 1, "method": "tools/call" })));
+        reader.read(Party::Server, &parsed(json!({ "id": 1, "result": pair[1] })));
+        reader.listener.0.get()
+    };
+    assert!(samples_of_any_json(3000).windows(2).map(misfits).sum::<usize>() >= 3);
+}
+
+#[test]
+fn any_json_reaches_the_readers_of_calls() {
+    for path in ["/v1/models/m:generateContent", "/v1/chat/completions"] {
+        let reads_call = |body: &&serde_json::Value| {
+            api_at(path).unwrap().read(path, body).messages.iter().any(|message| !message.arguments.is_empty())
+        };
+        assert!(samples_of_any_json(1000).iter().filter(reads_call).count() >= 10, "{path}");
+    }
 }
 
 proptest! {
@@ -180,7 +248,7 @@ proptest! {
         for api in APIS {
             api.read("/v1/models/m:generateContent", &body);
             let breaches = api.breaches(&body);
-            let has_no_messages = ["messages", "contents"].iter().all(|key| body[key].as_array().is_none_or(Vec::is_empty));
+            let has_no_messages = body["contents"].is_null() && body["messages"].as_array().is_none_or(Vec::is_empty);
             let needs_messages = !api.completes_at("/responses") && !api.completes_at("/api/chat");
             prop_assert!(!(has_no_messages && needs_messages) || breaches.iter().any(|breach| breach.rule.starts_with("there must be")));
         }

@@ -1,6 +1,7 @@
 //! What the provider remembers from one request to the next: reasoning, and stored responses.
 
 use axum::http::Method;
+use proof::contract::{BreakPoint, StreamBreak, StreamFault};
 use proof::protocol::model::{Role, ToolKind};
 
 use super::*;
@@ -155,4 +156,21 @@ fn a_tool_that_responses_defines_has_an_item_type_of_its_own() {
         let result = model.receive(RESPONSES, &next).request.messages.remove(1);
         assert_eq!((result.role, result.call_ids), (Role::Tool, vec![call.id]));
     }
+}
+
+#[test]
+fn an_earlier_call_is_not_held_to_the_reasoning_of_a_later_one_that_is_like_it() {
+    let blocks = vec![Block::Reasoning(THOUGHT.to_owned()), call("find", "{}")];
+    let broken = StreamBreak { fault: StreamFault::End, at: Some(BreakPoint::Last) };
+    let (mut model, mut body) = (Model::new(), sound(MESSAGES));
+    body["messages"][1]["content"][1]["name"] = "find".into();
+    let mut received = model.receive(MESSAGES, &body);
+    model.respond(&mut received, true, &Reply::Broken(broken, Answer { blocks: blocks.clone(), finish: Finish::Stop }));
+    assert_eq!(model.refusals(MESSAGES, &body), "");
+
+    let (mut model, mut body) = (Model::with(None, &[ModelQuirk::ReasoningContent]), sound(CHAT));
+    let message = model.ask(CHAT, &body, blocks)["choices"][0]["message"].clone();
+    let result = json!({ "role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": "found" });
+    body["messages"].as_array_mut().unwrap().extend([message, result]);
+    assert_eq!(model.refusals(CHAT, &body), "");
 }

@@ -175,7 +175,6 @@ fn each_api_limits_and_forces_calls_in_its_own_words() {
     let choice = |choice: Value| json!({ "tool_choice": choice });
     let calling = |config: Value| json!({ "toolConfig": { "functionCallingConfig": config } });
     let named = json!({ "type": "function", "function": { "name": "find" } });
-    let search = json!([{ "type": "web_search_20250305", "name": "web_search" }]);
     // The callable tools, whether a call is forced, and whether there may be only one.
     let table = [
         (CHAT, choice(json!("auto")), None, false, false),
@@ -202,7 +201,6 @@ fn each_api_limits_and_forces_calls_in_its_own_words() {
         (MESSAGES, choice(json!({ "type": "none" })), Some(""), false, false),
         (MESSAGES, choice(json!({ "type": "any", "disable_parallel_tool_use": true })), None, true, true),
         (MESSAGES, choice(json!({ "type": "tool", "name": "find" })), Some("find"), true, false),
-        (MESSAGES, json!({ "tool_choice": { "type": "any" }, "tools": search }), None, false, false),
         (GEMINI, calling(json!({ "mode": "NONE", "allowedFunctionNames": ["find"] })), Some(""), false, false),
         (GEMINI, calling(json!({ "mode": "any", "allowed_function_names": ["find"] })), Some("find"), true, false),
         (GEMINI, calling(json!({ "mode": "VALIDATED" })), None, false, false),

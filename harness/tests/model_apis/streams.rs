@@ -285,9 +285,13 @@ fn only_a_cut_inside_a_character_costs_a_pause() {
     for path in PATHS {
         let of_text = |text| deliver(path, &[], true, &Reply::Answer(Answer::of_text(text, Finish::Stop)));
         let wide = of_text("Größe");
-        assert!(wide.pauses_at_cuts && str::from_utf8(&wide.body[..wide.cuts[0]]).is_err());
-        assert!(!of_text("Size").pauses_at_cuts);
+        assert!(!wide.pauses.is_empty() && str::from_utf8(&wide.body[..wide.cuts[0]]).is_err());
+        assert!(of_text("Size").pauses.is_empty());
     }
+    let (mut model, reply) = (Model::new(), Reply::Answer(Answer::of_text("Größe", Finish::Stop)));
+    let mut received = model.receive(CHAT, &sound(CHAT));
+    let paused: Duration = (0..1000).flat_map(|_| model.respond(&mut received, true, &reply).pauses).sum();
+    assert!(paused < Duration::from_secs(1));
 }
 
 /// A reply of the kind that a quirk changes.
@@ -336,4 +340,13 @@ fn a_wait_is_a_date_or_a_reset() {
     assert_eq!(headers(ModelQuirk::RetryDate)["retry-after"], "Thu, 01 Jan 1970 00:06:00 GMT");
     let reset = headers(ModelQuirk::NoRetryAfter);
     assert!(reset["x-ratelimit-reset-tokens"] == "6m0s" && !reset.contains_key("retry-after"));
+}
+
+#[test]
+fn the_manual_lists_every_quirk() {
+    let manual = crate::docs::files("docs/model.md", "md").remove(0).1;
+    for row in MODEL_QUIRKS {
+        let line = format!("| `{}` | {} | {} | {} |", row.name, row.legality.name(), row.api_names(), row.about);
+        assert!(manual.contains(&line), "docs/model.md lacks: {line}");
+    }
 }
