@@ -268,6 +268,9 @@ scenarios:
     steps: *call
   refuses-both-greetings: # fails server.failed agent.exit: both `initialize` and `server/discover`
     servers: { own: { command: [python3, /suite/odd_server.py, &no-handshake 'initialize={"error": {"code": -1, "message": "No."} }'] } }
+  refuses-both-greetings-over-http: # fails server.failed agent.exit: both `initialize` and `server/discover`
+    services: { web: { command: [python3, /suite/refusing_server.py], ready: { port: 8124 } } }
+    servers: *web-library
   unknown-revision: # fails server.failed agent.exit: `protocolVersion`
     servers: { own: { command: [python3, /suite/odd_server.py, 'initialize={"protocolVersion": "2030-01-01"}'] } }
   stateless-without-its-fields: # fails server.failed: `resultType`

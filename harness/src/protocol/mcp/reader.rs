@@ -94,11 +94,18 @@ impl<L: Listener> ConnectionReader<L> {
         }
     }
 
-    /// These requests of the client's were not served, and will get no response.
-    pub fn turn_away(&mut self, messages: &Value, why: &str) {
+    /// These requests of the client's were not served, and will get no response. A `refusal` that is final, and
+    /// holds a JSON-RPC error, counts as the answer to a greeting.
+    pub fn turn_away(&mut self, messages: &Value, why: &str, refusal: Option<&Value>) {
         for message in batch(messages).iter().filter(|message| message["method"].is_string()) {
-            if let Some(Awaited::Call(ticket)) = self.take(&message["id"]) {
-                self.listener.turned_away(ticket, why);
+            match (self.take(&message["id"]), refusal) {
+                (Some(Awaited::Call(ticket)), _) => self.listener.turned_away(ticket, why),
+                (Some(Awaited::Introduction(greeting, proposed)), Some(refusal))
+                    if refusal["error"]["code"].is_i64() =>
+                {
+                    self.finish_greeting(greeting, &proposed, refusal);
+                }
+                _ => {}
             }
         }
     }

@@ -62,7 +62,7 @@ impl Scripted {
         let output = if messages.is_array() { batching(output) } else { output };
         for message in mcp::batch(messages) {
             if mcp::is_request(message) {
-                let scripted_result = results(&message["id"]);
+                let scripted_result = (message["method"] == "tools/call").then(|| results(&message["id"])).flatten();
                 self.serve(Request {
                     message: message.clone(),
                     scripted_result,

@@ -56,9 +56,13 @@ impl TappedConnection {
         }
     }
 
-    /// The server has refused the agent's message outside the protocol.
-    pub fn turn_away(&self, message: &Value, why: &str) {
-        lock(&self.reader).turn_away(message, why);
+    /// The server has refused the agent's message outside the protocol. `refusal` is the JSON in which it says so.
+    pub fn turn_away(&self, messages: &Value, why: &str, refusal: Option<&Value>) {
+        let mut reader = lock(&self.reader);
+        reader.turn_away(messages, why, refusal);
+        for message in mcp::batch(messages).iter().filter(|message| mcp::is_request(message)) {
+            reader.listener.take_scripted_result(&message["id"]);
+        }
     }
 
     /// Where a scripted server finds what to answer the calls on this connection with.

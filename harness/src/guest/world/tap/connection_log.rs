@@ -27,7 +27,7 @@ pub struct ConnectionLog {
     pub ledger: Arc<Ledger>,
     pub server: Arc<TappedServer>,
     /// The steps' results for the calls that a scripted server is about to get, by request id.
-    pub scripted_results: RefCell<Vec<(Value, Value)>>,
+    pub scripted_results: RefCell<Vec<(Value, Option<Value>)>>,
     /// Set by a call at which the server is to break.
     pub breakdown: Cell<Option<Breakdown>>,
 }
@@ -48,7 +48,7 @@ impl Breakdown {
 impl ConnectionLog {
     pub fn take_scripted_result(&self, id: &Value) -> Option<Value> {
         let mut results = self.scripted_results.borrow_mut();
-        results.iter().position(|(own, _)| own == id).map(|index| results.remove(index).1)
+        results.iter().position(|(own, _)| own == id).and_then(|index| results.remove(index).1)
     }
 
     fn show(&self, kind: SurfaceKind, name: Option<&str>, content: Value) {
@@ -97,8 +97,8 @@ impl Listener for ConnectionLog {
         let (mut ticket, fault) = self.ledger.called(&self.server.name, call);
         if let Some(fault) = fault {
             self.breakdown.set(Some(Breakdown { fault, id: id.clone() }));
-        } else if let Some(result) = ticket.scripted_result.take() {
-            self.scripted_results.borrow_mut().push((id.clone(), result));
+        } else if self.server.is_scripted {
+            self.scripted_results.borrow_mut().push((id.clone(), ticket.scripted_result.take()));
         }
         ticket
     }

@@ -227,17 +227,16 @@ impl Exchange<'_> {
         let [request, refusal] = [&self.body[..], &plain].map(json::parse_or_null);
         let code =
             refusal["error"]["code"].as_i64().filter(|_| !request["id"].is_null() && refusal["id"] == request["id"]);
-        let was_turned_away = match (head.status.as_u16(), code) {
-            (401 | 403 | 429 | 503, _) | (_, Some(HEADER_MISMATCH | UNSUPPORTED_REVISION)) => true,
-            (404, _) if self.has_session() => true,
+        let status = head.status.as_u16();
+        let may_pass = matches!(status, 401 | 403 | 429 | 503) || status == 404 && self.has_session();
+        let was_turned_away = match code {
+            Some(HEADER_MISMATCH | UNSUPPORTED_REVISION) => true,
             // After any other error of the server's own, nobody knows whether the call ran.
-            (status, code) => status < 500 && code.is_none(),
+            _ => may_pass || status < 500 && code.is_none(),
         };
         if was_turned_away {
-            connection.turn_away(
-                &request,
-                &format!("the server answered {} {}", head.status, String::from_utf8_lossy(&plain)),
-            );
+            let why = format!("the server answered {} {}", head.status, String::from_utf8_lossy(&plain));
+            connection.turn_away(&request, &why, Some(&refusal).filter(|_| !may_pass));
         } else if code.is_some() {
             connection.read_server(&plain);
         }
