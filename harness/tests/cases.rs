@@ -87,3 +87,4 @@ macro_rules! on_each_engine {
 on_each_engine!(script: "script", servers: "servers", ways_out: "ways-out", secrets: "secrets", limits: "limits");
 on_each_engine!(checks: "checks", steps: "steps", refusals: "refusals", time: "time", outside: "outside");
 on_each_engine!(model: "model");
+on_each_engine!(scripted: "scripted");
