@@ -89,25 +89,25 @@ scenarios:
     steps: [{ call: { tool: own.large, args: { mib: 33 } } }, { say: Done. }]
 
   # The tap changes nothing. Each probe asserts one thing.
-  tap-process: # passes
+  tap-process: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, process] }
     servers: &shell { own: { command: [sh, -c, 'eval "$SCRIPT"'] } }
-  tap-signals: # passes
+  tap-signals: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, signals] }
     servers: *shell
-  tap-sockets: # passes
+  tap-sockets: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, sockets] }
     servers: *shell
-  tap-pieces: # passes
+  tap-pieces: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, pieces] }
     servers: *shell
-  tap-unread-output: # passes
+  tap-unread-output: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, unread_output] }
     servers: *shell
-  tap-unread-input: # passes
+  tap-unread-input: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, unread_input] }
     servers: *shell
-  tap-back-pressure: # passes
+  tap-back-pressure: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, back_pressure] }
     servers: *shell
   tap-kills-the-rest-of-a-crash: # fails server.failed: exited with 5
@@ -116,11 +116,11 @@ scenarios:
   tap-leaves-a-child: # fails process.orphaned: sleep (server own)
     agent: { command: [python3, /suite/tap_probe.py, leaves_a_child] }
     servers: *shell
-  tap-compression: # passes
+  tap-compression: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, compression] }
     services: &stateless { web: { command: [python3, /suite/library_server.py, stateless], ready: { port: 8124 } } }
     servers: &web-library { own: { command: null, url: "http://127.0.0.1:8124/mcp" } }
-  tap-hanging-up: # passes
+  tap-hanging-up: # passes with the note model.never-asked
     agent: { command: [python3, /suite/tap_probe.py, hanging_up] }
     services: *stateless
     servers: *web-library
