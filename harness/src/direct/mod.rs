@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-use client::{Elicit, Manners, ServerConfig};
+use client::{ClientSettings, Elicit, ServerConfig};
 use history::shorten;
 use model::ContextIsFull;
 use toolbox::Toolbox;
@@ -71,13 +71,13 @@ pub fn main(arguments: &[String]) -> Result<()> {
 }
 
 async fn work(toolbox: &mut Toolbox, config: Config, options: &Options) -> Result<()> {
-    let manners = Manners {
+    let settings = ClientSettings {
         elicit: options.elicit,
         revision: options.revision.clone(),
         patience: Duration::from_secs(options.tool_timeout.into()),
     };
     for (name, server) in config.servers {
-        toolbox.add(&name, server, manners.clone()).await.with_context(|| format!("the server {name} failed"))?;
+        toolbox.add(&name, server, settings.clone()).await.with_context(|| format!("the server {name} failed"))?;
     }
     let mut messages = vec![
         json!({ "role": "system", "content": SYSTEM_PROMPT.to_owned() + &toolbox.instructions() }),

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use nix::poll::{PollFd, PollFlags, poll};
 use serde_json::{Value, json};
 
-use super::client::{Client, Manners, ServerConfig};
+use super::client::{Client, ClientSettings, ServerConfig};
 use super::model::Call;
 use crate::plumbing::digest;
 use crate::protocol::mcp;
@@ -37,9 +37,9 @@ pub struct Outcome {
 }
 
 impl Toolbox {
-    pub async fn add(&mut self, name: &str, config: ServerConfig, manners: Manners) -> Result<()> {
+    pub async fn add(&mut self, name: &str, config: ServerConfig, settings: ClientSettings) -> Result<()> {
         // It is kept first, so that it is closed even if it never answers.
-        self.clients.push_mut((name.to_owned(), Client::new(config, manners))).1.connect().await
+        self.clients.push_mut((name.to_owned(), Client::new(config, settings))).1.connect().await
     }
 
     pub fn instructions(&self) -> String {

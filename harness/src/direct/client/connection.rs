@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::http::HttpTransport;
 use super::inbox::Inbox;
 use super::stdio::Program;
-use super::{FAREWELL, Manners, ServerConfig};
+use super::{ClientSettings, FAREWELL, ServerConfig};
 use crate::protocol::mcp::{
     CAPABILITIES_KEY, HANDSHAKE_REVISIONS, REVISION_KEY, REVISIONS, STATELESS, TASKS_EXTENSION, UNSUPPORTED_REVISION,
 };
@@ -32,13 +32,13 @@ enum Link {
 }
 
 impl Connection {
-    pub fn open(config: &ServerConfig, manners: &Manners) -> Result<Self> {
-        let inbox = Arc::new(Inbox::new(manners.elicit));
+    pub fn open(config: &ServerConfig, settings: &ClientSettings) -> Result<Self> {
+        let inbox = Arc::new(Inbox::new(settings.elicit));
         let link = match &config.url {
             Some(url) => Link::Http(HttpTransport::new(url, &config.headers, inbox.clone())?),
             None => Link::Stdio(Program::start(config, inbox.clone())?),
         };
-        Ok(Self { link, inbox, patience: manners.patience, is_stateless: false })
+        Ok(Self { link, inbox, patience: settings.patience, is_stateless: false })
     }
 
     /// Gives what the server says of itself. If that fails, the connection is lost.

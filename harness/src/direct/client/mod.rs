@@ -46,7 +46,7 @@ pub enum Elicit {
 
 /// How every server is treated.
 #[derive(Clone)]
-pub struct Manners {
+pub struct ClientSettings {
     pub elicit: Elicit,
     pub revision: String,
     pub patience: Duration,
@@ -54,7 +54,7 @@ pub struct Manners {
 
 pub struct Client {
     config: ServerConfig,
-    manners: Manners,
+    settings: ClientSettings,
     connection: Option<Connection>,
     /// What the server said of itself.
     introduction: Value,
@@ -63,16 +63,16 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(config: ServerConfig, manners: Manners) -> Self {
+    pub fn new(config: ServerConfig, settings: ClientSettings) -> Self {
         let (introduction, tools) = Default::default();
-        Self { config, manners, connection: None, introduction, tools, has_new_tools: false }
+        Self { config, settings, connection: None, introduction, tools, has_new_tools: false }
     }
 
     /// Starts the server or a session with it, in place of any before.
     pub async fn connect(&mut self) -> Result<()> {
         self.close().await;
-        let connection = self.connection.insert(Connection::open(&self.config, &self.manners)?);
-        self.introduction = connection.greet(&self.manners.revision).await?;
+        let connection = self.connection.insert(Connection::open(&self.config, &self.settings)?);
+        self.introduction = connection.greet(&self.settings.revision).await?;
         self.list_tools().await?;
         for catalogue in Catalogue::BESIDE_TOOLS {
             if self.offers(catalogue) {
