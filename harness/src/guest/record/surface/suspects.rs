@@ -38,6 +38,8 @@ enum Doubt {
     Alone,
     /// It is short or common, so an input must have it beside the same words.
     InContext,
+    /// The same, or an input has it as the value of a setting.
+    InContextOrSetting,
 }
 
 /// One match of a rule's pattern.
@@ -96,7 +98,7 @@ impl Found<'_> {
 fn of_port(found: &Found) -> Doubt {
     match found.value.parse() {
         Ok(port) if EPHEMERAL_PORTS.contains(&port) => Doubt::InContext,
-        Ok(1024..) => Doubt::Alone,
+        Ok(1024..) => Doubt::InContextOrSetting,
         _ => Doubt::None,
     }
 }
@@ -107,7 +109,7 @@ fn of_date(found: &Found) -> Doubt {
     let has_seconds = digits.get(4..6).is_some_and(|seconds| seconds != "00");
     match found.period.is_near_date(&found.groups["date"]) {
         true if has_seconds || found.is_called_now() => Doubt::Strong,
-        true => Doubt::InContext,
+        true => Doubt::InContextOrSetting,
         // Such as the time at which something that was made just now expires.
         false if digits.len() >= 6 && (has_seconds || !digits.starts_with("000000")) => Doubt::Alone,
         false => Doubt::None,
@@ -219,10 +221,12 @@ fn clues(doubt: Doubt, text: &str, range: &Range<usize>, is_date: bool) -> Optio
         Doubt::None => return None,
         Doubt::Strong => clues.extend(in_context.into_iter().map(Clue::InSuite)),
         Doubt::Alone => clues.push(Clue::Anywhere(value.to_owned())),
-        Doubt::InContext => {
-            // A constant that is put into the text.
-            in_context.extend(["\"", "'"].iter().filter(|_| is_date).map(|quote| format!("{quote}{value}{quote}")));
-            clues.extend(in_context.into_iter().map(Clue::Anywhere));
+        Doubt::InContext => clues.extend(in_context.into_iter().map(Clue::Anywhere)),
+        Doubt::InContextOrSetting => {
+            let quoted = ["\"", "'"].map(|quote| format!("{quote}{value}{quote}"));
+            // A date after a colon is as likely to be a heading in a list of changes.
+            let assigned = ["=", "= ", ":", ": "].iter().filter(|_| !is_date).map(|sign| format!("{sign}{value}"));
+            clues.extend(in_context.into_iter().chain(quoted).chain(assigned).map(Clue::Anywhere));
         }
     }
     Some(clues)

@@ -21,7 +21,8 @@ fn masked(text: &str, suite: &str, files: &[(&str, &str)], skipped_days: i64) ->
 #[test]
 fn what_the_run_made_goes() {
     // Each of these is in some file of a large image.
-    let chance = [("lib", "2026-12-26 20:44 8:44 pm 41873 PID 41 December 2026 Saturday 'Saturday' run_9f8a7b6c1")];
+    let chance =
+        [("lib", "2026-12-26 20:44 8:44 pm 41873 PID 41 December 2026 Saturday 'Saturday' run_9f8a7b6c1 5217")];
     for (text, wanted) in [
         ("Started: Saturday, December 26, 2026 08:44 PM", "Started: [date]"),
         ("at 2026-12-26T20:44:47.123+00:00, or 12/26/2026 (Sat)", "at [date], or [date]"),
