@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -85,10 +86,15 @@ fn files_in(folder: &Path, searched: &[PathBuf]) -> impl Iterator<Item = DirEntr
         path => !RECORDS.iter().any(|ending| path.extension().is_some_and(|own| own == *ending)),
     };
     let entries = WalkDir::new(folder).same_file_system(true).sort_by_file_name().into_iter().filter_entry(is_input);
-    let mut bytes = 0;
-    entries.flatten().filter(|entry| entry.file_type().is_file()).take(MAX_FILES).take_while(move |file| {
-        bytes += file.metadata().map_or(0, |metadata| metadata.len());
-        bytes <= MAX_BYTES
+    // A listing calls a device such as /dev/zero a file if it is mounted on one. Its metadata does not.
+    let device = folder.metadata().map(|metadata| metadata.dev()).ok();
+    let files = entries.flatten().filter_map(move |entry| {
+        let metadata = entry.path().symlink_metadata().ok()?;
+        (metadata.is_file() && Some(metadata.dev()) == device).then_some((entry, metadata.len()))
+    });
+    files.take(MAX_FILES).scan(0, |bytes, (file, size)| {
+        *bytes += size;
+        (*bytes <= MAX_BYTES).then_some(file)
     })
 }
 
