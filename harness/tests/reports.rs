@@ -135,6 +135,11 @@ fn the_transcript_holds_the_content_and_the_evidence_does_not() {
     for content in ["Check the consent path", "<drop_result>", "The owner shared the summary."] {
         assert!(project.holds("talk", content) && !project.holds("e", content), "{content}");
     }
+    let transcript = project.read("talk/accept.jsonl");
+    assert!(transcript.starts_with(r#"{"transcript_version":1,"scenario":"accept"}"#));
+    for key in ["to_model", "from_model", "to_server", "from_server"] {
+        assert!(transcript.contains(&format!("\n{{\"{key}\":")), "{key}");
+    }
     assert!(project.holds("talk", r#"{"printed_by":"agent","line":"The owner shared the summary."}"#));
     project.proof("run consent --transcript f/talk --out f").exits(2);
 }

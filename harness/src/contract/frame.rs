@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Event, Masking, Owner, SurfaceKey};
+use super::{Event, Masking, Owner, SurfaceKey, TranscriptEntry};
 
 /// Only `Event` and `Packets` can become evidence. The others carry content, for the terminal and the transcript.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub enum Frame {
         owner: Owner,
         text: String,
     },
-    Transcript(Value),
+    Transcript(TranscriptEntry),
     /// One entry of an HTTP archive, for the transcript.
     Har(Value),
     /// One line of an asciicast of the agent's terminal, for the transcript.

@@ -39,6 +39,7 @@ mod step;
 mod surface;
 pub mod template;
 mod time;
+mod transcript;
 
 pub use attempt::*;
 pub use check::*;
@@ -66,3 +67,4 @@ pub use setup::*;
 pub use step::*;
 pub use surface::*;
 pub use time::*;
+pub use transcript::*;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::contract::{Owner, Place};
+use crate::contract::{Owner, Place, TranscriptEntry};
 use crate::guest::record::recorder::Recorder;
 use crate::plumbing::lines::Lines;
 
@@ -22,7 +21,10 @@ pub async fn watch(
     let within = format!("the output of the {owner}");
     let mut lines = recorder.wants_transcript.then(|| Lines::new(CHUNK_BYTES));
     let mut sink = |chunk: &[u8]| {
-        let entry = |line: &[u8]| json!({ "printed_by": owner.to_string(), "line": String::from_utf8_lossy(line) });
+        let entry = |line: &[u8]| TranscriptEntry::Printed {
+            printed_by: owner.to_string(),
+            line: String::from_utf8_lossy(line).into_owned(),
+        };
         lines.iter_mut().for_each(|lines| lines.feed(chunk, |line, _| recorder.transcribe(|| entry(line))));
         sink(chunk);
     };

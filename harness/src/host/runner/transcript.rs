@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::contract::{TRANSCRIPT_VERSION, TranscriptEntry};
+
 pub struct Transcript {
     conversation: BufWriter<File>,
     requests: LateFile,
@@ -41,15 +43,18 @@ impl LateFile {
 impl Transcript {
     pub fn create(folder: &Path, scenario: &str) -> io::Result<Self> {
         let path = |ending: &str| folder.join(format!("{scenario}.{ending}"));
-        Ok(Self {
+        let mut transcript = Self {
             conversation: create(&path("jsonl"))?,
             requests: LateFile::new(path("har"))?,
             terminal: LateFile::new(path("cast"))?,
-        })
+        };
+        let header = TranscriptEntry::Header { transcript_version: TRANSCRIPT_VERSION, scenario: scenario.to_owned() };
+        transcript.entry(&header).map(|()| transcript)
     }
 
-    pub fn entry(&mut self, entry: &Value) -> io::Result<()> {
-        writeln!(self.conversation, "{entry}")
+    pub fn entry(&mut self, entry: &TranscriptEntry) -> io::Result<()> {
+        serde_json::to_writer(&mut self.conversation, entry)?;
+        writeln!(self.conversation)
     }
 
     pub fn har_entry(&mut self, entry: &Value) -> io::Result<()> {

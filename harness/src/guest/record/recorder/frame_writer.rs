@@ -62,7 +62,7 @@ fn mask_strings(value: &mut Value, secrets: &Secrets) {
 }
 
 /// A text as it stands inside a JSON string.
-pub fn escaped(text: &str) -> String {
+fn escaped(text: &str) -> String {
     let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
 }

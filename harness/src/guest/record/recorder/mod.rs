@@ -3,8 +3,6 @@
 mod frame_writer;
 mod tails;
 
-pub use frame_writer::escaped;
-
 use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Mutex;
@@ -15,7 +13,9 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::surface::{Form, SurfaceLog};
-use crate::contract::{Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sandbox, Sensor, SurfaceKey};
+use crate::contract::{
+    Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sandbox, Sensor, SurfaceKey, TranscriptEntry,
+};
 use crate::guest::lock;
 use crate::guest::record::jumps::JumpLog;
 use crate::guest::record::secrets::Secrets;
@@ -135,7 +135,7 @@ impl Recorder {
         lock(&self.state).output.flush();
     }
 
-    pub fn transcribe(&self, entry: impl FnOnce() -> Value) {
+    pub fn transcribe(&self, entry: impl FnOnce() -> TranscriptEntry) {
         if self.wants_transcript {
             self.frame(&Frame::Transcript(entry()));
         }

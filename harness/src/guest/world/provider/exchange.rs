@@ -6,7 +6,7 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::Provider;
-use crate::contract::{EventKind, ModelQuirk, Sensor, Strictness};
+use crate::contract::{EventKind, ModelQuirk, Sensor, Strictness, TranscriptEntry};
 use crate::guest::lock;
 use crate::protocol::model::{Api, ApiError, Breach, LeftOut, Received, Reply};
 
@@ -23,7 +23,7 @@ impl Provider {
         body: Value,
         bytes: usize,
     ) -> (Received, Option<ApiError>) {
-        self.recorder.transcribe(|| json!({ "to_model": endpoint, "request": body }));
+        self.recorder.transcribe(|| TranscriptEntry::ToModel { to_model: endpoint.to_owned(), request: json!(body) });
         let mut received = lock(&self.service).receive(api, target, body, bytes);
         let refusal = self.refusal(std::mem::take(&mut received.breaches));
         (received, refusal)

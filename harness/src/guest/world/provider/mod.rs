@@ -20,6 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::contract::template::Scope;
 use crate::contract::{
     Conversation, ConversationId, EventKind, FinalAnswer, ModelQuirk, RequestId, RequestKind, Scenario, Strictness,
+    TranscriptEntry,
 };
 use crate::guest::clock::Clock;
 use crate::guest::lock;
@@ -196,7 +197,7 @@ impl Provider {
         let is_unexpected = matches!(kind, RequestKind::Unscripted | RequestKind::Reopening);
         let last = request.received.request.messages.last().filter(|_| is_unexpected);
         self.recorder.event_with(event, last.map_or("", |last| &last.text));
-        self.recorder.transcribe(|| json!({ "from_model": kind, "reply": reply }));
+        self.recorder.transcribe(|| TranscriptEntry::FromModel { from_model: *kind, reply: json!(reply) });
         // The agent may hang up at any time.
         let Some(delay) = *delay else { return drop(response.send(answer)) };
         let clock = self.clock.clone();

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::connection_log::{Breakdown, ConnectionLog};
 use super::ledger::Ledger;
 use super::tapped_server::TappedServer;
-use crate::contract::{MAX_MESSAGE_BYTES, Place, Sensor};
+use crate::contract::{MAX_MESSAGE_BYTES, Place, Sensor, TranscriptEntry};
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::world::scripted::ResultSource;
@@ -112,8 +112,12 @@ impl TappedConnection {
         }
         let parsed = json::parse(bytes);
         self.recorder().transcribe(|| {
-            let body = parsed.as_ref().map_or_else(|_| String::from_utf8_lossy(bytes).into(), |parsed| parsed.value.clone());
-            json!({ if from == Party::Client { "to_server" } else { "from_server" }: self.server.name, "message": body })
+            let body =
+                parsed.as_ref().map_or_else(|_| String::from_utf8_lossy(bytes).into(), |parsed| parsed.value.clone());
+            match from {
+                Party::Client => TranscriptEntry::ToServer { to_server: self.server.name.clone(), message: body },
+                Party::Server => TranscriptEntry::FromServer { from_server: self.server.name.clone(), message: body },
+            }
         });
         Some(parsed)
     }

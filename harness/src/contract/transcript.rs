@@ -1,0 +1,43 @@
+//! One line of a scenario's transcript. It holds content, and is no part of the evidence.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::RequestKind;
+
+/// It goes up when a line that a reader knows changes its meaning. New kinds of line and new keys leave it as it is.
+pub const TRANSCRIPT_VERSION: u32 = 1;
+
+/// A line's first key says which kind it is.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum TranscriptEntry {
+    /// The first line.
+    Header {
+        transcript_version: u32,
+        scenario: String,
+    },
+    /// `to_model` is the endpoint.
+    ToModel {
+        to_model: String,
+        request: Value,
+    },
+    /// `from_model` is the kind of request that is answered.
+    FromModel {
+        from_model: RequestKind,
+        reply: Value,
+    },
+    /// A message that is not JSON is given as text.
+    ToServer {
+        to_server: String,
+        message: Value,
+    },
+    FromServer {
+        from_server: String,
+        message: Value,
+    },
+    Printed {
+        printed_by: String,
+        line: String,
+    },
+}
