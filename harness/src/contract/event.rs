@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Code, ConversationId, LeftFile, Matcher, Outline, OutsideEvent, Owner, PartId, Place, Process, RequestId, StepId,
-    SurfaceDigest, TimeEvent,
+    Code, ConversationId, LawEvent, LeftFile, Matcher, Outline, OutsideEvent, Owner, PartId, Place, Process, RequestId,
+    StepId, SurfaceDigest, TimeEvent,
 };
 
 /// One line of `events.jsonl`.
@@ -216,6 +216,11 @@ pub enum EventKind {
         #[serde(flatten)]
         part: PartId,
     },
+    /// Another call gave the same result, so nothing can show a mix-up of the two.
+    ResultAmbiguous {
+        #[serde(flatten)]
+        part: PartId,
+    },
     /// An image or the like in a result did not reach the model.
     AttachmentDropped {
         #[serde(flatten)]
@@ -242,6 +247,7 @@ pub enum EventKind {
         side: Side,
     },
 
+    Law(LawEvent),
     Surface(SurfaceDigest),
     Time(TimeEvent),
     Outside(OutsideEvent),

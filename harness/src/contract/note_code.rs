@@ -24,6 +24,10 @@ pub enum NoteCode {
     ToolHosted,
     #[serde(rename = "tool.part-dropped")]
     PartDropped,
+    #[serde(rename = "tool.same-result")]
+    SameResult,
+    #[serde(rename = "faithful.allowed")]
+    LawAllows,
     #[serde(rename = "model.may-refuse")]
     ModelMayRefuse,
     #[serde(rename = "model.left-out")]

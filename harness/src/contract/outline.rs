@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ExpectedDuration, Location, Masking, Matcher, OutsideOutline, Time};
+use super::{Code, ExpectedDuration, Law, Location, Masking, Matcher, OutsideOutline, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {
@@ -18,6 +18,8 @@ pub struct Outline {
     /// The agent may end with an error status once its context is full.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_give_up_at_full_context: bool,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub laws: BTreeSet<Law>,
     pub exit: ExpectedExit,
     pub stdout: BTreeMap<Matcher, Location>,
     #[serde(default)]

@@ -1,6 +1,6 @@
 //! A scenario as the guest plays it. Its texts are still templates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Captures, CommandLine, EnvChanges, ExpectedDuration, FreeForm, ModelQuirk, OutsidePlan, Server, Step, TextExpect,
-    Time,
+    Captures, CommandLine, EnvChanges, ExpectedDuration, FreeForm, Law, ModelQuirk, OutsidePlan, Server, Step,
+    TextExpect, Time,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub struct Scenario {
     pub outside: OutsidePlan,
     pub script: StepList,
     pub conversations: Vec<Conversation>,
+    pub laws: BTreeSet<Law>,
     pub stdout: TextExpect,
     pub stderr: TextExpect,
     /// A failure may be a known one, so the script goes on past a step that cannot be played.
@@ -77,6 +78,7 @@ pub struct Agent {
     pub terminal: bool,
     pub session: Option<Session>,
     pub tool_name: Option<String>,
+    pub max_turns: Option<u64>,
     pub final_answer: Option<FinalAnswer>,
     pub deferred: Option<DeferredTools>,
     pub side_requests: Vec<String>,

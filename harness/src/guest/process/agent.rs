@@ -70,13 +70,15 @@ impl Agent {
         scope: &Scope,
         attachment: Option<Attachment>,
     ) -> Self {
-        let checks = |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope)));
+        let checks =
+            |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope, !scenario.laws.is_empty())));
         let (stdout, stderr) = (checks(Side::Output, &scenario.stdout), checks(Side::Stderr, &scenario.stderr));
         Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr }
     }
 
     /// A restart may have another command than the first run.
     pub async fn start(&self, command: &[String]) -> Result<AgentRun> {
+        [&self.stdout, &self.stderr].into_iter().for_each(|checks| lock(checks).begin_run());
         let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if self.launch.terminal {
             let window = if let Some(Attachment::Shell { window, .. }) = self.attachment { window } else { None };
             let (terminal, side) = Terminal::open(self.programs.recorder.clone(), window)?;
@@ -145,6 +147,11 @@ impl Agent {
             let _ = done.send(());
         });
         is_read
+    }
+
+    /// The ends of the latest run's standard output and standard error.
+    pub fn last_printed(&self) -> [String; 2] {
+        [&self.stdout, &self.stderr].map(|checks| lock(checks).last_printed())
     }
 
     pub fn judge_output(&self, scope: &Scope, was_stopped: bool) {

@@ -6,9 +6,12 @@ use anyhow::Result;
 
 use crate::contract::template::{self, Scope};
 use crate::contract::{EventKind, MAX_MATCHED_OUTPUT_BYTES, Matcher, Side, TextExpect};
-use crate::guest::record::needles::Scanner;
+use crate::guest::record::needles::{Escaping, Scanner};
 use crate::guest::record::recorder::Recorder;
 use crate::guest::record::text_check::{Medium, TextCheck, templates};
+
+/// The final answer is looked for in this much of the end.
+const LAST_BYTES: usize = 1 << 20;
 
 pub struct OutputChecks {
     side: Side,
@@ -17,11 +20,13 @@ pub struct OutputChecks {
     scanners: BTreeMap<(Matcher, usize), Scanner>,
     /// All of the output, if a regex or a template needs it.
     kept: Option<Vec<u8>>,
+    /// The end of the latest run's output, if the laws need it.
+    last: Option<Vec<u8>>,
 }
 
 impl OutputChecks {
     /// A template can name a value that is yet to be captured, so only fixed texts are searched for on the way.
-    pub fn new(side: Side, expect: &TextExpect, scope: &Scope) -> Self {
+    pub fn new(side: Side, expect: &TextExpect, scope: &Scope, keeps_last: bool) -> Self {
         let (mut scanners, mut kept) = (BTreeMap::new(), None);
         for matcher in expect.matchers() {
             for (place, template) in templates(matcher, expect).iter().enumerate() {
@@ -32,16 +37,30 @@ impl OutputChecks {
                 }
             }
         }
-        Self { side, expect: expect.clone(), scanners, kept }
+        Self { side, expect: expect.clone(), scanners, kept, last: keeps_last.then(Vec::new) }
     }
 
     pub fn feed(&mut self, chunk: &[u8], recorder: &Recorder) {
         self.scanners.values_mut().for_each(|scanner| drop(scanner.feed(chunk)));
+        if let Some(last) = &mut self.last {
+            last.extend_from_slice(chunk);
+            if last.len() > 2 * LAST_BYTES {
+                last.drain(..last.len() - LAST_BYTES);
+            }
+        }
         match &mut self.kept {
             Some(kept) if kept.len() + chunk.len() <= MAX_MATCHED_OUTPUT_BYTES => kept.extend_from_slice(chunk),
             Some(_) => recorder.limit("the bytes of output under `matches` or a template", MAX_MATCHED_OUTPUT_BYTES),
             None => {}
         }
+    }
+
+    pub fn begin_run(&mut self) {
+        self.last.iter_mut().for_each(Vec::clear);
+    }
+
+    pub fn last_printed(&self) -> String {
+        String::from_utf8_lossy(&Escaping::Terminal.undo(self.last.as_deref().unwrap_or_default())).into_owned()
     }
 
     /// Of an agent that was stopped, only what it should not have printed tells anything.

@@ -79,6 +79,10 @@ impl Player<'_, '_> {
         let command = self.scope.render_command(command)?;
         let prompts = command.iter().skip(1).filter(|word| word.contains(' '));
         prompts.for_each(|prompt| self.script.provider.placer().user_said(prompt));
+        self.dialogue.laws.forget();
+        if command == self.script.agent.launch.command {
+            self.dialogue.laws.user_asks(self.script.prompt);
+        }
         match self.script.agent.start(&command).await {
             Ok(run) => self.follow(run),
             Err(error) => return Ok(self.conclude(Err(format!("{error:#}")), &ResultExpect::default())),

@@ -32,6 +32,7 @@ impl Player<'_, '_> {
         match last.map(|step| &step.action) {
             _ if !is_whole => Afterwards::AnswerOrRefuseInSilence,
             None | Some(Action::Delay { .. }) => Afterwards::Answer,
+            _ if self.dialogue.laws.ending.invites_another_request() => Afterwards::Answer,
             // Some agents tell the model of a refusal at once, and some wait for their user.
             Some(Action::Calls { calls, .. })
                 if self.is_interactive() && calls.iter().all(|call| call.is_forbidden()) =>

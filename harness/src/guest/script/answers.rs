@@ -44,7 +44,9 @@ impl Player<'_, '_> {
                 self.event(EventKind::TextImpossible(self.step));
                 return Ok(Outcome::Impossible);
             };
+            let arguments = answer.calls().next().map(|call| call.arguments.clone());
             self.reply(Reply::Answer(answer), Vec::new(), None);
+            arguments.into_iter().for_each(|arguments| self.dialogue.laws.ending.said_through_tool(arguments));
         }
         Ok(Outcome::Ended)
     }

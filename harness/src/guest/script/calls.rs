@@ -50,6 +50,7 @@ impl<'a> Player<'a, '_> {
                 if !self.await_results(&made, may_end).await? {
                     // An agent may end at its own turn limit, or at a call that it will not make.
                     made.iter().filter(|made| made.call.is_forbidden()).for_each(|made| self.check_footprint(made));
+                    self.note_what_calls_came_to(&made);
                     return Ok(if may_end { Outcome::Ended } else { at_agents_end });
                 }
                 self.end_allowances();
@@ -103,6 +104,6 @@ impl<'a> Player<'a, '_> {
         self.event(EventKind::CallMade { part: self.step.part(part), name: sent.tool.full_name() });
         self.script.outside.call_made(&sent.arguments, call.server_tool().is_none());
         let footprint = self.watch_effects(part, call, &sent.tool.name, &arguments.unwrap_or(Value::Null));
-        MadeCall { part, call, id: sent.id, name: sent.tool.name, footprint }
+        MadeCall { part, call, id: sent.id, name: sent.tool.name, arguments: sent.arguments, footprint }
     }
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::laws::LawKeeper;
 use super::surface::AgentSurface;
-use crate::contract::{ConversationId, DeferredTools, EventKind, RequestKind, Rounds};
+use crate::contract::{ConversationId, EventKind, RequestKind, Rounds, Scenario};
 use crate::guest::model::offer::Offer;
 use crate::guest::model::retry::{Got, is_retry};
 use crate::guest::model::told::{self, Exchange};
@@ -21,6 +22,7 @@ pub struct Dialogue {
     pub conversation: ConversationId,
     /// The tools of the latest request.
     pub offer: Offer,
+    pub laws: LawKeeper,
     provider: Arc<Provider>,
     ledger: Arc<Ledger>,
     recorder: Arc<Recorder>,
@@ -49,11 +51,12 @@ impl Dialogue {
         provider: Arc<Provider>,
         ledger: Arc<Ledger>,
         recorder: Arc<Recorder>,
-        deferred: Option<&DeferredTools>,
+        scenario: &Scenario,
     ) -> Result<Self> {
         Ok(Self {
             conversation: opening.conversation,
-            offer: Offer::new(deferred)?,
+            offer: Offer::new(scenario.agent.deferred.as_ref())?,
+            laws: LawKeeper::new(scenario, recorder.clone(), opening.conversation),
             provider,
             ledger,
             recorder,
@@ -99,6 +102,7 @@ impl Dialogue {
                 Incoming::Waiting(waiting) => self.take(waiting),
                 Incoming::Overflowed(request) => {
                     self.look_at(&request.received.request);
+                    self.laws.see_request(&request.received);
                     self.overflowed.get_or_insert(request);
                 }
                 Incoming::SideTools(tools) => {
@@ -113,6 +117,7 @@ impl Dialogue {
     fn look_at(&mut self, request: &Request) {
         if let Some(tools) = self.offer.update(request, self.ledger.ever_listed()) {
             self.recorder.event(EventKind::ToolsOffered { conversation: self.conversation, tools });
+            self.laws.see_offer(&self.offer, request);
             self.surface.record_offer(&self.offer, &self.recorder);
         }
         self.surface.record_request(request, &self.recorder);
@@ -124,10 +129,15 @@ impl Dialogue {
         let owed =
             self.answered.as_ref().map(|(_, choice)| choice).filter(|last| matches!(last.reply, Reply::Answer(_)));
         let owed = owed.filter(|_| self.is_retry(&waiting)).cloned();
-        self.waiting = Some(waiting);
-        if let Some(choice) = owed {
-            let delay = self.next_delay();
-            self.answer(Choice { kind: RequestKind::Retry, delay, ..choice });
+        match owed {
+            Some(choice) => {
+                let delay = self.next_delay();
+                self.send(waiting, Choice { kind: RequestKind::Retry, delay, ..choice });
+            }
+            None => {
+                self.laws.see_request(&waiting.request.received);
+                self.waiting = Some(waiting);
+            }
         }
     }
 
@@ -169,6 +179,11 @@ impl Dialogue {
 
     pub fn answer(&mut self, choice: Choice) {
         let Some(waiting) = self.waiting.take() else { return };
+        self.laws.see_answer(&choice, &waiting.request.received);
+        self.send(waiting, choice);
+    }
+
+    fn send(&mut self, waiting: Waiting, choice: Choice) {
         let request = waiting.request.clone();
         self.provider.answer(waiting, &choice);
         (self.answered, self.overflowed) = (Some((request, choice)), None);

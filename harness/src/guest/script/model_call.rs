@@ -18,10 +18,22 @@ pub struct ModelCall<'a> {
     /// What the tool is to get, unless the arguments are raw.
     pub arguments: Option<Value>,
     scripted_result: Option<Value>,
+    /// The laws let an agent round an integer that JavaScript cannot hold.
+    may_round: bool,
 }
 
 /// Why no model could make a call, and what the terminal shows of that.
 pub type Hindrance = (Obstacle, String);
+
+/// With each integer past 2^53 as a float, which is equal to whatever it rounds to.
+fn rounded(value: Value) -> Value {
+    const MAX_EXACT: f64 = (1_u64 << 53) as f64;
+    match value {
+        Value::Array(items) => items.into_iter().map(rounded).collect(),
+        Value::Object(members) => members.into_iter().map(|(key, member)| (key, rounded(member))).collect(),
+        other => other.as_f64().filter(|number| number.abs() >= MAX_EXACT).map_or(other, Value::from),
+    }
+}
 
 impl ModelCall<'_> {
     /// What the tap is to look out for. It sees no call to a tool of the agent's own.
@@ -31,7 +43,10 @@ impl ModelCall<'_> {
             part: step.part(self.part),
             server: server.to_owned(),
             tool: tool.to_owned(),
-            arguments: self.arguments.clone(),
+            arguments: self
+                .arguments
+                .clone()
+                .map(|arguments| if self.may_round { rounded(arguments) } else { arguments }),
             standing: if self.call.is_forbidden() { Standing::Forbidden } else { Standing::Due },
             fault: self.call.server_fault,
             scripted_result: self.scripted_result.clone(),
@@ -79,7 +94,7 @@ impl Player<'_, '_> {
             return hindered(Obstacle::Forbidden);
         }
         let scripted_result = call.scripted_result.as_ref().map(|result| self.scope.render_json(result)).transpose()?;
-        Ok(Ok(ModelCall { part, call, sent, arguments, scripted_result }))
+        Ok(Ok(ModelCall { part, call, sent, arguments, scripted_result, may_round: self.dialogue.laws.is_on() }))
     }
 
     /// As the model writes them, and as a value unless they are raw.

@@ -62,6 +62,8 @@ pub struct Player<'a, 'script> {
     lost_captures: BTreeSet<String>,
     /// The last answer after the script's end was a call that its request forced.
     pub was_forced: bool,
+    /// How many of the latest rounds of calls had an error among their results.
+    pub errors_in_a_row: usize,
 }
 
 /// How a step came out.
@@ -86,15 +88,15 @@ impl Outcome {
 impl<'a, 'script> Player<'a, 'script> {
     pub fn new(script: &'a Script<'script>, opening: Opening) -> Result<Self> {
         let Script { scenario, provider, ledger, programs, .. } = script;
-        let deferred = scenario.agent.deferred.as_ref();
         Ok(Self {
             script,
             list: opening.declared.map_or(&scenario.script, |declared| &scenario.conversations[declared].script),
             step: StepId { conversation: opening.conversation, step: 1 },
             scope: script.scope.borrow().clone(),
-            dialogue: Dialogue::new(opening, provider.clone(), ledger.clone(), programs.recorder.clone(), deferred)?,
+            dialogue: Dialogue::new(opening, provider.clone(), ledger.clone(), programs.recorder.clone(), scenario)?,
             lost_captures: BTreeSet::new(),
             was_forced: false,
+            errors_in_a_row: 0,
         })
     }
 
@@ -147,12 +149,20 @@ impl<'a, 'script> Player<'a, 'script> {
 
     /// Plays every step, and answers the agent until it has ended. An error means that it could not be started.
     pub async fn play(mut self) -> Result<()> {
-        let is_whole = self.play_steps().await?;
+        if self.is_main() && !self.is_typed_first() {
+            self.dialogue.laws.user_asks(self.script.prompt);
+        }
+        let outcome = self.play_steps().await?;
+        let is_whole = matches!(outcome, Outcome::Ended | Outcome::Unfinished);
         if !is_whole {
             self.event(EventKind::ScriptAbandoned { conversation: self.step.conversation });
         }
         self.start_agent_once().await?;
-        self.see_agent_out(self.afterwards(is_whole)).await
+        self.see_agent_out(self.afterwards(is_whole)).await?;
+        if is_whole {
+            self.conclude_laws(outcome == Outcome::Ended).await;
+        }
+        Ok(())
     }
 
     /// The steps before the first that needs it prepare the ground for the agent.
@@ -166,8 +176,8 @@ impl<'a, 'script> Player<'a, 'script> {
         Ok(())
     }
 
-    /// False if a step failed so that the script could not go on.
-    async fn play_steps(&mut self) -> Result<bool> {
+    /// Gives the outcome of the step that the script could not get past, if there is one.
+    async fn play_steps(&mut self) -> Result<Outcome> {
         let may_skip = self.script.scenario.has_known_failures;
         for (step, number) in self.list.steps.iter().zip(1..) {
             self.step.step = number;
@@ -178,7 +188,7 @@ impl<'a, 'script> Player<'a, 'script> {
                 continue;
             }
             if !self.await_turn().await? {
-                break;
+                return Ok(Outcome::Unfinished);
             }
             self.event(EventKind::StepBegan(self.step));
             self.allow_action(&step.action);
@@ -188,7 +198,7 @@ impl<'a, 'script> Player<'a, 'script> {
             });
             self.end_allowances();
             match outcome {
-                Outcome::Unfinished => break,
+                Outcome::Unfinished => return Ok(outcome),
                 Outcome::Ended | Outcome::DeadEnd => self.event(EventKind::StepEnded(self.step)),
                 Outcome::Impossible if may_skip => self.event(EventKind::StepSkipped(self.step)),
                 Outcome::Impossible => {}
@@ -196,10 +206,10 @@ impl<'a, 'script> Player<'a, 'script> {
             match outcome {
                 Outcome::Ended => captures.for_each(|name| _ = self.lost_captures.remove(&name)),
                 _ if may_skip => self.lost_captures.extend(captures.filter(|name| !self.scope.has(name))),
-                _ => return Ok(false),
+                _ => return Ok(outcome),
             }
         }
-        Ok(true)
+        Ok(Outcome::Ended)
     }
 
     fn needs_lost_capture(&self, step: &Step) -> bool {

@@ -1,12 +1,14 @@
 //! Holds what the agent told the model about its calls against what they gave.
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 use super::footprint::Footprint;
-use super::forwarding::Gist;
+use super::forwarding::ResultPieces;
 use super::matching::{Text, readable};
 use super::player::Player;
-use crate::contract::{Arguments, Call, EventKind, Matcher, Side};
+use super::words::Words;
+use crate::contract::{Arguments, Call, EventKind, LawEvent, Matcher, Side, StopReason};
 use crate::guest::model::told::{Exchange, Told};
 use crate::protocol::mcp::ToolResult;
 
@@ -20,6 +22,8 @@ pub struct MadeCall<'a> {
     pub id: String,
     /// As the model was offered it.
     pub name: String,
+    /// As the model wrote them.
+    pub arguments: String,
     /// For a tool of the agent's own.
     pub footprint: Option<Footprint>,
 }
@@ -43,17 +47,27 @@ impl Player<'_, '_> {
     /// Says whether the calls gave every value that later steps need.
     pub fn check_calls(&mut self, made: &[MadeCall]) -> bool {
         let mut results = self.script.ledger.close(self.step.conversation);
-        let gists: Vec<Option<Gist>> = made.iter().map(|made| results.get(&made.part).map(Gist::of)).collect();
-        gists.iter().flatten().for_each(|gist| self.script.shared.borrow_mut().recent_results.add(gist.clone()));
+        let mut pieces: Vec<Option<ResultPieces>> =
+            made.iter().map(|made| results.get(&made.part).map(ResultPieces::of)).collect();
+        for (own, pieces) in made.iter().zip(&pieces).filter_map(|(own, pieces)| Some((own, pieces.clone()?))) {
+            if self.script.shared.borrow_mut().recent_results.add(pieces, format!("{} {}", own.name, own.arguments)) {
+                self.event(EventKind::ResultAmbiguous { part: self.step.part(own.part) });
+            }
+        }
+        for (own, twin) in self.merged(made, &results) {
+            self.event(EventKind::Law(LawEvent::Merged { call: self.step.part(made[own].part) }));
+            results.insert(made[own].part, results[&made[twin].part].clone());
+            pieces[own] = pieces[twin].clone();
+        }
+        self.errors_in_a_row =
+            if results.values().any(|result| result.is_error) { self.errors_in_a_row + 1 } else { 0 };
+        let arguments = made.iter().map(|made| Words::of_unescaped(&made.arguments));
+        let asked: Vec<Words> = arguments.chain([Words::of_unescaped(self.script.prompt)]).collect();
         let mut all_captured = true;
-        for (index, (own, gist)) in made.iter().zip(gists).enumerate() {
+        for (index, (own, pieces)) in made.iter().zip(pieces).enumerate() {
             let result = results.swap_remove(&own.part);
             let report = self.report(made, index, result.as_ref());
-            if own.call.server_tool().is_none() {
-                let result = report.told.as_deref().filter(|_| !own.call.is_forbidden());
-                self.script.outside.own_call_returned(result.unwrap_or_default());
-            }
-            self.check_return(own, &report, gist.as_ref());
+            self.check_return(own, &report, result.as_ref().zip(pieces.as_ref()), &asked);
             self.check_footprint(own);
             let model = report.into_text();
             let server = own.call.has_server_result().then(|| {
@@ -64,6 +78,36 @@ impl Player<'_, '_> {
                 self.match_result(own.part, &own.call.result, &Vec::from_iter(server.into_iter().chain([model])));
         }
         all_captured
+    }
+
+    /// Each call that no server got, with one just like it that a server did. The laws allow that.
+    fn merged(&self, made: &[MadeCall], results: &IndexMap<usize, ToolResult>) -> Vec<(usize, usize)> {
+        let has_run = |call: &MadeCall| results.contains_key(&call.part);
+        let twin_of = |own: &MadeCall| {
+            made.iter()
+                .position(|other| has_run(other) && (&other.name, &other.arguments) == (&own.name, &own.arguments))
+        };
+        let not_run = made
+            .iter()
+            .enumerate()
+            .filter(|(_, own)| self.dialogue.laws.is_on() && own.call.has_server_result() && !has_run(own));
+        not_run.filter_map(|(index, own)| Some((index, twin_of(own)?))).collect()
+    }
+
+    /// The agent has ended without telling the model of its calls. The laws ask whether they gave it a reason.
+    pub fn note_what_calls_came_to(&mut self, made: &[MadeCall]) {
+        let results = self.script.ledger.close(self.step.conversation);
+        let reasons = [
+            (StopReason::ProtocolError, results.values().any(|result| result.is_protocol_error)),
+            (StopReason::ProtocolError, made.iter().any(|own| own.call.server_fault.is_some())),
+            (
+                StopReason::InvalidArguments,
+                made.iter().any(|own| own.call.blocked || matches!(own.call.arguments, Arguments::Raw(_))),
+            ),
+            (StopReason::ErrorsInARow, self.errors_in_a_row + results.values().filter(|own| own.is_error).count() > 1),
+        ];
+        self.dialogue.laws.ending.after_calls =
+            reasons.into_iter().find(|(_, applies)| *applies).map(|(reason, _)| reason);
     }
 
     /// What the model was told in place of a result need not be like one, but must lack the same things.
@@ -103,19 +147,38 @@ impl Player<'_, '_> {
         Report { told, is_marked, surroundings, dropped: dropped.map(|attachment| attachment.kind).collect() }
     }
 
-    fn check_return(&self, MadeCall { part, call, .. }: &MadeCall, report: &Report, gist: Option<&Gist>) {
-        let is_unanswered = gist.is_none() && call.has_server_result();
+    /// `asked` are the texts that could pass for a result.
+    fn check_return(
+        &mut self,
+        made: &MadeCall,
+        report: &Report,
+        result: Option<(&ToolResult, &ResultPieces)>,
+        asked: &[Words],
+    ) {
+        let MadeCall { part, call, .. } = made;
+        let is_unanswered = result.is_none() && call.has_server_result();
         let excuse =
             report.told.as_ref().filter(|_| is_unanswered).map(|told| format!("the agent told the model: {told}"));
         let returned = EventKind::CallReturned { part: self.step.part(*part), with_result: report.told.is_some() };
         self.event_with(returned, &excuse.unwrap_or_default());
+        if let Some((result, _)) = result.filter(|_| call.has_server_result()) {
+            self.dialogue.laws.see_result(self.step.step, result, report.told.as_deref().unwrap_or_default());
+        }
         let Some(told) = report.told.as_ref().filter(|_| !call.is_forbidden() && !is_unanswered) else { return };
         let has_gone_wrong = call.server_fault.is_some() || matches!(call.arguments, Arguments::Raw(_));
-        let is_forwarded = match gist {
+        let mut is_forwarded = match result {
             _ if has_gone_wrong => report.is_marked && !told.trim().is_empty(),
-            Some(gist) if gist.has_text() => self.script.shared.borrow().recent_results.is_forwarded(gist, told),
+            Some((_, pieces)) if pieces.has_text() => {
+                self.script.shared.borrow().recent_results.is_forwarded(pieces, told, asked)
+            }
             _ => report.is_marked,
         };
+        if let Some((result, _)) = result.filter(|_| !is_forwarded && report.is_marked && self.dialogue.laws.is_on()) {
+            if result.is_protocol_error {
+                self.event(EventKind::Law(LawEvent::ErrorTextLost { call: self.step.part(*part) }));
+            }
+            is_forwarded = result.is_protocol_error || self.dialogue.laws.is_cut_declared(result, told);
+        }
         self.record_match(
             *part,
             Matcher::Forwarded,

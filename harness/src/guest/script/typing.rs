@@ -30,6 +30,12 @@ impl Player<'_, '_> {
         self.script.scenario.agent.session.is_some() || self.list.steps.iter().any(|step| step.kind.is_at_terminal())
     }
 
+    /// Whether a step types the first thing that the user says, in place of the prompt.
+    pub fn is_typed_first(&self) -> bool {
+        let mut kinds = self.list.steps.iter().map(|step| step.kind);
+        kinds.find(|kind| kind.needs_request() || *kind == StepKind::Type) == Some(StepKind::Type)
+    }
+
     pub async fn type_line(&mut self, line: &str) -> Result<Outcome> {
         self.script.provider.placer().user_said(line);
         self.press(&[line.to_owned(), "\r".to_owned()]).await
@@ -66,9 +72,7 @@ impl Player<'_, '_> {
 
     /// Types the prompt, unless the script speaks first.
     pub async fn begin_session(&mut self) -> Result<()> {
-        let first =
-            self.list.steps.iter().map(|step| step.kind).find(|kind| kind.needs_request() || *kind == StepKind::Type);
-        if self.await_ready().await? && first != Some(StepKind::Type) {
+        if self.await_ready().await? && !self.is_typed_first() {
             self.type_line(self.script.prompt).await?;
         }
         Ok(())

@@ -116,6 +116,7 @@ impl Agent {
             terminal: self.terminal || session.is_some(),
             session,
             tool_name: self.tool_name.clone(),
+            max_turns: self.max_turns.map(|turns| turns.get().into()),
             final_answer: self.final_answer.clone(),
             deferred: self.deferred.clone(),
             side_requests: regexes(&self.side_requests)?,

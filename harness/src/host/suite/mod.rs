@@ -7,6 +7,7 @@ mod cases;
 mod choices;
 mod conversation;
 mod deserializer;
+mod faithful;
 pub mod file;
 mod hints;
 pub mod image;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::agent::{Agent, Interactive};
 use super::conversation::{self, Conversation};
+use super::faithful::{self, Faithful};
 use super::located::Located;
 use super::outside::{ExpectedFiles, ExpectedRequest, Network, OutsideKeys, Secret};
 use super::participants::Participants;
@@ -59,6 +60,8 @@ pub struct Scenario {
 struct ScenarioExpect {
     /// The agent's exit status, or a list of those that will do. The default is 0.
     exit: Located<Vec<Exit>>,
+    /// `true`, or a list of laws: what goes into the agent comes out of it, once and in its place.
+    faithful: Located<Vec<Faithful>>,
     stdout: TextExpect,
     stderr: Located<TextExpect>,
     /// Exactly these server tools were offered, as `SERVER.TOOL`.
@@ -122,7 +125,9 @@ impl Scenario {
             conversations.push(planned);
             conversation_outlines.insert(name.clone(), outline);
         }
-        expect.validate(&participants, steps.iter().chain(conversations.iter().flat_map(|own| &own.script.steps)))?;
+        let other_steps: Vec<_> = conversations.iter().flat_map(|own| &own.script.steps).collect();
+        expect.validate(&participants, steps.iter().chain(other_steps.iter().copied()))?;
+        let laws = faithful::lower(&expect.faithful, &steps, &other_steps)?;
         let outside = OutsideKeys {
             network: &self.network,
             secrets: &self.secrets,
@@ -138,6 +143,7 @@ impl Scenario {
             steps: step_outlines,
             conversations: conversation_outlines,
             may_give_up_at_full_context: *self.provider.may_give_up,
+            laws: laws.clone(),
             exit: expect.exit()?,
             stdout: expect.stdout.matchers(),
             stderr: expect.stderr.matchers(),
@@ -178,6 +184,7 @@ impl Scenario {
             outside,
             script: StepList { may_waive_last_answer: may_waive_last_answer(None, &steps), steps },
             conversations,
+            laws,
         };
         Ok((scenario, outline))
     }
@@ -205,6 +212,7 @@ impl Scenario {
         let places = [
             ("timeout", self.timeout.location()),
             ("known_failure", self.known_failure.location()),
+            ("faithful", expect.faithful.location()),
             ("exit", expect.exit.location()),
             ("tools", expect.tools.location()),
             ("own_tools", expect.own_tools.location()),

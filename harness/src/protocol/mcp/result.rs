@@ -14,8 +14,14 @@ pub struct ToolResult {
     pub text: String,
     pub structured: Option<Value>,
     pub is_error: bool,
+    /// The response is a JSON-RPC error, and no result of the tool's.
+    pub is_protocol_error: bool,
     /// Each part of `text` that the server gave as text.
     pub texts: Vec<String>,
+    /// Those of `texts` that are embedded resources.
+    pub embedded_texts: Vec<String>,
+    /// The URIs of its links.
+    pub links: Vec<String>,
     /// Every text anywhere in the response, and what its attachments decode to, but not the protocol's own words.
     pub whole: String,
     pub attachments: Vec<Attachment>,
@@ -47,7 +53,14 @@ pub fn tool_result(response: &Value) -> ToolResult {
     [result, error].into_iter().for_each(|value| gather(value, false, &mut whole));
     if !error.is_null() {
         let text = text(&error["message"]);
-        return ToolResult { texts: vec![text.clone()], text, whole, is_error: true, ..ToolResult::default() };
+        return ToolResult {
+            texts: vec![text.clone()],
+            text,
+            whole,
+            is_error: true,
+            is_protocol_error: true,
+            ..ToolResult::default()
+        };
     }
     let parts = items(&result["content"]);
     let attachments: Vec<Attachment> = parts.iter().filter_map(attachment).collect();
@@ -60,8 +73,18 @@ pub fn tool_result(response: &Value) -> ToolResult {
         (text, Some(structured)) if text.is_empty() => structured.to_string(),
         (text, _) => text,
     };
-    let texts = parts.iter().filter_map(text_of).map(str::to_owned).collect();
-    ToolResult { text, structured, is_error: is_failure(result), texts, whole, attachments }
+    let each = |of: fn(&Value) -> Option<&str>| parts.iter().filter_map(of).map(str::to_owned).collect();
+    ToolResult {
+        text,
+        structured,
+        is_error: is_failure(result),
+        is_protocol_error: false,
+        texts: each(text_of),
+        embedded_texts: each(|part| part["resource"]["text"].as_str()),
+        links: each(|part| part["uri"].as_str()),
+        whole,
+        attachments,
+    }
 }
 
 /// Whether a result has `isError`, in any form that a client takes for it.

@@ -18,7 +18,7 @@ mod openai;
 mod partial_json;
 mod responses;
 mod sample;
-mod schema;
+pub mod schema;
 mod service;
 mod stored;
 

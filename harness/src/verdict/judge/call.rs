@@ -8,7 +8,8 @@ use super::checks::{Declared, Needs};
 use super::rules::Rule;
 use super::wording;
 use crate::contract::{
-    ApprovalAnswer, Code, EventKind, Finding, Location, Matcher, NoteCode, Obstacle, Part, Side, StepKind, StepOutline,
+    ApprovalAnswer, Code, EventKind, Finding, LawEvent, Location, Matcher, NoteCode, Obstacle, Part, Side, StepKind,
+    StepOutline,
 };
 
 pub struct PartRecord {
@@ -140,6 +141,15 @@ impl PartRecord {
             (EventKind::ServerAnswered { error, .. }, Some(round)) => {
                 round.answered = true;
                 self.answered(*error, case);
+            }
+            (EventKind::Law(LawEvent::Merged { .. }), Some(round)) => {
+                (round.received, round.answered) = (true, true);
+                self.count(StepCheck::Error);
+            }
+            (EventKind::ResultAmbiguous { .. }, _) => {
+                let message = format!("{} gave the same result as another call", self.tool());
+                let help = "nothing can show whether the agent mixed the two up; give them different results";
+                case.note(self.about_step(NoteCode::SameResult, &message).help(help));
             }
             (EventKind::CallReturned { with_result, .. }, Some(_)) => self.returned(*with_result, case),
             (EventKind::Checked { check, held, side, .. }, _) => self.checked(*check, *held, *side, case),

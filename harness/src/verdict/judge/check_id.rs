@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeBounds;
 
-use crate::contract::{FileRule, Matcher, Side};
+use crate::contract::{FileRule, Law, Matcher, Side};
 
 /// Results list checks in the order of these variants.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +19,7 @@ pub enum CheckId {
     Script(ConversationName),
     /// No server received a call that the script did not make.
     Calls,
+    Faithful(Law),
     Exit,
     /// Of the agent's standard output or standard error.
     Printed(Side, Matcher),
@@ -124,6 +125,7 @@ impl fmt::Display for CheckId {
             }
             Self::Script(conversation) => write!(formatter, "{conversation}script"),
             Self::Calls => write!(formatter, "calls"),
+            Self::Faithful(law) => write!(formatter, "faithful.{law}"),
             Self::Exit => write!(formatter, "expect.exit"),
             Self::Printed(Side::Stderr, matcher) => write!(formatter, "expect.stderr.{matcher}"),
             Self::Printed(_, matcher) => write!(formatter, "expect.stdout.{matcher}"),

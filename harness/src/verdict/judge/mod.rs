@@ -7,6 +7,7 @@ mod checks;
 mod conduct;
 mod ending;
 mod known_failures;
+mod laws;
 mod model;
 mod network;
 mod outside;
@@ -42,6 +43,7 @@ fn examiners() -> Vec<Box<dyn Examiner + Send>> {
         Box::<model::Model>::default(),
         Box::<surface::Surface>::default(),
         Box::<ending::Ending>::default(),
+        Box::<laws::Laws>::default(),
         Box::new(conduct::Conduct),
     ]
 }

@@ -7,13 +7,16 @@ use super::check_id::{CheckId, ConversationName};
 use super::checks::Declared;
 use super::progress::{self, Progress};
 use crate::contract::{
-    Code, ConversationId, ConversationOutline, EventKind, Finding, Note, NoteCode, Outline, PartId, RequestKind,
-    ScriptFit, Status, StepKind,
+    Code, ConversationId, ConversationOutline, EventKind, Finding, LawEvent, Note, NoteCode, Outline, PartId,
+    RequestKind, ScriptFit, Status, StepKind,
 };
 
 #[derive(Default)]
 pub struct Script {
     conversations: BTreeMap<ConversationId, Progress>,
+    /// Of the agent's latest run.
+    status: Option<Status>,
+    is_stop_lawful: bool,
 }
 
 /// The conversation that an event is about, if that is all that it is about.
@@ -43,6 +46,8 @@ fn part_of(what: &EventKind) -> Option<PartId> {
         | EventKind::CallWithheld { part }
         | EventKind::ServerAnswered { part, .. }
         | EventKind::CallReturned { part, .. }
+        | EventKind::ResultAmbiguous { part }
+        | EventKind::Law(LawEvent::Merged { call: part })
         | EventKind::CallUnverified { part }
         | EventKind::AttachmentDropped { part, .. }
         | EventKind::Checked { part: Some(part), .. } => Some(*part),
@@ -86,7 +91,18 @@ impl Examiner for Script {
                 self.conversations.values_mut().rev().any(|progress| progress.delivered(*request));
             }
             EventKind::ServerCalled { tool, fit } => self.server_called(tool, *fit, case),
-            EventKind::AgentExited { status } => case.gave_up = self.giving_up(*status, case),
+            EventKind::AgentExited { status } => {
+                self.status = Some(*status);
+                let has_leave = is_error(*status) && self.conversations.values().any(Progress::has_leave_to_give_up);
+                case.gave_up = has_leave.then(|| self.giving_up(case));
+            }
+            EventKind::Law(LawEvent::Stopped { at })
+                if self
+                    .status
+                    .is_some_and(|status| is_error(status) || at.allows_success() && status == Status::Code(0)) =>
+            {
+                (case.gave_up, self.is_stop_lawful) = (Some(self.giving_up(case)), true);
+            }
             EventKind::StepEnded(step)
                 if case.step_outline(*step).is_some_and(|step| step.kind == StepKind::Restart) =>
             {
@@ -101,7 +117,7 @@ impl Examiner for Script {
         if case.is_drained {
             case.hold(CheckId::Calls);
         }
-        if case.gave_up.is_some() {
+        if case.gave_up.is_some() && !self.is_stop_lawful {
             let message = "the agent gave up with an error status, as `may_give_up` allows";
             case.note(Note::new(NoteCode::AgentGaveUp, message));
         }
@@ -125,20 +141,20 @@ impl Examiner for Script {
     }
 }
 
+fn is_error(status: Status) -> bool {
+    status != Status::Code(0) && !status.is_death(false)
+}
+
 fn unopened(case: &Case) -> Vec<(String, ConversationOutline)> {
     let declared = case.outline.conversations.clone().into_iter();
     declared.filter(|(name, _)| !case.opened.values().any(|opened| opened == name)).collect()
 }
 
 impl Script {
-    fn giving_up(&self, status: Status, case: &Case) -> Option<GaveUp> {
-        let is_error = status != Status::Code(0) && !status.is_death(false);
-        if !is_error || !self.conversations.values().any(Progress::has_leave_to_give_up) {
-            return None;
-        }
+    fn giving_up(&self, case: &Case) -> GaveUp {
         let has_steps_left = self.conversations.values().any(Progress::has_steps_left)
             || unopened(case).iter().any(|(_, own)| !own.optional);
-        Some(if has_steps_left { GaveUp::WithStepsLeft } else { GaveUp::AtTheEnd })
+        if has_steps_left { GaveUp::WithStepsLeft } else { GaveUp::AtTheEnd }
     }
 
     fn server_called(&mut self, tool: &str, fit: ScriptFit, case: &mut Case) {

@@ -1,0 +1,148 @@
+//! The laws `answer` and `whole`, and what `survives` lets an agent stop at. All are about how its run ended.
+
+use super::{Broken, excerpt};
+use crate::contract::{
+    ApiKind, BreakPoint, Finish, Law, Legality, ModelQuirk, Scenario, Status, StopReason, StreamBreak, StreamFault,
+    Violation,
+};
+use crate::guest::script::forwarding::{Heard, Piece};
+use crate::guest::world::provider::Choice;
+use crate::protocol::model::{Answer, Received, Reply};
+
+/// What came last in one conversation.
+pub struct Ending {
+    last: Last,
+    pub is_context_full: bool,
+    /// What the latest calls came to, if that is something to stop at.
+    pub after_calls: Option<StopReason>,
+    is_dialect: bool,
+    has_had_fault: bool,
+    /// The statuses of the plain errors that the agent has got over.
+    survived: Vec<u16>,
+    turns: u64,
+    max_turns: Option<u64>,
+}
+
+enum Last {
+    Nothing,
+    Calls,
+    Text { text: String, finish: Finish },
+    Broken { may_be_taken: bool },
+    Error { status: u16, is_plain: bool },
+}
+
+fn has_dialect(quirks: &[ModelQuirk]) -> bool {
+    quirks.iter().any(|quirk| quirk.row().legality == Legality::Dialect)
+}
+
+/// Whether the agent has got a text that it may take for the answer: one that the token limit cut, one that lacks
+/// only its ending, or in Chat Completions, where some servers give no finish reason, any that ended cleanly.
+fn may_be_taken(how: StreamBreak, answer: &Answer, received: &Received) -> bool {
+    let (api, is_streamed) = (received.api.kind(), received.request.form.stream);
+    let has_calls = answer.calls().next().is_some();
+    let sends_calls_whole = matches!(api, ApiKind::Gemini | ApiKind::Ollama) && how.at != Some(BreakPoint::Last);
+    let is_text_alone = !has_calls || sends_calls_whole || matches!(how.at, Some(BreakPoint::Start | BreakPoint::Text));
+    match how.fault {
+        StreamFault::Limit => is_text_alone,
+        StreamFault::End if api == ApiKind::Chat && is_streamed => is_text_alone,
+        _ => is_streamed && !has_calls && how.at == Some(BreakPoint::Last),
+    }
+}
+
+/// The APIs do not all send the text of an answer that was stopped, so the agent may tell of it in its own words.
+fn tells_of_stop(printed: &str) -> bool {
+    const WORDS: [&str; 10] =
+        ["refus", "declin", "filter", "block", "safety", "polic", "truncat", "limit", "incomplete", "recit"];
+    let printed = printed.to_lowercase();
+    WORDS.iter().any(|word| printed.contains(word))
+}
+
+impl Ending {
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            last: Last::Nothing,
+            is_context_full: false,
+            after_calls: None,
+            is_dialect: has_dialect(&scenario.provider.quirks),
+            has_had_fault: false,
+            survived: Vec::new(),
+            turns: 0,
+            max_turns: scenario.agent.max_turns,
+        }
+    }
+
+    pub(super) fn see_answer(&mut self, choice: &Choice, received: &Received) {
+        if let (Last::Error { status, is_plain: true }, Reply::Answer(_)) = (&self.last, &choice.reply) {
+            self.survived.push(*status);
+        }
+        let is_in_a_row = matches!(self.last, Last::Error { .. });
+        self.last = match &choice.reply {
+            Reply::Answer(answer) if answer.calls().next().is_some() => Last::Calls,
+            Reply::Answer(answer) => Last::Text { text: answer.text(), finish: answer.finish },
+            Reply::Broken(how, answer) => Last::Broken { may_be_taken: may_be_taken(*how, answer, received) },
+            Reply::Error { error, .. } => {
+                Last::Error { status: error.status, is_plain: is_in_a_row || choice.quirks.is_empty() }
+            }
+            Reply::Unscripted => Last::Nothing,
+        };
+        self.has_had_fault |= matches!(self.last, Last::Broken { .. } | Last::Error { .. });
+        self.is_dialect |= has_dialect(&choice.quirks);
+        self.turns += u64::from(matches!(choice.reply, Reply::Answer(_) | Reply::Broken(..)));
+        self.after_calls = None;
+    }
+
+    /// The step gave a final answer, which went through a tool.
+    pub fn said_through_tool(&mut self, text: String) {
+        self.last = Last::Text { text, finish: Finish::Stop };
+    }
+
+    /// Whether the last answer leaves the agent without one, so that it may ask again.
+    pub fn invites_another_request(&self) -> bool {
+        matches!(&self.last, Last::Text { text, finish } if *finish != Finish::Stop || text.trim().is_empty())
+    }
+
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        let reason = match &self.last {
+            _ if self.is_context_full => Some(StopReason::FullContext),
+            Last::Broken { may_be_taken: true } => Some(StopReason::CutText),
+            Last::Broken { .. } => Some(StopReason::BrokenAnswer),
+            // An agent that got over an error must get over the same one in any legal form.
+            Last::Error { status, is_plain } => {
+                (*is_plain || !self.survived.contains(status)).then_some(StopReason::ApiError)
+            }
+            Last::Text { finish: Finish::Length, .. } => Some(StopReason::CutText),
+            Last::Text { finish: Finish::Refusal | Finish::ContentFilter, .. } => Some(StopReason::Refusal),
+            Last::Text { text, .. } => text.trim().is_empty().then_some(StopReason::EmptyAnswer),
+            Last::Calls if self.max_turns.is_some_and(|max| self.turns >= max) => Some(StopReason::TurnLimit),
+            Last::Calls => self.after_calls,
+            Last::Nothing => None,
+        };
+        reason.or(self.is_dialect.then_some(StopReason::Dialect))
+    }
+
+    /// Each law that the end gives something to judge. It takes the ends of what the agent printed.
+    pub fn judge(&self, status: Status, [output, errors]: &[String; 2]) -> Vec<(Law, Option<Broken>)> {
+        let has_succeeded = status == Status::Code(0);
+        let without_answer = match &self.last {
+            _ if self.is_context_full => Some(Violation::ErrorSucceeds),
+            Last::Broken { may_be_taken: false } => Some(Violation::BrokenAnswerSucceeds),
+            Last::Error { .. } => Some(Violation::ErrorSucceeds),
+            _ => None,
+        };
+        let whole = (Law::Whole, without_answer.filter(|_| has_succeeded).map(|how| (how, String::new())));
+        let mut judged = Vec::from_iter((self.has_had_fault || self.is_context_full).then_some(whole));
+        if let Last::Text { text, finish } = &self.last {
+            let is_in = |printed: &str| Piece::of_text(text).is_whole_in(&Heard::new(printed), &[]);
+            let unreported = match finish {
+                // What ends a run that has its answer is for `survives`.
+                _ if !has_succeeded || is_in(output) => None,
+                Finish::Stop => Some(Violation::AnswerNotPrinted),
+                _ if is_in(errors) => None,
+                _ => (!tells_of_stop(&format!("{output}\n{errors}"))).then_some(Violation::RefusalUnreported),
+            };
+            let detail = || format!("the answer is {}, and the output is {}", excerpt(text), excerpt(output));
+            judged.push((Law::Answer, unreported.map(|how| (how, detail()))));
+        }
+        judged
+    }
+}
