@@ -7,6 +7,7 @@ use super::deserializer::typed;
 use super::file::SHARED_KEYS;
 use super::names::Names;
 use super::node::{Entry, Kind, Node};
+use super::shared_stubs::SharedStubs;
 use super::source::{Mistake, Position};
 use super::{known_failure, layers, requirements, scenario};
 use crate::contract::template::Scope;
@@ -43,8 +44,10 @@ impl Cases {
         let unshared = root.entries().iter().filter(|entry| !SHARED_KEYS.contains(&entry.key.as_str())).cloned();
         warn_of_idle_nulls(Node { kind: Kind::Map(unshared.collect()), at: root.at.clone() }.idle_nulls());
         warn_of_idle_nulls(entries.iter().filter(|own| own.is_idle_null()));
+        let shared_stubs = SharedStubs::of(root, scope);
+        let stubs_of = |own: &Entry| shared_stubs.as_ref()?.inherited_by(&own.value);
         for own in entries.iter().filter(|entry| !matches!(entry.value.kind, Kind::Null)) {
-            let node = with_shared_keys(root, own, scope)?;
+            let node = with_shared_keys(stubs_of(own).map_or(root, SharedStubs::lean_root), own, scope)?;
             warn_of_idle_nulls(node.idle_nulls());
             let scenario: scenario::Scenario = typed(&node)?;
             match scenario.unmet_requirement() {
@@ -56,8 +59,9 @@ impl Cases {
             }
         }
         for (own, node, typed) in &applicable {
-            let (scenario, outline) =
+            let (mut scenario, mut outline) =
                 typed.lower(&own.key, applicable.len(), scope).map_err(|mistake| mistake.or_at(&own.at))?;
+            stubs_of(own).inspect(|stubs| stubs.restore(&mut scenario, &mut outline));
             let own_command = own.value.get("agent").and_then(|agent| agent.entry("command"));
             cases.applicable.push(Case {
                 scenario,

@@ -26,6 +26,7 @@ mod requirements;
 pub mod scenario;
 mod selection;
 mod server;
+mod shared_stubs;
 mod source;
 mod step;
 mod step_lowering;
