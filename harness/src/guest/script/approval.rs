@@ -6,8 +6,8 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::dialogue::Awaited;
+use super::made_call::MadeCall;
 use super::player::Player;
-use super::results::MadeCall;
 use crate::contract::EventKind;
 
 /// Gives a program the time to start reading after its question, and one that does not wait the time to show it.

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::afterwards::Afterwards;
+use super::made_call::MadeCall;
 use super::model_call::ModelCall;
 use super::player::{Outcome, Player};
-use super::results::MadeCall;
 use crate::contract::{Call, EventKind, Rounds};
 use crate::guest::model::possible;
 use crate::guest::world::tap::Expected;

@@ -7,14 +7,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::effects::{EffectWatch, Reach, Refusals};
+use super::made_call::MadeCall;
 use super::player::Player;
-use super::results::MadeCall;
 use crate::contract::layout::WORK;
 use crate::contract::{Action, ApprovalAnswer, Call, EventKind, Matcher, Scenario, Side};
 use crate::guest::process::launcher::Launch;
 use crate::guest::record::recorder::Recorder;
-
-pub type Footprint = Rc<EffectWatch>;
 
 /// Nothing, unless the scenario refuses a tool of the agent's own.
 pub fn refusals(scenario: &Scenario, recorder: &Arc<Recorder>) -> Option<RefCell<Refusals>> {

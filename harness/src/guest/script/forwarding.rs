@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::matching::unwrapped;
+use super::unwrapping::unwrapped;
 use super::words::Words;
 use crate::protocol::mcp::ToolResult;
 

@@ -5,14 +5,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::player::Player;
+use super::unwrapping::unwrapped;
 use crate::contract::template::Scope;
 use crate::contract::{Captures, EventKind, Matcher, ResultExpect, Side, TextExpect};
-use crate::guest::record::needles::Escaping;
 use crate::guest::record::text_check::{Medium, TextCheck, templates};
 use crate::protocol::model::Attachment;
-
-/// How many times an agent may have wrapped a result in a string.
-const MAX_WRAPPINGS: usize = 4;
 
 /// A result, as one side saw it.
 pub struct Text {
@@ -78,15 +75,6 @@ pub fn readable<'a>(attachments: impl Iterator<Item = &'a Attachment>) -> String
     attachments.flat_map(|attachment| ["\n".to_owned(), text_of(attachment)]).collect()
 }
 
-/// A text, and what each round of unescaping makes of it.
-pub fn unwrapped(text: &str) -> impl Iterator<Item = String> + use<> {
-    let next = |text: &String| {
-        let plain = Escaping::Entity.undo(&Escaping::Backslash.undo(text.as_bytes()));
-        (plain != text.as_bytes()).then(|| String::from_utf8_lossy(&plain).into_owned())
-    };
-    std::iter::successors(Some(text.to_owned()), next).take(1 + MAX_WRAPPINGS)
-}
-
 /// Without the differences between writers of JSON: the kind of quote, and space after punctuation.
 fn respelt(text: &str) -> String {
     let mut after_punctuation = false;
@@ -96,17 +84,6 @@ fn respelt(text: &str) -> String {
         !is_padding
     };
     text.chars().filter(is_kept).map(|character| if character == '\'' { '"' } else { character }).collect()
-}
-
-/// Every string and number in a value, as text.
-pub fn leaves(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(map) => map.values().flat_map(leaves).collect(),
-        other => vec![other.to_string()],
-    }
 }
 
 impl Player<'_, '_> {

@@ -12,6 +12,7 @@ mod effects;
 mod footprint;
 mod forwarding;
 mod laws;
+mod made_call;
 mod matching;
 mod model_call;
 mod player;
@@ -19,6 +20,7 @@ mod results;
 mod sees;
 mod surface;
 mod typing;
+mod unwrapping;
 mod words;
 
 pub use footprint::refusals;

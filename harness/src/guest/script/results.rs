@@ -3,30 +3,17 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::footprint::Footprint;
 use super::forwarding::ResultPieces;
+use super::made_call::MadeCall;
 use super::matching::{Text, readable};
 use super::player::Player;
 use super::words::Words;
-use crate::contract::{Arguments, Call, EventKind, LawEvent, Matcher, Side, StopReason};
+use crate::contract::{Arguments, EventKind, LawEvent, Matcher, Side, StopReason};
 use crate::guest::model::told::{Exchange, Told};
 use crate::protocol::mcp::ToolResult;
 
 /// Enough of an attachment's base64 to tell it from any other.
 const ATTACHMENT_SAMPLE_CHARS: usize = 256;
-
-/// A call that the model has made.
-pub struct MadeCall<'a> {
-    pub part: usize,
-    pub call: &'a Call,
-    pub id: String,
-    /// As the model was offered it.
-    pub name: String,
-    /// As the model wrote them.
-    pub arguments: String,
-    /// For a tool of the agent's own.
-    pub footprint: Option<Footprint>,
-}
 
 /// What the agent told the model about one call.
 struct Report {

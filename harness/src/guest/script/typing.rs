@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::afterwards::Afterwards;
 use super::dialogue::Awaited;
+use super::made_call::MadeCall;
 use super::matching::{Text, or_error};
 use super::player::{Outcome, Player};
-use super::results::MadeCall;
 use crate::contract::{Matcher, Side, StepKind, TextExpect};
 use crate::guest::process::terminal::Terminal;
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::matching::unwrapped;
+use super::unwrapping::unwrapped;
 
 static SYMBOL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{S}").expect("a valid regex"));
 

@@ -58,6 +58,9 @@ impl Examiner for Timekeeper {
         }
         let taken_ms = self.ended_ms.saturating_sub(began_ms);
         let too_short = expected.min_ms.filter(|min| taken_ms < *min).map(|min| ("at least", min));
+        if too_short.is_some() && case.has_stopped_early() {
+            return;
+        }
         match too_short.or(expected.max_ms.filter(|max| taken_ms > *max).map(|max| ("at most", max))) {
             Some((side, bound)) => {
                 let (taken, bound) = (shown_time(taken_ms), shown_time(bound));

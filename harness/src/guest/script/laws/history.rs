@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Broken, excerpt};
 use crate::contract::{ApiKind, Finish, Violation};
 use crate::guest::model::told;
-use crate::guest::script::matching::leaves;
+use crate::guest::script::unwrapping::leaves;
 use crate::guest::script::words::Words;
 use crate::protocol::mcp::ToolResult;
 use crate::protocol::model::{Answer, Block, Message, Received, Request, Role};

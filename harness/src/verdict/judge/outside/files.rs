@@ -105,7 +105,7 @@ impl Files {
             fail(FileRule::Only, format!("{} {deed}, and `only` does not list it", file.path), case);
         }
         // A subject that was stopped may not have got as far as tidying up.
-        if matched.contains(&FileRule::Absent) && !case.cut_short {
+        if matched.contains(&FileRule::Absent) && !case.has_stopped_early() {
             fail(FileRule::Absent, format!("{} is there, and should be absent", file.path), case);
         }
         let is_open = u32::from_str_radix(&file.mode, 8).is_ok_and(|mode| mode & GROUP_AND_OTHERS != 0);
@@ -119,6 +119,9 @@ impl Files {
         case.hold(CheckId::PromptOnDisk);
         if case.cut_short {
             return;
+        }
+        if case.has_stopped_early() {
+            return [FileRule::Only, FileRule::Private].into_iter().for_each(|rule| case.hold(CheckId::Files(rule)));
         }
         for Glob { rule, pattern, .. } in self.globs.iter().filter(|glob| !glob.has_matched) {
             let nothing = format!("nothing that is left matches {}", shown_path(pattern.as_ref()));

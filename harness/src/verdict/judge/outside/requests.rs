@@ -70,7 +70,9 @@ impl ExpectedRequests {
                 unread.hold_unless_in_doubt(CheckId::Requests(entry), expected.at.as_ref(), is_in_question, case);
                 continue;
             }
-            fail(entry, mismatch(expected, &tally, case), case);
+            if is_too_many || !case.has_stopped_early() {
+                fail(entry, mismatch(expected, &tally, case), case);
+            }
         }
     }
 }
