@@ -50,6 +50,8 @@ pub enum Code {
     Limit,
     #[serde(rename = "known-failure.gone")]
     KnownFailureGone,
+    #[serde(rename = "finding")]
+    Finding,
     #[serde(rename = "regression")]
     Regression,
     #[serde(rename = "snapshot.changed")]

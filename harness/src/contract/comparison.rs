@@ -38,6 +38,7 @@ pub struct Change {
 pub enum Topic {
     Verdict,
     Failure,
+    Finding,
     Check,
     Scenario,
     Host,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, CheckResult, Code, LeftFile, Location, NoteCode, ToolSchema};
+use super::{Attempt, Bug, CheckResult, Code, Exploration, LeftFile, Location, NoteCode, ToolSchema};
 
 /// The evidence format that this version writes, and the newest that it reads.
 pub const FORMAT: u32 = 3;
@@ -41,6 +41,11 @@ pub struct RunResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_applicable: Vec<NotApplicable>,
     pub packages: Packages,
+    /// The bugs that `proof explore` found. A run of a suite has neither this nor `exploration`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Bug>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exploration: Option<Exploration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,7 +61,9 @@ impl RunResult {
 
     /// The verdict that the rest of the result has earned. No scenario, no PASS.
     pub fn earned(&self) -> Verdict {
-        let all_passed = self.scenarios.iter().all(|scenario| scenario.status == Verdict::Pass);
+        // An exploration plays scenarios in order to see them fail. What it has confirmed is among the run's failures.
+        let all_passed =
+            self.exploration.is_some() || self.scenarios.iter().all(|scenario| scenario.status == Verdict::Pass);
         if all_passed && !self.scenarios.is_empty() && self.failures.is_empty() { Verdict::Pass } else { Verdict::Fail }
     }
 }

@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod cli;
 pub mod engine;
+pub mod explore;
 pub mod image;
 pub mod runner;
 pub mod suite;

@@ -79,7 +79,7 @@ impl Verified {
             judge.observe(&event);
         }
         ensure!(
-            judge.suite_size() == result.suite.scenarios.len(),
+            judge.suite_size() == if result.exploration.is_some() { 1 } else { result.suite.scenarios.len() },
             "{name} is from a suite of another size than result.json says"
         );
         let judged = judge.finish();
@@ -151,14 +151,16 @@ fn check_whole(bundle: &Bundle, manifest: &Manifest) -> Result<()> {
         result.not_applicable.iter().all(|unfit| !all.contains(unfit.name.as_str())),
         "result.json has a scenario that both applies and does not"
     );
-    ensure!(
-        result.shard.is_none_or(|shard| is_shard_size(shard, played.len(), all.len())),
-        "result.json names a wrong shard"
-    );
-    ensure!(
-        played.is_empty() || result.complete == (played == all),
-        "result.json is wrong about whether the whole suite ran"
-    );
+    let is_whole = match &result.exploration {
+        Some(exploration) => check_findings(result).map(|()| result.shard.is_none() && exploration.is_whole())?,
+        None => {
+            ensure!(result.findings.is_none(), "result.json has findings, but is of no exploration");
+            let fits = |shard| is_shard_size(shard, played.len(), all.len());
+            ensure!(result.shard.is_none_or(fits), "result.json names a wrong shard");
+            played == all
+        }
+    };
+    ensure!(played.is_empty() || result.complete == is_whole, "result.json is wrong about whether the whole suite ran");
 
     let comparison = bundle.comparison()?.unwrap_or_default();
     let regressed = comparison.failure().is_some();
@@ -172,6 +174,20 @@ fn check_whole(bundle: &Bundle, manifest: &Manifest) -> Result<()> {
     ensure!(read_json::<Value>(folder, STATEMENT_FILE)? == statement, "{STATEMENT_FILE} and result.json disagree");
     let requirements = if folder.join(PYTHON_FILE).exists() { read_file(folder, PYTHON_FILE)? } else { Vec::new() };
     ensure!(requirements == result.packages.python_requirements().as_bytes(), "{PYTHON_FILE} and result.json disagree");
+    Ok(())
+}
+
+/// Each finding has a scenario that shows it, and is among the run's failures unless the baseline has it.
+fn check_findings(result: &RunResult) -> Result<()> {
+    let bugs = result.findings.as_ref().context("result.json is of an exploration, but has no list of findings")?;
+    for bug in bugs {
+        let shown = result.scenarios.iter().filter(|scenario| scenario.name == bug.scenario);
+        let is_shown =
+            shown.flat_map(|scenario| &scenario.failures).any(|own| (own.code, &own.check) == (bug.code, &bug.check));
+        ensure!(is_shown, "{} does not show the finding {}", bug.scenario, bug.id);
+    }
+    let failures = result.failures.iter().filter(|failure| failure.code == Code::Finding).count();
+    ensure!(failures == bugs.iter().filter_map(Bug::failure).count(), "result.json's findings and failures disagree");
     Ok(())
 }
 

@@ -6,6 +6,8 @@ mod clean;
 mod compare;
 mod doctor;
 mod exec;
+mod explore;
+mod findings;
 mod host_paths;
 mod import;
 mod init;
@@ -33,6 +35,7 @@ use crate::verdict::evidence::bundle::NotReadable;
 
 const EXAMPLES: &str = "\
 Examples:
+  proof explore --agent langchain           Find bugs in a library or an agent, with nothing written
   proof exec -- python3 agent.py            What does this command try to reach?
   proof init && proof run                   Start a suite here, and run it
   proof run hermes --set version=0.18.1     Prove a release of a real agent
@@ -51,6 +54,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Explore(explore::Explore),
     Matrix(matrix::Matrix),
     Exec(exec::Exec),
     Shell(shell::Shell),
@@ -120,6 +124,7 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Run(run) => run.execute(),
+        Command::Explore(explore) => explore.execute(),
         Command::Matrix(matrix) => matrix.execute(),
         Command::Exec(exec) => exec.execute(),
         Command::Shell(shell) => shell.execute(),

@@ -1,17 +1,19 @@
 //! The options that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::contract::{Shard, Span};
-use crate::host::runner::{EngineChoice, Options};
+use crate::host::runner::{EngineChoice, Options, is_within};
 use crate::host::suite::{Choices, Suite};
+use crate::verdict::compare::{self, RunFacts};
 use crate::verdict::evidence::signature::SigningKey;
+use crate::verdict::evidence::writer::{DEFAULT_ROOT, LATEST_LINK};
 
 #[derive(Args)]
 pub struct SuiteOptions {
@@ -139,6 +141,21 @@ pub fn for_one_of_several(sandbox: &SandboxOptions, evidence: &EvidenceOptions, 
     let mut options = for_runner(sandbox, evidence)?;
     [&mut options.out, &mut options.transcript].into_iter().flatten().for_each(|folder| folder.push(name));
     Ok(options)
+}
+
+/// A job that is run again must not find its own regression in the baseline.
+pub fn open_baseline(folder: &Path, evidence: &EvidenceOptions, other_output: &Option<PathBuf>) -> Result<RunFacts> {
+    let name = folder.display();
+    for written in [&evidence.out, &evidence.transcript, other_output].into_iter().flatten() {
+        ensure!(!is_within(written, folder), "{} would change the baseline {name}; write elsewhere", written.display());
+    }
+    let baseline = super::read_evidence(folder, compare::open)?;
+    ensure!(baseline.has_run(), "no scenario ran in {name}, so it cannot be a baseline");
+    ensure!(
+        !(baseline.has_regressed && folder.ends_with(Path::new(DEFAULT_ROOT).join(LATEST_LINK))),
+        "{name} is now the run that regressed\nhelp: name the baseline's own folder, under {DEFAULT_ROOT}/runs"
+    );
+    Ok(baseline)
 }
 
 /// Of a value that the user gave, what can be part of a folder's name.

@@ -18,6 +18,7 @@ pub struct Display {
     narrates: bool,
     line: OnceCell<ProgressBar>,
     running: RefCell<Vec<String>>,
+    status: RefCell<String>,
     total: usize,
 }
 
@@ -30,6 +31,7 @@ impl Display {
             narrates: scenarios.is_some(),
             line: OnceCell::new(),
             running: RefCell::default(),
+            status: RefCell::default(),
             total: scenarios.unwrap_or(0),
         }
     }
@@ -53,6 +55,23 @@ impl Display {
         ));
     }
 
+    /// For work that is not a fixed list of scenarios. Off a terminal, only a line that has changed is shown.
+    pub fn show_status(&self, status: &str) {
+        match self.is_live {
+            true => self.live_line().set_message(status.to_owned()),
+            false if self.status.replace(status.to_owned()) != status => output::progress(status),
+            false => {}
+        }
+    }
+
+    /// Keeps the live line out of the way of something that prints.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        match self.line.get() {
+            Some(line) => line.suspend(print),
+            None => print(),
+        }
+    }
+
     fn clear(&self) {
         self.line.get().into_iter().for_each(ProgressBar::finish_and_clear);
     }
@@ -66,7 +85,7 @@ impl Drop for Display {
 
 impl Progress for Display {
     fn say(&self, news: &str) {
-        self.line.get().map_or_else(|| output::progress(news), |line| line.suspend(|| output::progress(news)));
+        self.suspend(|| output::progress(news));
     }
 
     fn build_log(&self, line: &str) {

@@ -1,6 +1,6 @@
 //! `proof run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -9,10 +9,9 @@ use super::options::{self, EvidenceOptions, SandboxOptions, SuiteOptions};
 use super::progress::Display;
 use super::{Exit, output, read_evidence, terminal};
 use crate::contract::Shard;
-use crate::host::runner::{self, SnapshotMode, is_within};
+use crate::host::runner::{self, SnapshotMode};
 use crate::host::suite::Choices;
-use crate::verdict::compare::{self, FailOn, RunFacts};
-use crate::verdict::evidence::writer::{DEFAULT_ROOT, LATEST_LINK};
+use crate::verdict::compare::{self, FailOn};
 use crate::verdict::report::markdown;
 
 /// Run a suite, and keep the evidence
@@ -59,7 +58,10 @@ impl Run {
             options.snapshot = SnapshotMode::Accept;
         }
         if let Some(folder) = &self.baseline {
-            options.baseline = Some((self.open_baseline(folder)?, self.fail_on.clone().unwrap_or_default()));
+            options.baseline = Some((
+                options::open_baseline(folder, &self.evidence, &self.markdown)?,
+                self.fail_on.clone().unwrap_or_default(),
+            ));
         }
         if let Some(folder) = &self.locked {
             let python = read_evidence(folder, compare::open)?.python;
@@ -85,24 +87,5 @@ impl Run {
             output::error(&error);
             Ok(Exit::Harness)
         })
-    }
-
-    /// A job that is run again must not find its own regression in the baseline.
-    fn open_baseline(&self, folder: &Path) -> Result<RunFacts> {
-        let name = folder.display();
-        for written in [&self.evidence.out, &self.evidence.transcript, &self.markdown].into_iter().flatten() {
-            ensure!(
-                !is_within(written, folder),
-                "{} would change the baseline {name}; write elsewhere",
-                written.display()
-            );
-        }
-        let baseline = read_evidence(folder, compare::open)?;
-        ensure!(baseline.has_run(), "no scenario ran in {name}, so it cannot be a baseline");
-        ensure!(
-            !(baseline.has_regressed && folder.ends_with(Path::new(DEFAULT_ROOT).join(LATEST_LINK))),
-            "{name} is now the run that regressed\nhelp: name the baseline's own folder, under {DEFAULT_ROOT}/runs"
-        );
-        Ok(baseline)
     }
 }

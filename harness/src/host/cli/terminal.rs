@@ -13,9 +13,9 @@ use crate::verdict::report::{comparison, cut, departures, duration, inline, prin
 use crate::verdict::snapshot::Departures;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const NOTED: Style = AnsiColor::Yellow.on_default();
-const DIM: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const NOTED: Style = AnsiColor::Yellow.on_default();
+pub const DIM: Style = Style::new().dimmed();
 const TAIL_LINES: usize = 10;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_FINDINGS: usize = 12;

@@ -19,6 +19,7 @@ pub use options::{EngineChoice, Options};
 pub use outcome::{Content, Run};
 pub use passthrough::{Passthrough, Printed};
 pub use places::is_within;
+pub use player::Player;
 pub use progress::Progress;
 pub use snapshots::SnapshotMode;
 
@@ -34,7 +35,6 @@ use crate::host::suite::Suite;
 use crate::verdict::compare::{self, RunFacts};
 use crate::verdict::evidence::scenario_writer::line_of;
 use crate::verdict::evidence::writer::BundleWriter;
-use player::Player;
 use progress::interruption;
 use record::Played;
 use snapshots::Snapshots;
@@ -48,13 +48,26 @@ pub async fn run(
     progress: &dyn Progress,
     interrupted: &CancellationToken,
 ) -> Result<Run> {
+    let snapshots = Snapshots::open(suite, options.snapshot)?;
+    let play = async |player: &Player<'_>, run: &mut Run| play_selected(player, suite, &snapshots, run).await;
+    run_with(suite, options, progress, interrupted, play, |run| snapshots.settle(run)).await
+}
+
+/// A run on the image of `suite`, in which `play` chooses the scenarios. `settle` comes last, if all were played.
+pub async fn run_with(
+    suite: &Suite,
+    options: &Options,
+    progress: &dyn Progress,
+    interrupted: &CancellationToken,
+    play: impl AsyncFnOnce(&Player<'_>, &mut Run) -> Result<(), Finding>,
+    settle: impl FnOnce(&mut Run),
+) -> Result<Run> {
     let choice = subject::engine_for(suite, options.engine)?;
     options.keep_content_from_evidence()?;
     for case in &suite.selected {
         line_of(&player::start_event(case, Masking::Format2))
             .map_err(|limit| anyhow!("{} is too large: {limit}", case.outline.scenario))?;
     }
-    let snapshots = Snapshots::open(suite, options.snapshot)?;
     let result = identity::of_run(suite, options, choice)?;
     log::debug!(
         "running {} of {} scenarios, beside {} files",
@@ -92,12 +105,17 @@ pub async fn run(
                 clock: Stopwatch::start(),
                 stopping: &stopping,
             };
-            play_selected(&player, suite, &snapshots, &mut run).await
+            let played = play(&player, &mut run).await;
+            run.result.duration_ms = player.clock.elapsed().as_millis() as u64;
+            if interrupted.is_cancelled() { Err(interruption()) } else { played }
         }
         Err(failure) => Err(failure.clone()),
     };
     match played {
-        Ok(()) => snapshots.settle(&mut run),
+        Ok(()) => {
+            hold_to_baseline(options, &mut run);
+            settle(&mut run);
+        }
         Err(failure) => run.result.failures.push(failure),
     }
     seal(&writer, options, &mut run);
@@ -111,18 +129,16 @@ pub async fn run(
     Ok(run)
 }
 
-/// Plays the scenarios side by side, and holds them to the baseline.
+/// Plays the scenarios side by side.
 async fn play_selected(
     player: &Player<'_>,
     suite: &Suite,
     snapshots: &Snapshots<'_>,
     run: &mut Run,
 ) -> Result<(), Finding> {
-    let jobs = player.options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let cases = suite.selected.iter().enumerate();
     let plays = cases.map(async |(index, case)| (index, player.play(suite, case, snapshots.compared_by(case)).await));
-    let played: BTreeMap<usize, Played> = stream::iter(plays).buffer_unordered(jobs).collect().await;
-    run.result.duration_ms = player.clock.elapsed().as_millis() as u64;
+    let played: BTreeMap<usize, Played> = stream::iter(plays).buffer_unordered(player.options.jobs()).collect().await;
 
     let mut unwritten = None;
     for played in played.into_values() {
@@ -130,18 +146,18 @@ async fn play_selected(
         run.content.insert(played.result.name.clone(), played.content);
         run.result.scenarios.push(played.result);
     }
-    if player.interrupted.is_cancelled() {
-        return Err(interruption());
-    }
-    if let Some((baseline, fail_on)) = &player.options.baseline {
+    let unwritten = unwritten.map(|error| format!("cannot write the evidence or the transcript: {error}"));
+    run.result.failures.extend(unwritten.map(|problem| Finding::new(Code::HarnessEvidence, problem)));
+    Ok(())
+}
+
+fn hold_to_baseline(options: &Options, run: &mut Run) {
+    if let Some((baseline, fail_on)) = &options.baseline {
         let comparison =
             compare::compare(&baseline.within_selection_of(&run.result), &RunFacts::of_result(&run.result), fail_on);
         run.result.failures.extend(comparison.failure());
         run.comparison = Some(comparison);
     }
-    let unwritten = unwritten.map(|error| format!("cannot write the evidence or the transcript: {error}"));
-    run.result.failures.extend(unwritten.map(|problem| Finding::new(Code::HarnessEvidence, problem)));
-    Ok(())
 }
 
 /// If this fails, the result on disk stays the FAIL that the folder began with.

@@ -45,6 +45,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// How many scenarios run at once.
+    pub fn jobs(&self) -> usize {
+        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
     /// What the run writes besides its evidence.
     pub(super) fn outputs(&self) -> impl Iterator<Item = &Path> {
         self.transcript.iter().chain(&self.markdown).map(PathBuf::as_path)

@@ -99,7 +99,7 @@ impl Player<'_> {
         }
         let plan = Plan {
             scenario: case.scenario.clone(),
-            vars: suite.vars.clone(),
+            vars: case.vars.clone(),
             limits: suite.limits,
             budget_ms: left.as_micros().div_ceil(1000) as u64,
             transcript: self.options.transcript.is_some(),

@@ -66,6 +66,11 @@ pub fn modes_of(name: &str) -> Vec<String> {
     profile::mode_names(&profile(name))
 }
 
+/// The folder that holds the catalogue of `proof explore`.
+pub fn catalogue() -> io::Result<PathBuf> {
+    Ok(unpacked()?.join("scenarios/catalogue"))
+}
+
 fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
     let within = |entry: &'static DirEntry| match entry {
         DirEntry::Dir(folder) => files(folder),

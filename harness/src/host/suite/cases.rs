@@ -1,11 +1,11 @@
 //! Lays each scenario over the keys that the suite has for all, and lowers those that apply to the agent.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::deserializer::typed;
 use super::file::SHARED_KEYS;
-use super::names::Names;
+use super::in_mode::SuiteInMode;
 use super::node::{Entry, Kind, Node};
 use super::shared_stubs::SharedStubs;
 use super::source::{Mistake, Position};
@@ -18,6 +18,8 @@ const MAX_SCENARIOS: usize = 10_000;
 pub struct Case {
     pub scenario: Scenario,
     pub outline: Outline,
+    /// The suite's, in the scenario's mode.
+    pub vars: BTreeMap<String, String>,
     /// The suite's snapshot file, unless the scenario names another or deletes it.
     pub snapshot: Option<PathBuf>,
     pub(super) used_vars: BTreeSet<String>,
@@ -32,7 +34,8 @@ pub struct Cases {
 }
 
 impl Cases {
-    pub fn read(root: &Node, folder: &Path, names: &Names, scope: &Scope) -> Result<Self, Mistake> {
+    pub fn read(usual: &SuiteInMode, by_mode: &BTreeMap<String, SuiteInMode>, folder: &Path) -> Result<Self, Mistake> {
+        let root = &usual.root;
         let (mut cases, mut applicable) = (Self::default(), Vec::new());
         let entries = root.get("scenarios").map_or(&[][..], Node::entries);
         if entries.len() > MAX_SCENARIOS {
@@ -44,30 +47,33 @@ impl Cases {
         let unshared = root.entries().iter().filter(|entry| !SHARED_KEYS.contains(&entry.key.as_str())).cloned();
         warn_of_idle_nulls(Node { kind: Kind::Map(unshared.collect()), at: root.at.clone() }.idle_nulls());
         warn_of_idle_nulls(entries.iter().filter(|own| own.is_idle_null()));
-        let shared_stubs = SharedStubs::of(root, scope);
-        let stubs_of = |own: &Entry| shared_stubs.as_ref()?.inherited_by(&own.value);
         for own in entries.iter().filter(|entry| !matches!(entry.value.kind, Kind::Null)) {
-            let node = with_shared_keys(stubs_of(own).map_or(root, SharedStubs::lean_root), own, scope)?;
+            let suite = own.value.get("mode").and_then(|mode| by_mode.get(mode.text()?)).unwrap_or(usual);
+            let stubs = suite.shared_stubs.as_ref().and_then(|stubs| stubs.inherited_by(&own.value));
+            let node = with_shared_keys(stubs.map_or(&suite.root, SharedStubs::lean_root), own, &suite.scope)?;
             warn_of_idle_nulls(node.idle_nulls());
             let scenario: scenario::Scenario = typed(&node)?;
-            match scenario.unmet_requirement() {
+            let lacked_mode = scenario.mode.as_ref().filter(|mode| !by_mode.contains_key(*mode));
+            let lacked_mode = lacked_mode.map(|mode| format!("the agent's profile has no mode `{mode}`"));
+            match lacked_mode.or(scenario.unmet_requirement()) {
                 Some(reason) => {
                     requirements::warn_of_unknown(&node);
                     cases.not_applicable.push(NotApplicable { name: own.key.clone(), reason });
                 }
-                None => applicable.push((own, node, scenario)),
+                None => applicable.push((own, node, scenario, suite, stubs)),
             }
         }
-        for (own, node, typed) in &applicable {
+        for (own, node, typed, suite, stubs) in &applicable {
             let (mut scenario, mut outline) =
-                typed.lower(&own.key, applicable.len(), scope).map_err(|mistake| mistake.or_at(&own.at))?;
-            stubs_of(own).inspect(|stubs| stubs.restore(&mut scenario, &mut outline));
+                typed.lower(&own.key, applicable.len(), &suite.scope).map_err(|mistake| mistake.or_at(&own.at))?;
+            stubs.inspect(|stubs| stubs.restore(&mut scenario, &mut outline));
             let own_command = own.value.get("agent").and_then(|agent| agent.entry("command"));
             cases.applicable.push(Case {
                 scenario,
                 outline,
+                vars: suite.vars.clone(),
                 snapshot: typed.snapshot.as_ref().map(|name| folder.join(&**name)),
-                used_vars: names.clone().check_scenario(node)?,
+                used_vars: suite.names.clone().check_scenario(node)?,
                 own_command: own_command.map(|command| command.at.clone()),
             });
         }

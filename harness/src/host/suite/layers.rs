@@ -69,8 +69,8 @@ impl Layers {
         }
     }
 
-    /// The whole suite, with the `chosen` profile and mode in place of those that it names.
-    pub fn resolve(&mut self, suite: Node, chosen: Option<&str>) -> Result<Node, Mistake> {
+    /// The whole suite, with the `chosen` profile and mode in place of those that it names. `mode` overrides both.
+    pub fn resolve(&mut self, suite: Node, chosen: Option<&str>, mode: Option<&str>) -> Result<Node, Mistake> {
         let mut suite = self.extend(suite, 0)?;
         let named = suite.get("agent").and_then(|agent| agent.get("use")).cloned();
         let own = named.as_ref().and_then(|node| Some(Reference::parse(node.text()?, folder_of(&node.at))));
@@ -87,11 +87,11 @@ impl Layers {
                 agent.merge_entry(entry("use", Node::string(chosen.profile.to_owned(), &suite.at)));
                 suite.merge_entry(entry("agent", agent));
                 self.agent_is_replaced = true;
-                self.profile(chosen, Path::new(""))?
+                self.profile(chosen.in_mode(mode), Path::new(""))?
             }
             (_, Some(node)) => {
                 let own = own.ok_or_else(|| node.at.mistake("`use` names a profile or a profile file"))?;
-                let profile = self.profile(chosen.unwrap_or(own), folder_of(&node.at));
+                let profile = self.profile(chosen.unwrap_or(own).in_mode(mode), folder_of(&node.at));
                 profile.map_err(|mistake| if chosen.is_some() { mistake } else { mistake.or_at(&node.at) })?
             }
             _ => Node::empty_map(&suite.at),

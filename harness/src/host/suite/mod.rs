@@ -11,6 +11,7 @@ mod faithful;
 pub mod file;
 mod hints;
 pub mod image;
+mod in_mode;
 mod keys;
 mod known_failure;
 mod layers;
@@ -48,17 +49,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
-
-use crate::contract::template::Scope;
 use crate::contract::{Limits, NotApplicable};
 use cases::Cases;
 use deserializer::typed;
-use file::SuiteFile;
 use image::Image;
+use in_mode::SuiteInMode;
 use layers::Layers;
 use located::Located;
-use names::Names;
 use node::Node;
 use selection::{select, shard};
 
@@ -72,6 +69,8 @@ pub struct Suite {
     /// What reports call the agent.
     pub profile: Option<String>,
     pub profile_facts: ProfileFacts,
+    /// Whether `--agent` has put another profile in place of the suite's agent.
+    pub replaces_agent: bool,
     pub vars: BTreeMap<String, String>,
     pub budget: Duration,
     pub limits: Limits,
@@ -112,31 +111,18 @@ impl Suite {
         Ok(Self { warnings, ..suite? })
     }
 
-    fn lower(mut layers: Layers, root: Node, choices: &Choices) -> Result<Self, Mistake> {
-        let source = root.at.source.clone();
+    fn lower(mut layers: Layers, written: Node, choices: &Choices) -> Result<Self, Mistake> {
+        let source = written.at.source.clone();
         let folder = Path::new(".").join(source.path.parent().unwrap_or(Path::new(""))).canonicalize();
         let folder =
             folder.map_err(|error| Mistake::new(format!("cannot find the folder of {}: {error}", source.name)))?;
-        let mut root = layers.resolve(root, choices.agent.as_deref())?;
-        layers::inline_copies(&mut root)?;
-        let file: SuiteFile<IgnoredAny> = typed(&root)?;
-
-        let mut vars = file.vars;
-        for (name, value) in &choices.vars {
-            if vars.insert(name.clone(), value.clone()).is_none() {
-                vars.remove(name);
-                let mistake =
-                    Mistake::new(format!("the suite declares no var `{name}`")).help("declare it under `vars`");
-                return Err(mistake.suggest(name, vars.keys()));
-            }
-        }
-        let (names, mut scope) = (Names::of_vars(&vars), Scope::default());
-        scope.set("vars", &vars);
+        let (usual, file) = SuiteInMode::resolve(&mut layers, written.clone(), choices, None)?;
+        let SuiteInMode { root, vars, names, scope, .. } = &usual;
 
         let mut used = BTreeSet::new();
-        let mut image = image::lower(&root, file.image, choices, &scope, |node| names.check(node, &mut used))?;
-        paths::resolve(&mut image, &root)?;
-        let cases = Cases::read(&root, &folder, &names, &scope)?;
+        let mut image = image::lower(root, file.image, choices, scope, |node| names.check(node, &mut used))?;
+        paths::resolve(&mut image, root)?;
+        let cases = Cases::read(&usual, &usual.in_scenarios_modes(&layers, &written, choices)?, &folder)?;
         let scenario_names: Vec<String> = cases.applicable.iter().map(|case| case.outline.scenario.clone()).collect();
         let selected = select(cases.applicable, &cases.not_applicable, choices)?;
         if let Some(at) =
@@ -160,7 +146,8 @@ impl Suite {
             sources: layers.sources,
             profile: profile_facts.agent_name(file.agent.name),
             profile_facts,
-            vars,
+            vars: vars.clone(),
+            replaces_agent: layers.agent_is_replaced,
             budget: file.budget.map_or(DEFAULT_BUDGET, |budget| budget.0),
             limits: limits(&file.limits)?,
             image,

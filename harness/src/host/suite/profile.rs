@@ -41,6 +41,10 @@ impl<'a> Reference<'a> {
             None => Self { profile: text, mode: None },
         }
     }
+
+    pub fn in_mode(self, mode: Option<&'a str>) -> Self {
+        Self { mode: mode.or(self.mode), ..self }
+    }
 }
 
 impl ProfileFacts {

@@ -28,6 +28,8 @@ const DEFAULT_PROMPT: &str = "Use the tools that you have to do what is needed."
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
+    /// One of the profile's `modes`, to run this scenario in.
+    pub mode: Option<String>,
     prompt: Option<String>,
     /// In real time. The run's budget applies as well.
     timeout: Located<Option<Span>>,

@@ -47,7 +47,7 @@ pub fn has_type(schema: &Value, name: &str) -> bool {
 }
 
 /// What a `$ref` into the same document leads to.
-fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
 }
 

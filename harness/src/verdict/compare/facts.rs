@@ -22,6 +22,7 @@ pub struct RunFacts {
     pub python: Versions,
     /// Whether the run was worse than its own baseline.
     pub has_regressed: bool,
+    pub is_exploration: bool,
 }
 
 #[derive(Clone)]
@@ -34,8 +35,10 @@ pub(super) struct Identity {
 
 impl RunFacts {
     pub fn of_result(result: &RunResult) -> Self {
-        let own_failures = result.failures.iter().filter(|failure| failure.code != Code::Regression);
+        let own_failures =
+            result.failures.iter().filter(|failure| ![Code::Regression, Code::Finding].contains(&failure.code));
         let mut facts: Facts = own_failures.map(|failure| present(Topic::Failure, failure.code)).collect();
+        facts.extend(result.findings.iter().flatten().map(|bug| present(Topic::Finding, &bug.id)));
         let (packages, image) = (&result.packages, &result.image);
         let kinds = [("python", &packages.python), ("npm", &packages.npm), ("debian", &packages.debian)];
         facts.extend(kinds.into_iter().flat_map(package_facts));
@@ -56,6 +59,7 @@ impl RunFacts {
             scenarios: result.scenarios.iter().map(scenario).collect(),
             unselected: BTreeSet::new(),
             identity: Some(identity),
+            is_exploration: result.exploration.is_some(),
             python: packages.python.clone(),
             has_regressed: result.failures.iter().any(|failure| failure.code == Code::Regression),
         }
@@ -75,10 +79,15 @@ impl RunFacts {
         self.is_recipe() || !self.scenarios.is_empty()
     }
 
+    pub fn has_finding(&self, id: &str) -> bool {
+        self.facts.contains_key(&(Topic::Finding, id.to_owned()))
+    }
+
     /// The same for all shards of one run, wherever they built their image.
     pub(super) fn fingerprint(&self) -> String {
-        let is_shared =
-            |(topic, what): &Subject| *topic != Topic::Failure && (*topic, what.as_str()) != (Topic::Image, "id");
+        let is_shared = |(topic, what): &Subject| {
+            ![Topic::Failure, Topic::Finding].contains(topic) && (*topic, what.as_str()) != (Topic::Image, "id")
+        };
         let facts: Vec<_> = self.facts.iter().filter(|(subject, _)| is_shared(subject)).collect();
         let identity = self.identity.as_ref().map(|identity| (identity.format, &identity.engine, &identity.suite));
         digest::of_json(json!([facts, identity]))

@@ -6,8 +6,9 @@ use std::str::FromStr;
 
 use crate::contract::{Direction, Topic};
 
-const DEFAULT_REGRESSIONS: [(Topic, Direction); 5] = [
+const DEFAULT_REGRESSIONS: [(Topic, Direction); 6] = [
     (Topic::Failure, Direction::Added),
+    (Topic::Finding, Direction::Added),
     (Topic::Scenario, Direction::Removed),
     (Topic::Host, Direction::Added),
     (Topic::Carried, Direction::Added),

@@ -56,8 +56,11 @@ pub fn compare(old: &RunFacts, new: &RunFacts, fail_on: &FailOn) -> Comparison {
         differences.between(&old.as_recipe_facts(), &new.as_recipe_facts(), None, |_| true);
     } else {
         differences.between(&old.facts, &new.facts, None, |_| true);
-        let format = old.format().min(new.format());
-        compare_scenarios(&old.in_format(format), &new.in_format(format), &mut differences);
+        // An exploration's scenarios depend on what it finds.
+        if !(old.is_exploration && new.is_exploration) {
+            let format = old.format().min(new.format());
+            compare_scenarios(&old.in_format(format), &new.in_format(format), &mut differences);
+        }
     }
     let change = |((topic, what, old, new), scenarios): (Key, Vec<String>)| {
         let direction = match (&old, &new) {

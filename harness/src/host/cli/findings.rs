@@ -1,0 +1,141 @@
+//! An exploration for the terminal: each finding with the lines that show it, and what was and was not tried.
+
+use std::collections::BTreeMap;
+
+use anstyle::Style;
+
+use super::terminal::{self, BAD, DIM, NOTED};
+use crate::contract::{Bug, Code, Coverage, Exploration, Owner, RunResult, Untried};
+use crate::host::explore::Found;
+use crate::host::explore::catalogue::Catalogue;
+use crate::host::runner::Run;
+use crate::verdict::report::{comparison, counted, inline, seconds};
+
+const TAIL_LINES: usize = 4;
+const MAX_NAMED_ENTRIES: usize = 6;
+
+fn label(bug: &Bug) -> (Style, &'static str) {
+    if bug.in_baseline { (NOTED, "known") } else { (BAD, "found") }
+}
+
+pub fn headline(bug: &Bug) -> String {
+    let (style, label) = label(bug);
+    format!("{style}{label}{style:#} {}  {DIM}{}{DIM:#}\n", bug.id, inline(&bug.did))
+}
+
+fn named<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = names.len().saturating_sub(MAX_NAMED_ENTRIES);
+    let shown: Vec<&str> = names.take(MAX_NAMED_ENTRIES).map(String::as_str).collect();
+    if more > 0 { format!("{} and {more} more", shown.join(", ")) } else { shown.join(", ") }
+}
+
+fn finding(number: usize, found: &Found) -> String {
+    let (bug, shown) = (&found.bug, &found.demonstration);
+    let (style, label) = label(bug);
+    let mut text = format!(
+        "\n{style}{number}. {}{style:#}{}\n",
+        bug.id,
+        if bug.in_baseline { format!("  ({label})") } else { String::new() }
+    );
+    for (title, words) in [("sent", &bug.sent), ("seen", &bug.did), ("harm", &bug.harm)] {
+        text += &format!("  {title}: {}\n", inline(words));
+    }
+    text += &terminal::quoted("scenario", &found.steps_text());
+    let content = &shown.showing.content;
+    let detail = shown.symptom.failure.event.and_then(|event| content.details.get(&event));
+    text.extend(detail.map(|detail| terminal::quoted("actual", detail)));
+    if let Some(tail) = content.tails.get(&Owner::Agent).filter(|_| detail.is_none()) {
+        let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
+        text += &terminal::quoted(
+            "the end of what the agent printed",
+            &lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"),
+        );
+    }
+    if shown.showing.seen.began == 0 && bug.entries.contains("plain") {
+        text += "  help: the agent never asked the model, so check its profile first\n";
+        text += &terminal::hints(content);
+    }
+    let modes = inline(&named(bug.modes.iter()));
+    text + &format!(
+        "  {DIM}entries: {}; modes: {modes}; evidence: {}{DIM:#}\n",
+        named(bug.entries.iter()),
+        inline(&bug.scenario)
+    )
+}
+
+fn coverage(mode: &str, coverage: &Coverage) -> String {
+    let Coverage { api, passed, failed, untried, pairs, pairs_tried } = coverage;
+    let api = api.as_deref().unwrap_or("no API seen");
+    let mut line = format!(
+        "{} ({api}): {} passed, {} failed, {} untried",
+        inline(mode),
+        passed.len(),
+        failed.len(),
+        untried.len()
+    );
+    line.extend((*pairs > 0).then(|| format!("; {pairs_tried} of {pairs} pairs")));
+    let mut by_reason: BTreeMap<Untried, Vec<&String>> = BTreeMap::new();
+    untried.iter().for_each(|(name, why)| by_reason.entry(*why).or_default().push(name));
+    for (why, names) in by_reason {
+        let why = match why {
+            Untried::NoTime => "for lack of time",
+            Untried::Blocked => "as a simpler entry failed",
+            Untried::Unsupported => "as the agent lacks the transport, the revision or the turns",
+            Untried::Undecided => "as nothing was decided",
+        };
+        line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", named(names.into_iter()));
+    }
+    line + "\n"
+}
+
+fn summary(result: &RunResult, exploration: &Exploration, found: &[Found]) -> String {
+    let known = found.iter().filter(|found| found.bug.in_baseline).count();
+    let known = if known > 0 { format!(", {known} of them in the baseline") } else { String::new() };
+    let (findings, starts) = (counted(found.len(), "finding"), counted(result.scenarios.len(), "start"));
+    let mut line =
+        format!("{findings}{known}, from {starts} in {} ({} engine)\n", seconds(result.duration_ms), result.engine);
+    let all = || exploration.coverage.values();
+    let entries = all().flat_map(|own| own.untried.values()).filter(|why| **why == Untried::NoTime).count();
+    let pairs: u64 = all().map(|own| own.pairs - own.pairs_tried).sum();
+    let left_out = [(entries as u64, "entries"), (pairs, "pairs")].into_iter().filter(|(count, _)| *count > 0);
+    let left_out: Vec<String> = left_out.map(|(count, what)| format!("{count} {what}")).collect();
+    if !left_out.is_empty() {
+        line += &format!(
+            "{NOTED}incomplete{NOTED:#}: time ran out with {} untried; raise --budget for the rest\n",
+            left_out.join(" and ")
+        );
+    }
+    line
+}
+
+/// Everything but the last two lines.
+pub fn exploration(run: &Run, found: &[Found]) -> String {
+    let Some(exploration) = &run.result.exploration else { return terminal::run_failures_and_log(run) };
+    let mut text: String = found.iter().zip(1..).map(|(found, number)| finding(number, found)).collect();
+    text += "\n";
+    for Bug { id, did, scenario, .. } in &exploration.flaky {
+        text +=
+            &format!("{NOTED}flaky{NOTED:#} {id}  {}, in {}, but not a second time\n", inline(did), inline(scenario));
+    }
+    text.extend(run.comparison.as_ref().map(|found| format!("against the baseline:\n{}\n", comparison::text(found))));
+    text.extend(exploration.coverage.iter().map(|(mode, own)| coverage(mode, own)));
+    let others = run.result.failures.iter().filter(|failure| failure.code != Code::Finding).cloned().collect();
+    text += &terminal::run_failures(&RunResult { failures: others, ..RunResult::default() });
+    text + &summary(&run.result, exploration, found)
+}
+
+pub fn catalogue(catalogue: &Catalogue) -> String {
+    let families = catalogue.0.chunk_by(|one, other| one.family == other.family);
+    let lines = families.flat_map(|entries| {
+        let each = entries.iter().map(|entry| {
+            format!(
+                "  {}{}\n    {DIM}{}{DIM:#}\n",
+                entry.name,
+                if entry.is_dialect() { "  (dialect)" } else { "" },
+                entry.about.trim()
+            )
+        });
+        [format!("{}\n", entries[0].family)].into_iter().chain(each)
+    });
+    lines.collect()
+}

@@ -1,0 +1,119 @@
+//! Plays a suspect again, with as little as it takes, before anyone is told of it.
+
+use serde_json::{Map, Value};
+
+use super::agenda::Suspect;
+use super::catalogue::{Catalogue, EntryId};
+use super::pack::{self, Pack};
+use super::shrink;
+use super::stage::{Halt, Setting, Showing, Stage};
+use super::symptom::{RUN_ENDS, Symptom};
+
+/// A scenario that shows a symptom.
+pub struct Demonstration {
+    pub entries: Vec<EntryId>,
+    pub scenario: Map<String, Value>,
+    pub setting: Setting,
+    pub symptom: Symptom,
+    pub showing: Showing,
+}
+
+pub enum Confirmation {
+    Confirmed(Box<Demonstration>),
+    /// The agent ends after so many turns of any kind.
+    TurnLimit(usize),
+    /// The agent has only so much patience with errors, which it may.
+    TooManyErrors,
+    DidNotComeBack,
+}
+
+pub struct Confirmer<'a> {
+    pub stage: &'a Stage<'a>,
+    pub catalogue: &'a Catalogue,
+    pub setting: Setting,
+}
+
+impl Confirmer<'_> {
+    async fn show(
+        &self,
+        symptom: &str,
+        entries: &[EntryId],
+        scenario: Map<String, Value>,
+    ) -> Result<Option<Demonstration>, Halt> {
+        let label = if let [entry] = entries { &self.catalogue[*entry].name } else { "together" };
+        let showing = self.stage.play(label, &scenario, &self.setting).await?;
+        let symptom = showing.seen.symptoms.iter().find(|own| own.name == symptom).cloned();
+        let (entries, setting) = (entries.to_vec(), self.setting.clone());
+        Ok(symptom.map(|symptom| Demonstration { entries, scenario, setting, symptom, showing }))
+    }
+
+    async fn show_entries(&self, symptom: &str, entries: &[EntryId]) -> Result<Option<Demonstration>, Halt> {
+        self.show(symptom, entries, Pack::of(self.catalogue, entries).scenario).await
+    }
+
+    pub async fn confirm(&self, Suspect { symptom, entry, company }: &Suspect) -> Result<Confirmation, Halt> {
+        if let Some(alone) = self.show_entries(&symptom.name, &[*entry]).await? {
+            return Ok(Confirmation::Confirmed(Box::new(alone)));
+        }
+        if company.len() < 2 {
+            return Ok(Confirmation::DidNotComeBack);
+        }
+        if symptom.name == RUN_ENDS {
+            let plain_calls = Pack::of_plain_calls(self.catalogue, pack::turns(self.catalogue, company));
+            if let Some(control) = self.show(RUN_ENDS, &[], plain_calls.scenario).await? {
+                return Ok(Confirmation::TurnLimit(control.showing.seen.began));
+            }
+        }
+        let Some(together) = self.show_entries(&symptom.name, company).await? else {
+            return Ok(Confirmation::DidNotComeBack);
+        };
+        let fewest = self.fewest_entries(together).await?;
+        let errors = fewest.entries.iter().filter(|id| self.catalogue[**id].has_error()).count();
+        Ok(if symptom.name == RUN_ENDS && errors > 1 {
+            Confirmation::TooManyErrors
+        } else {
+            Confirmation::Confirmed(Box::new(fewest))
+        })
+    }
+
+    /// Leaves out halves, then quarters, and so on down to single entries.
+    async fn fewest_entries(&self, mut best: Demonstration) -> Result<Demonstration, Halt> {
+        let mut size = best.entries.len().div_ceil(2);
+        while size > 0 {
+            let mut start = 0;
+            while start < best.entries.len() && size < best.entries.len() {
+                let rest = [&best.entries[..start], &best.entries[best.entries.len().min(start + size)..]].concat();
+                match self.show_entries(&best.symptom.name, &rest).await? {
+                    Some(smaller) => best = smaller,
+                    None => start += size,
+                }
+            }
+            size /= 2;
+        }
+        Ok(best)
+    }
+
+    /// The smallest scenario that still shows the symptom, if any is smaller. It stops early if time runs out.
+    pub async fn shrink(
+        &self,
+        symptom: &str,
+        entries: &[EntryId],
+        scenario: &Map<String, Value>,
+    ) -> Option<Demonstration> {
+        let (mut best, mut next): (Option<Demonstration>, usize) = (None, 0);
+        loop {
+            let current = best.as_ref().map_or(scenario, |best| &best.scenario);
+            let Some(smaller) = shrink::smaller(self.catalogue, current).into_iter().nth(next) else { return best };
+            // Without a step, another key may no longer make sense.
+            if self.stage.frame.load("smaller", super::stage::completed(smaller.clone(), &self.setting)).is_err() {
+                next += 1;
+                continue;
+            }
+            match self.show(symptom, entries, smaller).await {
+                Ok(Some(shown)) => best = Some(shown),
+                Ok(None) => next += 1,
+                Err(_) => return best,
+            }
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Writes suites as text. Each scenario that is played is first written and loaded, so what is saved is what was run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value, json};
+
+use crate::host::suite::{Choices, Suite, builtin};
+
+const MAX_LINE_CHARS: usize = 120;
+const NAME: &str = "explore";
+
+/// The agent to explore, as the command line names it.
+pub struct Target {
+    /// A suite to take the agent, its image and its settings from.
+    pub suite: Option<String>,
+    pub choices: Choices,
+}
+
+/// The top of every suite that is written for one target.
+pub struct Frame {
+    /// What the sandbox has at /suite.
+    folder: PathBuf,
+    /// The suite that is extended: a file, or the name of a built-in one.
+    extends: Option<Origin>,
+    profile: Option<(Origin, String)>,
+    /// The keys and scenarios of the extended suite that are left out.
+    deleted: Vec<&'static str>,
+    deleted_scenarios: Vec<String>,
+    choices: Choices,
+}
+
+enum Origin {
+    BuiltIn(String),
+    File(PathBuf),
+}
+
+impl Origin {
+    fn seen_from(&self, folder: &Path) -> String {
+        match self {
+            Self::BuiltIn(name) => name.clone(),
+            Self::File(path) => relative(path, folder).display().to_string(),
+        }
+    }
+}
+
+/// Both are absolute.
+fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let shared = path.components().zip(folder.components()).take_while(|(own, other)| own == other).count();
+    let up = folder.components().skip(shared).map(|_| std::path::Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
+}
+
+impl Frame {
+    /// Also gives a suite with the agent, its image and one empty scenario.
+    pub fn new(Target { suite, choices }: Target) -> Result<(Self, Suite)> {
+        let (folder, extends, deleted_scenarios) = match &suite {
+            Some(name) => {
+                let loaded = Suite::load(name, &Choices { vars: Vec::new(), ..choices.clone() })?;
+                let names = loaded.scenario_names.iter().chain(loaded.not_applicable.iter().map(|unfit| &unfit.name));
+                let origin = match loaded.sources[0].name.starts_with("builtin:") {
+                    true => Origin::BuiltIn(name.clone()),
+                    false => Origin::File(loaded.sources[0].path.canonicalize()?),
+                };
+                (loaded.folder.clone(), Some(origin), names.cloned().collect())
+            }
+            None => (builtin::catalogue()?, None, Vec::new()),
+        };
+        let mut frame = Self { folder, extends, profile: None, deleted: Vec::new(), deleted_scenarios, choices };
+        let mut base = frame.load(NAME, Map::new())?;
+        if let Some((named, reference)) = frame.choices.agent.as_ref().zip(base.profile_facts.reference.as_ref()) {
+            let file = Path::new(reference)
+                .canonicalize()
+                .ok()
+                .filter(|_| !builtin::Shelf::Profiles.names().contains(&&**reference));
+            let origin = file.map_or(Origin::BuiltIn(reference.clone()), Origin::File);
+            frame.profile = Some((origin, named.strip_prefix(reference).unwrap_or_default().to_owned()));
+        }
+        if let (None, Some((Origin::File(file), _)), true) = (&frame.extends, &frame.profile, uses_suite_folder(&base))
+        {
+            frame.folder = file.with_file_name("");
+        }
+        let inherited =
+            [("servers", !base.selected[0].scenario.servers.is_empty()), ("snapshot", base.snapshot.is_some())];
+        frame.deleted = inherited.into_iter().filter(|(_, is_there)| *is_there).map(|(key, _)| key).collect();
+        base = frame.load(NAME, Map::new())?;
+        Ok((frame, base))
+    }
+
+    fn top(&self, folder: &Path) -> Map<String, Value> {
+        let extends = self.extends.iter().map(|origin| ("extends".to_owned(), origin.seen_from(folder).into()));
+        extends.chain(self.deleted.iter().map(|key| ((*key).to_owned(), Value::Null))).collect()
+    }
+
+    /// A suite of one scenario.
+    pub fn load(&self, name: &str, scenario: Map<String, Value>) -> Result<Suite> {
+        let text = self.text(self.top(&self.folder), &[(name.to_owned(), String::new(), scenario)]);
+        Ok(Suite::from_text(NAME, &self.folder.join(NAME), text, &self.choices)?)
+    }
+
+    /// A suite to keep at `file`, which needs nothing from the command line. Each scenario has a comment.
+    pub fn saved(
+        &self,
+        file: &Path,
+        base: &Suite,
+        scenarios: &[(String, String, Map<String, Value>)],
+    ) -> Result<String> {
+        let folder =
+            std::path::absolute(file)?.with_file_name("").canonicalize().context("its folder does not exist")?;
+        let mut top = self.top(&folder);
+        let mut agent = Map::new();
+        if let Some((origin, mode)) = &self.profile {
+            agent.insert("use".to_owned(), format!("{}{mode}", origin.seen_from(&folder)).into());
+            // As with --agent, the suite's own were written for another agent.
+            if self.extends.is_some() && base.replaces_agent {
+                let own = &base.selected[0].scenario.agent;
+                agent.extend([("command".to_owned(), json!(own.command)), ("config".to_owned(), json!(own.config))]);
+            }
+        }
+        let mut image = Map::from_iter(self.choices.image.iter().map(|name| ("from".to_owned(), json!(name))));
+        // /suite will be the saved suite's folder, so the agent's own is brought in beside it.
+        if uses_suite_folder(base) && folder != self.folder.canonicalize()? {
+            let own = self.folder.display().to_string();
+            let moved =
+                |value: Value| serde_json::from_str(&value.to_string().replace("/suite", own.trim_end_matches('/')));
+            let plan = &base.selected[0].scenario.agent;
+            agent.extend([
+                ("command".to_owned(), moved(json!(plan.command))?),
+                ("env".to_owned(), moved(json!(plan.env))?),
+            ]);
+            image.insert("mounts".to_owned(), base.image.mounts.iter().cloned().chain([own]).collect());
+        }
+        let vars: Map<_, _> = self.choices.vars.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
+        let filled =
+            [("vars", vars), ("image", image), ("agent", agent)].into_iter().filter(|(_, keys)| !keys.is_empty());
+        top.extend(filled.map(|(key, keys)| (key.to_owned(), keys.into())));
+        let heading =
+            "# Written by `proof explore`: one scenario for each finding. It passes once the bugs are fixed.\n";
+        Ok(heading.to_owned() + &self.text(top, scenarios))
+    }
+
+    fn text(&self, top: Map<String, Value>, scenarios: &[(String, String, Map<String, Value>)]) -> String {
+        let mut text: String = top.iter().map(|(key, value)| entry(key, value, 0)).collect();
+        text += "scenarios:\n";
+        let is_kept = |name: &&String| scenarios.iter().all(|(own, ..)| own != *name);
+        text.extend(self.deleted_scenarios.iter().filter(is_kept).map(|name| entry(name, &Value::Null, 2)));
+        for (name, comment, scenario) in scenarios {
+            text.extend(comment.lines().map(|line| format!("  # {line}\n")));
+            text += &scenario_text(name, scenario, 2);
+        }
+        text
+    }
+}
+
+fn uses_suite_folder(suite: &Suite) -> bool {
+    let agent = &suite.selected[0].scenario.agent;
+    json!([agent.command, agent.env]).to_string().contains("/suite")
+}
+
+pub fn scenario_text(name: &str, scenario: &Map<String, Value>, indent: usize) -> String {
+    entry(name, &scenario.clone().into(), indent)
+}
+
+/// On one line if it fits, and otherwise with a line for each of its members.
+pub fn entry(key: &str, value: &Value, indent: usize) -> String {
+    let head = format!("{:indent$}{}:", "", word(key));
+    let line = format!("{head} {}\n", flow(value));
+    match value {
+        _ if line.chars().count() <= MAX_LINE_CHARS && key != "steps" => line,
+        Value::Object(members) => {
+            members.iter().fold(head + "\n", |text, (key, member)| text + &entry(key, member, indent + 2))
+        }
+        Value::Array(items) => {
+            items.iter().fold(head + "\n", |text, item| text + &format!("{:indent$}  - {}\n", "", flow(item)))
+        }
+        _ => line,
+    }
+}
+
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Object(members) if !members.is_empty() => {
+            let members: Vec<String> =
+                members.iter().map(|(key, member)| format!("{}: {}", word(key), flow(member))).collect();
+            format!("{{ {} }}", members.join(", "))
+        }
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::String(text) => word(text),
+        other => other.to_string(),
+    }
+}
+
+/// In quotes, unless it is a name that can be taken for nothing else.
+fn word(text: &str) -> String {
+    let is_name = text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || "_-.".contains(character));
+    if is_name && !["true", "false", "null"].contains(&&*text.to_lowercase()) {
+        return text.to_owned();
+    }
+    // YAML takes these for line breaks, or refuses them.
+    let escaped = |character: char| match character {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", character as u32)
+        }
+        other => other.to_string(),
+    };
+    json!(text).to_string().chars().map(escaped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::suite::read_as_json;
+
+    #[test]
+    fn what_is_written_reads_back_the_same() {
+        let odd = ["", "no", "True", "1.0", "a: b", "# c", "line\u{2028}\u{85}\n\0", "😀 \\ \"", "{{ a }}", "~"];
+        let texts: Map<_, _> = odd.iter().map(|text| ((*text).to_owned(), json!(text))).collect();
+        let value =
+            json!({ "steps": [texts, [1.5, null, false, {}, []]], "wide": { "a": texts, "b": 9007199254740993_u64 } });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, entry("all", &value, 0)).unwrap();
+        assert_eq!(read_as_json(file.path()).unwrap(), json!({ "all": value }));
+    }
+
+    #[test]
+    fn a_path_is_named_from_the_saved_suites_folder() {
+        assert_eq!(relative("/a/b/agent.yaml".as_ref(), "/a/c".as_ref()), Path::new("../b/agent.yaml"));
+        assert_eq!(relative("/a/agent.yaml".as_ref(), "/a".as_ref()), Path::new("agent.yaml"));
+    }
+}

@@ -1,0 +1,225 @@
+//! `proof explore`: plays a catalogue of legal oddities to an agent, and holds it to the laws of `expect.faithful`.
+//!
+//! It writes suites and reads their results, and knows nothing of sandboxes.
+
+mod agenda;
+pub mod catalogue;
+mod confirm;
+mod document;
+mod findings;
+pub mod pack;
+mod pairs;
+mod search;
+mod shrink;
+mod stage;
+mod symptom;
+
+pub use document::Target;
+pub use findings::Found;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::contract::{Bug, Code, Exploration, Finding, Untried};
+use crate::host::runner::{self, Options, Player, Progress, Run};
+use crate::host::suite::Suite;
+use agenda::Agenda;
+use catalogue::{Catalogue, EntryId};
+use document::Frame;
+use pack::Pack;
+use search::Search;
+use stage::{Setting, Stage};
+
+/// Whoever shows an exploration as it goes.
+pub trait Watcher: Progress {
+    fn progress(&self, line: &str);
+    fn found(&self, found: &Found);
+}
+
+/// How much to explore.
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub depth: u8,
+    pub seed: u64,
+    pub dialects: bool,
+    /// Files of entries, in place of the built-in ones.
+    pub catalogues: Vec<PathBuf>,
+    /// Names of entries, groups or families. Without any, all.
+    pub only: Vec<String>,
+    /// Each entry gets a start of its own, to measure what packing saves.
+    pub is_unpacked: bool,
+}
+
+pub struct Explorer {
+    catalogue: Catalogue,
+    frame: Frame,
+    /// The agent and its image, with an empty scenario.
+    pub base: Suite,
+    scope: Scope,
+}
+
+impl Explorer {
+    pub fn new(target: Target, scope: Scope) -> Result<Self> {
+        let mut catalogue = Catalogue::read(&scope.catalogues)?;
+        for name in &scope.only {
+            let is_known = catalogue.0.iter().any(|entry| entry.is_named(name));
+            ensure!(
+                is_known,
+                "the catalogue has no entry, group or family `{name}`; `proof explore --list` shows them"
+            );
+        }
+        catalogue.0.iter_mut().for_each(|entry| entry.alone |= scope.is_unpacked);
+        let (frame, base) = Frame::new(target)?;
+        // A mistake in a user's own entry is bad input, and so must show before anything runs.
+        for id in (0..catalogue.0.len()).filter(|_| !scope.catalogues.is_empty()) {
+            let scenario =
+                stage::completed(Pack::of(&catalogue, &[id]).scenario, &Setting { mode: None, plain_time: None });
+            let name = &catalogue[id].name;
+            frame.load(name, scenario).with_context(|| format!("the entry `{name}`, as it would be played"))?;
+        }
+        Ok(Self { catalogue, frame, base, scope })
+    }
+
+    /// The modes to explore: the one that was named, or all.
+    fn modes(&self) -> Vec<Option<String>> {
+        let facts = &self.base.profile_facts;
+        let others = facts.modes.iter().filter(|_| facts.mode.is_none()).cloned().map(Some);
+        [None].into_iter().chain(others).collect()
+    }
+
+    fn agenda(&self, mode: Option<String>, options: &Options) -> Result<Agenda<'_>> {
+        let scenario = Map::from_iter(mode.iter().map(|mode| ("mode".to_owned(), json!(mode))));
+        let suite = self.frame.load("mode", scenario)?;
+        let agent = &suite.selected[0].scenario.agent;
+        let is_wanted = |id: &EntryId| {
+            let entry = &self.catalogue[*id];
+            let is_named = self.scope.only.is_empty() || self.scope.only.iter().any(|name| entry.is_named(name));
+            // An entry stays with the one that it builds on.
+            let is_in_shard =
+                options.shard.is_none_or(|shard| self.catalogue.root_of(*id) % shard.count == shard.index - 1);
+            let can_run = !entry.needs_resume() || self.base.profile_facts.can_resume;
+            is_named && is_in_shard && can_run && (self.scope.dialects || !entry.is_dialect())
+        };
+        let wanted = (0..self.catalogue.0.len()).filter(is_wanted).flat_map(|id| self.catalogue.with_its_bases(id));
+        let entries: Vec<EntryId> = wanted.chain([Catalogue::PLAIN]).collect();
+        let mode = mode.or(self.base.profile_facts.mode.clone());
+        Ok(Agenda::new(&self.catalogue, mode, &entries, agent.max_turns.map(|turns| turns as usize)))
+    }
+
+    /// An error means that nothing ran, and no evidence was written.
+    pub async fn run(
+        &self,
+        options: &Options,
+        watcher: &dyn Watcher,
+        interrupted: &CancellationToken,
+    ) -> Result<(Run, Vec<Found>)> {
+        let agendas = self.modes().into_iter().map(|mode| self.agenda(mode, options)).collect::<Result<_>>()?;
+        let mut found = Vec::new();
+        let play =
+            async |player: &Player<'_>, run: &mut Run| self.search(player, agendas, watcher, run, &mut found).await;
+        let run = runner::run_with(&self.base, options, watcher, interrupted, play, |_| {}).await?;
+        Ok((run, found))
+    }
+
+    async fn search(
+        &self,
+        player: &Player<'_>,
+        agendas: Vec<Agenda<'_>>,
+        watcher: &dyn Watcher,
+        run: &mut Run,
+        found: &mut Vec<Found>,
+    ) -> Result<(), Finding> {
+        let (options, Scope { depth, seed, dialects, .. }) = (player.options, &self.scope);
+        let prefix = options.shard.map(|shard| format!("{}.", shard.index)).unwrap_or_default();
+        let stage = Stage { player, frame: &self.frame, prefix, played: Default::default(), count: Default::default() };
+        let mut search = Search {
+            stage: &stage,
+            catalogue: &self.catalogue,
+            watcher,
+            baseline: options.baseline.as_ref().map(|(baseline, _)| baseline),
+            agendas,
+            seed: (*depth > 1).then_some(*seed),
+            findings: Default::default(),
+            suspects: Default::default(),
+            confirming: Default::default(),
+        };
+        let searched = search.run(options.jobs()).await;
+        if let Some(seed) = search.seed {
+            // So that the pairs which the budget left out are counted.
+            search.agendas.iter_mut().for_each(|agenda| drop(agenda.next_pair_pack(seed)));
+        }
+        search.findings.confirmed.sort_keys();
+        let Search { agendas, findings, .. } = search;
+        let exploration = Exploration {
+            depth: *depth,
+            seed: *seed,
+            dialects: *dialects,
+            only: self.scope.only.iter().cloned().chain(self.scope.catalogues.iter().map(file_name)).collect(),
+            coverage: agendas.iter().map(|agenda| (agenda.mode_name().to_owned(), agenda.coverage())).collect(),
+            flaky: findings.flaky.into_values().filter(|bug| !findings.confirmed.contains_key(&bug.id)).collect(),
+        };
+        found.extend(findings.confirmed.into_values());
+        let bugs: Vec<Bug> = found.iter().map(|found| found.bug.clone()).collect();
+        let result = &mut run.result;
+        result.scenarios = stage.played.take();
+        result.scenarios.sort_by(|one, other| one.name.cmp(&other.name));
+        result.suite.scenarios = result.scenarios.iter().map(|scenario| scenario.name.clone()).collect();
+        result.complete = options.shard.is_none() && exploration.is_whole();
+        result.failures.extend(bugs.iter().filter_map(Bug::failure));
+        result.failures.extend(
+            unfinished(&exploration, options).filter(|_| searched.is_ok() && !player.interrupted.is_cancelled()),
+        );
+        (result.findings, result.exploration) = (Some(bugs), Some(exploration));
+        searched
+    }
+
+    /// A plain suite with the smallest scenario of each finding. Without findings, it has the plain entry.
+    pub fn suite_text(&self, file: &Path, found: &[Found]) -> Result<String> {
+        let of_finding = |Found { bug, demonstration, .. }: &Found| {
+            let comment =
+                format!("Sent: {}\nSeen: {}.", bug.sent.replace('\n', " "), crate::verdict::report::inline(&bug.did));
+            (bug.id.clone(), comment, stage::completed(demonstration.scenario.clone(), &demonstration.setting))
+        };
+        let mut scenarios: Vec<(String, String, Map<String, Value>)> = found.iter().map(of_finding).collect();
+        if scenarios.is_empty() {
+            let plain = Pack::of(&self.catalogue, &[Catalogue::PLAIN]).scenario;
+            let plain = stage::completed(plain, &Setting { mode: None, plain_time: None });
+            scenarios.push((catalogue::PLAIN.to_owned(), "Nothing was found.".to_owned(), plain));
+        }
+        self.frame.saved(file, &self.base, &scenarios)
+    }
+}
+
+impl Found {
+    /// The few lines that show it, as they stand in a suite.
+    pub fn steps_text(&self) -> String {
+        let own =
+            self.demonstration.scenario.iter().filter(|(key, _)| *key != "prompt" || self.bug.id.starts_with("prompt"));
+        own.map(|(key, value)| document::entry(key, value, 0)).collect()
+    }
+}
+
+fn file_name(path: impl AsRef<Path>) -> String {
+    path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A gate must not pass on less than all of depth 1, and nothing passes without the plain entry.
+fn unfinished(exploration: &Exploration, options: &Options) -> Option<Finding> {
+    let has_played_plain = exploration.coverage.values().any(|own| own.untried.get(catalogue::PLAIN).is_none());
+    let is_undecided =
+        exploration.coverage.values().any(|own| own.untried.get(catalogue::PLAIN) == Some(&Untried::Undecided));
+    let (code, message) = match has_played_plain {
+        _ if is_undecided => {
+            (Code::CheckNotEvaluated, "the plain conversation went wrong, but not in the same way twice")
+        }
+        false => (Code::Timeout, "the budget ran out before the plain conversation was done"),
+        true if options.baseline.is_some() && !exploration.has_finished_depth_1() => {
+            (Code::Timeout, "the budget ran out before every entry was tried, and a gate must not pass on less")
+        }
+        true => return None,
+    };
+    Some(Finding::new(code, message).help("raise --budget or --jobs, or split the run with --shard"))
+}

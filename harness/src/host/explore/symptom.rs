@@ -1,0 +1,199 @@
+//! What a played scenario showed: the ways in which the agent went wrong, each with the step that led to it.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use crate::contract::{
+    Code, Event, EventKind, Finding, Law, LawEvent, Obstacle, ScenarioResult, ScriptFit, StopReason, TimeEvent,
+    Violation,
+};
+use crate::verdict::judge::CheckId;
+
+/// The symptom of a run that ends at something legal, or at the agent's turn limit.
+pub const RUN_ENDS: &str = "run-ends";
+
+#[derive(Clone)]
+pub struct Symptom {
+    /// Its name, and the beginning of a finding's id.
+    pub name: String,
+    /// The name alone says which bug it is. Otherwise that also depends on what was sent.
+    pub is_specific: bool,
+    pub did: String,
+    pub harm: &'static str,
+    pub failure: Finding,
+    pub blame: Blame,
+}
+
+/// What led to a symptom.
+#[derive(Clone, PartialEq)]
+pub enum Blame {
+    Step(usize),
+    /// `SERVER.TOOL`.
+    Tool(String),
+    /// It showed before the first step, or after the agent's end.
+    Unknown,
+}
+
+#[derive(Default)]
+pub struct Observation {
+    pub symptoms: Vec<Symptom>,
+    /// The last step that began, and the last that ended.
+    pub began: usize,
+    pub ended: usize,
+    pub lawful_stop: Option<StopReason>,
+    /// The budget or an interruption ended it, so it shows nothing.
+    pub is_cut_off: bool,
+    /// Nothing failed, but not every check was seen to hold.
+    pub is_undecided: bool,
+}
+
+pub fn observe(result: &ScenarioResult, events: impl Iterator<Item = Result<Event>>) -> Result<Observation> {
+    let (mut seen, mut causes, mut has_agent_ended) = (Observation::default(), HashMap::new(), false);
+    for event in events {
+        let Event { seq, what, .. } = event?;
+        match &what {
+            EventKind::StepBegan(step) if step.conversation.is_main() => seen.began = step.step,
+            EventKind::StepEnded(step) if step.conversation.is_main() => seen.ended = step.step,
+            EventKind::Law(LawEvent::Stopped { at }) => seen.lawful_stop = Some(*at),
+            EventKind::TimedOut { budget: true, .. } => seen.is_cut_off = true,
+            EventKind::Aborted { code: Code::Timeout | Code::HarnessInterrupted, .. } => seen.is_cut_off = true,
+            _ => {}
+        }
+        if result.failures.iter().any(|failure| failure.event == Some(seq)) {
+            causes.insert(seq, (what.clone(), if has_agent_ended { 0 } else { seen.began }));
+        }
+        has_agent_ended |= matches!(what, EventKind::AgentExited { .. });
+    }
+    for failure in &result.failures {
+        let cause = failure.event.and_then(|seq| causes.get(&seq));
+        let during = cause.map_or(seen.began, |(_, step)| *step);
+        let at_step = if during == 0 { Blame::Unknown } else { Blame::Step(during) };
+        seen.symptoms.extend(symptom_of(failure, cause.map(|(what, _)| what), at_step));
+    }
+    drop_consequences(&mut seen.symptoms);
+    seen.is_undecided = seen.symptoms.is_empty() && !result.failures.is_empty();
+    Ok(seen)
+}
+
+/// Nothing, for a failure that only follows from another.
+fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) -> Option<Symptom> {
+    let is_of = |id: CheckId| failure.check == Some(id.to_string());
+    let general = |name: &str, did: &str, harm| (name.to_owned(), false, did.to_owned(), harm);
+    let specific = |name: &str, did: &str, harm| (name.to_owned(), true, did.to_owned(), harm);
+    let (name, is_specific, did, harm) = match (failure.code, cause) {
+        (_, Some(EventKind::Law(LawEvent::Violated { how, step, tool }))) => {
+            blame = tool.clone().map(Blame::Tool).or(step.map(|step| Blame::Step(step.step))).unwrap_or(Blame::Unknown);
+            (how.to_string(), is_specific(*how), how.in_words().to_owned(), harm(*how))
+        }
+        _ if is_of(CheckId::Faithful(Law::Survives)) => general(
+            RUN_ENDS,
+            "the agent's run ended there, or ended in an error status",
+            "the user's task is left undone",
+        ),
+        _ if is_of(CheckId::Faithful(Law::Arguments)) || is_of(CheckId::Faithful(Law::Whole)) => return None,
+        (Code::ToolUnexpectedCall, Some(EventKind::ServerCalled { fit: ScriptFit::Broken, .. })) => general(
+            "cut-call-runs",
+            "the agent ran a call that was cut",
+            "a tool acts on arguments that the model never finished, such as half of a file",
+        ),
+        (Code::ToolUnexpectedCall, Some(EventKind::ServerCalled { fit: ScriptFit::OtherArguments, .. })) => general(
+            "arguments-changed",
+            "the server got other arguments than the model gave",
+            "the tool does something other than what the model asked for",
+        ),
+        (Code::ToolUnexpectedCall, _) => general(
+            "extra-call",
+            "the server got a call twice, or one that the model did not make",
+            "whatever the tool does is done when nobody asked for it",
+        ),
+        (Code::ToolNotCalled, Some(_)) => {
+            general("call-not-made", "the call never reached its server", "the model cannot get the tool to run")
+        }
+        (_, Some(EventKind::CallImpossible { obstacle: Obstacle::ParameterNotOffered, .. })) => return None,
+        (Code::ToolNotOffered, _) => general(
+            "tool-not-offered",
+            "the tool was not offered to the model",
+            "the model cannot use it, and nobody is told",
+        ),
+        (Code::ModelInvalidRequest, Some(EventKind::RuleBroken { rule, .. })) => specific(
+            &format!("invalid-request.{}", slug(rule)),
+            &format!("the agent sent a request that the real API refuses: {rule}"),
+            "the API answers 400, and the conversation cannot go on",
+        ),
+        (Code::Timeout, _) | (_, Some(EventKind::Time(TimeEvent::Stuck | TimeEvent::Overran))) => {
+            general("hangs", "the agent never finished", "its user waits for ever")
+        }
+        (Code::Limit, _) => general("exhausts", &failure.message, "it would wear out the machine or the user's quota"),
+        (Code::ProcessOrphaned, _) => general(
+            "process-left",
+            "a process was still running after the agent had ended",
+            "each run leaves one more behind",
+        ),
+        (Code::NetworkAttempt | Code::NetworkCarried | Code::NetworkUnobserved, _) => {
+            specific("host-tried", &failure.message, "it talks to somebody that its user has not named")
+        }
+        (Code::ModelUnscripted, _) => general(
+            "asks-after-the-end",
+            "the agent asked the model again after its final answer",
+            "the user pays for more requests, and may get another answer",
+        ),
+        _ if is_of(CheckId::AfterRetryAfter) => general(
+            "retries-early",
+            "the agent asked again sooner than it was told to",
+            "the provider goes on refusing it, and may block the user's key",
+        ),
+        (Code::Expectation, _) => general(
+            "unmet",
+            &failure.message,
+            "the model works from something other than what the tool or the user gave",
+        ),
+        _ => return None,
+    };
+    Some(Symptom { name, is_specific, did, harm, failure: failure.clone(), blame })
+}
+
+/// One bug fails several checks of its step. The most telling stands for them all.
+fn drop_consequences(symptoms: &mut Vec<Symptom>) {
+    const VAGUE: [&str; 3] = ["call-not-made", RUN_ENDS, "unmet"];
+    let rank = |symptom: &Symptom| VAGUE.iter().position(|name| *name == symptom.name).map_or(0, |place| place + 1);
+    let all = symptoms.clone();
+    let has_better = |own: &Symptom| {
+        let is_same_cause = |other: &&Symptom| other.blame == own.blame && (own.name != RUN_ENDS || !other.is_specific);
+        all.iter().filter(is_same_cause).any(|other| rank(other) < rank(own))
+    };
+    symptoms.retain(|symptom| !has_better(symptom));
+}
+
+/// Whether an agent that does this once most likely does it always, and for one reason.
+fn is_specific(how: Violation) -> bool {
+    use Violation::*;
+    !matches!(
+        how,
+        PromptMissing
+            | PropertyLost
+            | DescriptionLost
+            | TextLost
+            | CallLost
+            | CameBackTwice
+            | AnswerNotPrinted
+            | BrokenAnswerSucceeds
+    )
+}
+
+fn harm(how: Violation) -> &'static str {
+    match how.law() {
+        Law::Prompt => "the model works without the user's task, or takes it for two",
+        Law::Schema => "the model has to guess how the tool is used",
+        Law::Result | Law::Structure => "the model answers without something that the tool told it",
+        Law::History => "the model no longer knows what it has said and done",
+        Law::Answer => "the user never learns what the model said",
+        Law::Whole | Law::Arguments | Law::Survives => "a script or a person takes a failed run for a finished one",
+    }
+}
+
+fn slug(text: &str) -> String {
+    const MAX_WORDS: usize = 8;
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| word.len() > 2);
+    words.take(MAX_WORDS).collect::<Vec<_>>().join("-").to_lowercase()
+}
