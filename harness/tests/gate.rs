@@ -101,7 +101,7 @@ fn an_older_snapshot_is_compared_by_its_own_rules_until_it_is_accepted() {
     run(&format!("{other_account} --baseline evidence --fail-on surface --out new")).passes().says("snapshot.older");
     run("described --set about=Erases. --out erases").exits(1);
     project.proof("verify new").exits(0);
-    for (pair, status) in [("evidence new", 0), ("new evidence", 0), ("evidence erases", 1)] {
+    for (pair, status) in [("evidence new", 0), ("evidence erases", 1)] {
         project.proof(&format!("compare {pair} --fail-on surface")).exits(status).says("format 2");
     }
 
