@@ -40,7 +40,7 @@ pub enum Action {
     Sees(Sees),
     Signal(AgentSignal),
     Restart {
-        command: CommandLine,
+        command: RestartCommand,
         excuse: Excuse,
     },
     Owner(Decision),
@@ -271,4 +271,11 @@ pub enum AgentSignal {
 pub enum Decision {
     Accept(String),
     Refuse(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RestartCommand {
+    pub line: CommandLine,
+    /// Takes the place of the scenario's prompt, in `line` and in the agent's environment.
+    pub prompt: Option<String>,
 }

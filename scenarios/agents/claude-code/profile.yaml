@@ -10,11 +10,12 @@ image:
 # Nobody is there to say yes, so the servers' tools are allowed beforehand.
 command:
   - claude
-  - --mcp-config={{ home }}/mcp.json
+  - &servers --mcp-config={{ home }}/mcp.json
   - --permission-mode=default
-  - --allowedTools={% for name in servers %}mcp__{{ name }},{% endfor %}
+  - &allowed --allowedTools={% for name in servers %}mcp__{{ name }},{% endfor %}
   - -p
   - "{{ prompt }}"
+resume: [claude, *servers, --permission-mode=default, *allowed, --continue, -p, "{{ prompt }}"]
 env:
   # In real time, its back-off would take up the budget.
   CLAUDE_CODE_MAX_RETRIES: "{{ 1 if time == 'real' else '' }}"

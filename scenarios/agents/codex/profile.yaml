@@ -10,6 +10,7 @@ image:
     - ln -s /opt/subject/lib/python3*/site-packages/codex_cli_bin/bin/codex /opt/subject/bin/codex
 
 command: [codex, exec, --skip-git-repo-check, --, "{{ prompt }}"]
+resume: [codex, exec, --skip-git-repo-check, resume, --last, --, "{{ prompt }}"]
 side_requests: ["Generate a concise, single-line task title"]
 
 # This becomes config.toml. A suite can change any key of it under `agent.config`.

@@ -9,6 +9,8 @@ image:
 
 # Nobody is there to say yes, so the servers' tools are allowed beforehand.
 command: [gemini, "--policy={{ home }}/allow-servers.toml", -p, "{{ prompt }}"]
+resume: [gemini, "--policy={{ home }}/allow-servers.toml", --resume=latest, -p, "{{ prompt }}"]
+max_turns: 100
 env:
   GOOGLE_GEMINI_BASE_URL: "{{ provider.origin }}"
   GEMINI_API_KEY: "{{ provider.key }}"

@@ -8,6 +8,8 @@ image:
 
 # Naming the servers as the toolsets keeps Hermes's own tools out.
 command: [hermes, chat, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
+resume: [hermes, chat, --continue, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
+max_turns: 90
 env:
   HERMES_HOME: "{{ home }}/.hermes"
 tool_name: "mcp__{{ (server ~ '__' ~ tool) | replace('-', '_') | replace('.', '_') }}"

@@ -76,8 +76,12 @@ impl Agent {
         Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr }
     }
 
-    /// A restart may have another command than the first run.
     pub async fn start(&self, command: &[String]) -> Result<AgentRun> {
+        self.start_with_prompt(command, None).await
+    }
+
+    /// A restart may have another command than the first run, and a new prompt.
+    pub async fn start_with_prompt(&self, command: &[String], prompt: Option<String>) -> Result<AgentRun> {
         [&self.stdout, &self.stderr].into_iter().for_each(|checks| lock(checks).begin_run());
         let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if self.launch.terminal {
             let window = if let Some(Attachment::Shell { window, .. }) = self.attachment { window } else { None };
@@ -97,12 +101,15 @@ impl Agent {
             ([stdin, stdout.into(), stderr.into()], None, read)
         };
         let Launch { environment, folder, terminal: has_terminal, .. } = &self.launch;
-        let launch = Launch {
+        let mut launch = Launch {
             command: command.to_vec(),
             environment: environment.clone(),
             folder: folder.clone(),
             terminal: *has_terminal,
         };
+        if let (Some(variable), Some(prompt)) = (launch.environment.get_mut("PROOF_PROMPT"), prompt) {
+            *variable = prompt;
+        }
         let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&launch).await?;
         let ((ended, status), programs, clock) = (watch::channel(None), self.programs.clone(), self.clock.clone());
         self.programs.read(async move {

@@ -9,7 +9,8 @@ use super::matching::Text;
 use super::player::{Outcome, Player};
 use crate::contract::layout::WORK;
 use crate::contract::{
-    CommandLine, Decision, EventKind, Excuse, MAX_MESSAGE_BYTES, Matcher, Owner, ResultExpect, Side, Status,
+    CommandLine, Decision, EventKind, Excuse, MAX_MESSAGE_BYTES, Matcher, Owner, RestartCommand, ResultExpect, Side,
+    Status,
 };
 use crate::guest::process::launcher::Launch;
 use crate::guest::process::programs::Piped;
@@ -71,19 +72,29 @@ impl Player<'_, '_> {
     }
 
     /// The run before has ended by now. `expect.exit` is about the last one, so this step answers for that one's status.
-    pub async fn restart(&mut self, command: &CommandLine, excuse: Excuse) -> Result<Outcome> {
+    pub async fn restart(&mut self, command: &RestartCommand, excuse: Excuse) -> Result<Outcome> {
         let status = match self.agent_run() {
             Some(run) => run.ended().await,
             None => None,
         };
-        let command = self.scope.render_command(command)?;
-        let prompts = command.iter().skip(1).filter(|word| word.contains(' '));
-        prompts.for_each(|prompt| self.script.provider.placer().user_said(prompt));
-        self.dialogue.laws.forget();
-        if command == self.script.agent.launch.command {
-            self.dialogue.laws.user_asks(self.script.prompt);
+        let prompt = command.prompt.as_deref().map(|prompt| self.scope.render(prompt)).transpose()?;
+        let scope = self.scope.with([("prompt", prompt.as_deref().unwrap_or(self.script.prompt).into())]);
+        let command = scope.render_command(&command.line)?;
+        let said: Vec<&String> = match &prompt {
+            Some(prompt) => vec![prompt],
+            None => command.iter().skip(1).filter(|word| word.contains(' ')).collect(),
+        };
+        said.iter().for_each(|prompt| self.script.provider.placer().user_said(prompt));
+        prompt.iter().for_each(|prompt| self.script.programs.recorder.conceal(prompt));
+        if let Some(prompt) = &prompt {
+            self.dialogue.laws.user_asks(prompt);
+        } else {
+            self.dialogue.laws.forget();
+            if command == self.script.agent.launch.command {
+                self.dialogue.laws.user_asks(self.script.prompt);
+            }
         }
-        match self.script.agent.start(&command).await {
+        match self.script.agent.start_with_prompt(&command, prompt).await {
             Ok(run) => self.follow(run),
             Err(error) => return Ok(self.conclude(Err(format!("{error:#}")), &ResultExpect::default())),
         }

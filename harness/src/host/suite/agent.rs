@@ -100,6 +100,10 @@ impl Agent {
         is_derived || self.has.iter().any(|feature| feature == requirement)
     }
 
+    pub fn is_session_command(&self, command: &CommandLine) -> bool {
+        self.interactive.as_ref().is_some_and(|session| session.command.get().0 == command.0)
+    }
+
     pub fn lower(&self, session: Option<&Interactive>) -> Result<contract::Agent, Mistake> {
         let command = values::command(session.map_or(&self.command, |session| &session.command))
             .map_err(|mistake| mistake.help("give `agent.command`, or `agent.use` with a profile from `proof list`"))?;

@@ -131,8 +131,10 @@ pub struct Sees {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Restart {
-    /// The default is the agent's own.
+    /// The default is the agent's own, or with `prompt` its profile's `resume`.
     pub command: Option<Located<CommandLine>>,
+    /// A new prompt, with which the agent goes on with its last conversation.
+    pub prompt: Option<Located<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

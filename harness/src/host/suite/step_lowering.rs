@@ -81,8 +81,8 @@ impl Lowering<'_> {
             Action::Say(say) => return self.say(say),
             Action::Sees(sees) => return self.sees(sees),
             Action::Signal(signal) => (StepKind::Signal, contract::Action::Signal(*signal), Matchers::new()),
-            Action::Restart(Restart { command }) => {
-                let command = command.as_ref().map_or_else(|| Ok(self.agent_command.clone()), values::command)?;
+            Action::Restart(restart) => {
+                let command = self.restart_command(restart)?;
                 (StepKind::Restart, contract::Action::Restart { command, excuse: self.excuse }, self.at(Matcher::Done))
             }
             Action::Owner(decision) => {
@@ -127,6 +127,23 @@ impl Lowering<'_> {
             }
         };
         Ok((lowered, self.outline(kind, matchers)))
+    }
+
+    fn restart_command(&self, Restart { command, prompt }: &Restart) -> Result<contract::RestartCommand, Mistake> {
+        let line = match (command, prompt) {
+            (Some(command), _) => values::command(command)?,
+            (None, None) => self.agent_command.clone(),
+            (None, Some(prompt)) => values::command(self.participants.agent.resume.as_ref().ok_or_else(|| {
+                let mistake = prompt.mistake("the agent's profile has no `resume`");
+                mistake.help("add `requires: [resume]` to leave the scenario out for such an agent")
+            })?)?,
+        };
+        if let Some(prompt) = prompt {
+            prompt.require(!prompt.trim().is_empty(), "the prompt is empty")?;
+            let is_interactive = self.participants.agent.is_session_command(self.agent_command);
+            prompt.require(!is_interactive, "in an interactive session, give a prompt with `type`")?;
+        }
+        Ok(contract::RestartCommand { line, prompt: prompt.as_ref().map(Located::get) })
     }
 
     /// A matcher that has no key of its own.

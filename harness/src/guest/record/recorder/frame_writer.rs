@@ -1,5 +1,6 @@
 //! Writes frames to the host, with secrets taken out of all of them and the prompt out of events.
 
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
@@ -14,26 +15,27 @@ const HOST_READS: &str = "the host reads for as long as it wants the sandbox";
 
 pub struct FrameWriter {
     output: BufWriter<File>,
-    /// As it stands inside a JSON string.
-    prompt: Option<String>,
+    /// As they stand inside a JSON string. The longest is first, as it may hold another.
+    prompts: Vec<String>,
 }
 
 impl FrameWriter {
     pub fn new(output: File) -> Self {
-        Self { output: BufWriter::with_capacity(1 << 16, output), prompt: None }
+        Self { output: BufWriter::with_capacity(1 << 16, output), prompts: Vec::new() }
     }
 
     pub fn conceal(&mut self, prompt: &str) {
         let is_distinct = prompt.len() >= MIN_MASKED_PROMPT && prompt.contains(' ');
-        self.prompt = is_distinct.then(|| escaped(prompt));
+        self.prompts.extend(is_distinct.then(|| escaped(prompt)));
+        self.prompts.sort_by_key(|prompt| Reverse(prompt.len()));
     }
 
     pub fn write(&mut self, frame: &Frame, secrets: &Secrets) {
         let mut line = serde_json::to_string(frame).expect("frames have only text keys");
-        if let (Frame::Event(_), Some(prompt)) = (frame, &self.prompt)
-            && line.contains(prompt.as_str())
-        {
-            line = line.replace(prompt, "[prompt]");
+        for prompt in &self.prompts {
+            if matches!(frame, Frame::Event(_)) && line.contains(prompt.as_str()) {
+                line = line.replace(prompt, "[prompt]");
+            }
         }
         if secrets.needles.occur_in(line.as_bytes()) {
             let mut frame: Value = serde_json::from_str(&line).expect("just encoded");
