@@ -1,6 +1,7 @@
 """Runs one prompt through LangChain's agent, with the MCP servers that proof names."""
 
 import asyncio
+import gc
 import json
 import os
 import sys
@@ -8,6 +9,9 @@ from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+# At its default pace, the collector slows these large imports down.
+gc.set_threshold(100_000)
 
 from langchain.agents import create_agent
 from langchain.chat_models import init_chat_model

@@ -1,12 +1,16 @@
 """Runs one prompt through Pydantic AI, with the MCP servers that proof names."""
 
 import asyncio
+import gc
 import json
 import os
 import sys
 from collections.abc import AsyncIterable
 from pathlib import Path
 from typing import Any
+
+# At its default pace, the collector slows these large imports down.
+gc.set_threshold(100_000)
 
 from fastmcp.client.transports import StdioTransport
 from pydantic_ai import AbstractToolset, Agent, UsageLimits

@@ -1,10 +1,14 @@
 """Runs one prompt through Strands Agents, with the MCP servers that proof names."""
 
+import gc
 import json
 import os
 import sys
 from pathlib import Path
 from typing import Any
+
+# At its default pace, the collector slows these large imports down.
+gc.set_threshold(100_000)
 
 from mcp import StdioServerParameters, stdio_client
 from strands import Agent
