@@ -1,5 +1,6 @@
 //! The agents that take too long to install and start for every change. `scripts/test-heavy` runs these.
 
+use crate::libraries::library_works;
 use crate::support::*;
 
 const ROUNDS: usize = 10;
@@ -21,6 +22,31 @@ scenarios: { it: { steps: [{ call: { tool: drop.purge_drops, expect: { blocked: 
     );
     for agent in ["claude-code", "openclaw"] {
         project.proof(&format!("run --agent {agent}")).exits(1).says("[step.1.blocked]").says("[expect.tools]");
+    }
+}
+
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn each_agent_that_can_resume_remembers_its_conversation() {
+    let project = Project::new(include_str!("cases/resume.yaml"));
+    project.proof("matrix --agent hermes,claude-code,codex,gemini-cli --out evidence").passes();
+}
+
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn each_python_library_works_in_every_mode() {
+    for profile in ["langchain", "pydantic-ai", "strands"] {
+        library_works(profile, &["responses", "messages", "gemini"]);
+    }
+}
+
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn an_old_release_of_a_library_runs_with_the_packages_of_its_time() {
+    let project = Project::new(include_str!("cases/libraries.yaml"));
+    for (profile, version) in [("langchain", "1.2.10"), ("ai-sdk", "6.0.100")] {
+        let choices = format!("--agent {profile} --set version={version} --set before=2026-03-01");
+        project.proof(&format!("run --only plain-call {choices}")).passes();
     }
 }
 

@@ -2,23 +2,28 @@
 
 use super::{Exit, output};
 use crate::contract::{Legality, MODEL_QUIRKS, SERVER_QUIRKS};
-use crate::host::suite::builtin::Shelf;
+use crate::host::suite::builtin::{self, Shelf};
 
 pub fn execute() -> Exit {
-    let section = |title: &str, shelf: Shelf| {
-        shelf
-            .list()
-            .into_iter()
-            .fold(format!("{title}\n"), |text, (name, about)| format!("{text}  {name:<15}{about}\n"))
-    };
+    let suites = Shelf::Suites.list().into_iter().map(|(name, about)| line(name, about));
+    let profiles = Shelf::Profiles.list().into_iter().map(|(name, about)| line(name, about) + &modes_line(name));
     let sections = [
-        section("Suites, for `proof run NAME`:", Shelf::Suites),
-        section("Profiles, for `--agent NAME` or `agent.use`:", Shelf::Profiles),
+        format!("Suites, for `proof run NAME`:\n{}", suites.collect::<String>()),
+        format!("Profiles, for `--agent NAME[:MODE]` or `agent.use`:\n{}", profiles.collect::<String>()),
         model_quirks(),
         server_quirks(),
     ];
     output::print(&sections.join("\n"));
     Exit::Success
+}
+
+fn line(name: &str, about: &str) -> String {
+    format!("  {name:<18}{about}\n")
+}
+
+fn modes_line(profile: &str) -> String {
+    let modes = builtin::modes_of(profile);
+    if modes.is_empty() { String::new() } else { line("", &format!("  modes: {}", modes.join(", "))) }
 }
 
 fn model_quirks() -> String {
