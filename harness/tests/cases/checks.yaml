@@ -51,7 +51,7 @@ scenarios:
   doubtful-schema: # passes with the note model.may-refuse
     servers: { drop: null }
     agent: &no-items
-      env: { FIELDS: '{"tools": [{"function": {"name": "a", "parameters": {"type": "object", "properties": {"b": {"type": "array"} } } } }]}' }
+      env: { FIELDS: '{"tools": [{"type": "function", "function": {"name": "a", "parameters": {"type": "object", "properties": {"b": {"type": "array"} } } } }]}' }
   refused-schema: # fails model.invalid-request agent.exit: at tools[0].function (a): parameters.properties.b
     agent: *no-items
     provider: { strict: true }
