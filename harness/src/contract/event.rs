@@ -424,6 +424,8 @@ pub enum Side {
     Model,
     Output,
     Stderr,
+    /// The agent's standard output and standard error together.
+    BothStreams,
 }
 
 display_as_serialized!(Sensor, RequestKind);

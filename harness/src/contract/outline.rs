@@ -21,6 +21,12 @@ pub struct Outline {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub laws: BTreeSet<Law>,
     pub exit: ExpectedExit,
+    /// The agent must have printed a match for a regex.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_exit_message: bool,
+    /// How soon after the last step before its end the agent must end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_within_ms: Option<u64>,
     pub stdout: BTreeMap<Matcher, Location>,
     #[serde(default)]
     pub stderr: BTreeMap<Matcher, Location>,

@@ -28,6 +28,8 @@ pub struct Scenario {
     pub laws: BTreeSet<Law>,
     pub stdout: TextExpect,
     pub stderr: TextExpect,
+    /// Of both streams together.
+    pub exit_message: TextExpect,
     /// A failure may be a known one, so the script goes on past a step that cannot be played.
     pub has_known_failures: bool,
 }

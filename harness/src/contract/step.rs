@@ -253,6 +253,7 @@ pub enum BreakPoint {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sees {
     pub system: TextExpect,
+    pub same_system: bool,
     pub history: TextExpect,
     pub images: Option<u64>,
     pub json: FreeForm,

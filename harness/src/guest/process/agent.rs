@@ -35,6 +35,7 @@ pub struct Agent {
     /// Over all of its runs.
     stdout: Arc<Mutex<OutputChecks>>,
     stderr: Arc<Mutex<OutputChecks>>,
+    both_streams: Arc<Mutex<OutputChecks>>,
 }
 
 /// One run of the agent.
@@ -73,7 +74,9 @@ impl Agent {
         let checks =
             |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope, !scenario.laws.is_empty())));
         let (stdout, stderr) = (checks(Side::Output, &scenario.stdout), checks(Side::Stderr, &scenario.stderr));
-        Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr }
+        let both_streams =
+            Arc::new(Mutex::new(OutputChecks::new(Side::BothStreams, &scenario.exit_message, scope, false)));
+        Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr, both_streams }
     }
 
     pub async fn start(&self, command: &[String]) -> Result<AgentRun> {
@@ -137,6 +140,7 @@ impl Agent {
         terminal: Option<Terminal>,
     ) -> oneshot::Receiver<()> {
         let checks = if side == Side::Stderr { self.stderr.clone() } else { self.stdout.clone() };
+        let checks = [checks, self.both_streams.clone()];
         let (recorder, (done, is_read)) = (self.programs.recorder.clone(), oneshot::channel());
         let mut pass_on =
             self.attachment.as_ref().map(|to| passthrough::output(recorder.clone(), to, side == Side::Stderr));
@@ -144,7 +148,7 @@ impl Agent {
         self.programs.read(async move {
             let sink = |chunk: &[u8]| {
                 let as_on_pipe = line_ends.as_mut().map(|line_ends| line_ends.as_on_pipe(chunk));
-                lock(&checks).feed(as_on_pipe.as_deref().unwrap_or(chunk), &recorder);
+                checks.iter().for_each(|checks| lock(checks).feed(as_on_pipe.as_deref().unwrap_or(chunk), &recorder));
                 pass_on.iter_mut().for_each(|pass_on| pass_on(chunk));
             };
             output::watch(recorder.clone(), Owner::Agent, stream, sink).await;
@@ -162,7 +166,7 @@ impl Agent {
     }
 
     pub fn judge_output(&self, scope: &Scope, was_stopped: bool) {
-        for checks in [&self.stdout, &self.stderr] {
+        for checks in [&self.stdout, &self.stderr, &self.both_streams] {
             lock(checks).judge(scope, &self.programs.recorder, was_stopped);
         }
     }

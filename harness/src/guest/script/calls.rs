@@ -103,7 +103,7 @@ impl<'a> Player<'a, '_> {
     fn begin_call(&self, ModelCall { part, call, sent, arguments, .. }: ModelCall<'a>) -> MadeCall<'a> {
         self.event(EventKind::CallMade { part: self.step.part(part), name: sent.tool.full_name() });
         self.script.outside.call_made(&sent.arguments, call.server_tool().is_none());
-        let footprint = self.watch_effects(part, call, &sent.tool.name, &arguments.unwrap_or(Value::Null));
-        MadeCall { part, call, id: sent.id, name: sent.tool.name, arguments: sent.arguments, footprint }
+        let effect_watch = self.watch_effects(part, call, &sent.tool.name, &arguments.unwrap_or(Value::Null));
+        MadeCall { part, call, id: sent.id, name: sent.tool.name, arguments: sent.arguments, effect_watch }
     }
 }

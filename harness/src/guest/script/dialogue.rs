@@ -78,6 +78,10 @@ impl Dialogue {
         Some(&self.waiting.as_ref()?.request.received)
     }
 
+    pub fn last_answered(&self) -> Option<&Received> {
+        Some(&self.answered.as_ref()?.0.received)
+    }
+
     /// The request that got these calls, and the one that told the model what came of them.
     pub fn around_calls(&self, call_ids: &[String]) -> Option<[Arc<ModelRequest>; 2]> {
         let before = self.answered.as_ref()?.0.clone();

@@ -14,5 +14,5 @@ pub struct MadeCall<'a> {
     /// As the model wrote them.
     pub arguments: String,
     /// For a tool of the agent's own.
-    pub footprint: Option<Rc<EffectWatch>>,
+    pub effect_watch: Option<Rc<EffectWatch>>,
 }

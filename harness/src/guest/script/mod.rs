@@ -9,21 +9,22 @@ mod conclusion;
 mod deferred;
 mod dialogue;
 mod effects;
-mod footprint;
 mod forwarding;
 mod laws;
 mod made_call;
 mod matching;
 mod model_call;
+mod own_tools;
 mod player;
 mod results;
 mod sees;
 mod surface;
+mod system_prompt;
 mod typing;
 mod unwrapping;
 mod words;
 
-pub use footprint::refusals;
+pub use own_tools::refusals;
 pub use player::Script;
 
 use anyhow::{Context, Result};

@@ -253,7 +253,12 @@ impl<'a, 'script> Player<'a, 'script> {
                 self.dialogue.delay_answers(*delay, *rounds);
                 Ok(Outcome::Ended)
             }
-            Action::Sees(sees) => self.sees(sees),
+            Action::Sees(sees) => {
+                if sees.same_system {
+                    self.check_same_system();
+                }
+                self.sees(sees)
+            }
             Action::Signal(signal) => Ok(self.signal(*signal)),
             Action::Restart { command, excuse } => self.restart(command, *excuse).await,
             Action::Owner(decision) => self.decide(decision),

@@ -64,6 +64,10 @@ struct ScenarioExpect {
     exit: Located<Vec<Exit>>,
     /// `true`, or a list of laws: what goes into the agent comes out of it, once and in its place.
     faithful: Located<Vec<Faithful>>,
+    /// A regex for what the agent must tell its user, on either stream. It is part of the check `expect.exit`.
+    exit_message: Option<Located<String>>,
+    /// The agent ends this soon after its last step, on the subject's clock. It is part of the check `expect.exit`.
+    exit_within: Located<Option<Span>>,
     stdout: TextExpect,
     stderr: Located<TextExpect>,
     /// Exactly these server tools were offered, as `SERVER.TOOL`.
@@ -130,6 +134,8 @@ impl Scenario {
         let other_steps: Vec<_> = conversations.iter().flat_map(|own| &own.script.steps).collect();
         expect.validate(&participants, steps.iter().chain(other_steps.iter().copied()))?;
         let laws = faithful::lower(&expect.faithful, &steps, &other_steps)?;
+        let has_start = expect.exit_within.is_none() || !steps.is_empty();
+        expect.exit_within.require(has_start, "`exit_within` counts from a step; without one, use `duration`")?;
         let outside = OutsideKeys {
             network: &self.network,
             secrets: &self.secrets,
@@ -147,6 +153,8 @@ impl Scenario {
             may_give_up_at_full_context: *self.provider.may_give_up,
             laws: laws.clone(),
             exit: expect.exit()?,
+            has_exit_message: expect.exit_message.is_some(),
+            exit_within_ms: expect.exit_within.map(|span| span.0.as_millis() as u64),
             stdout: expect.stdout.matchers(),
             stderr: expect.stderr.matchers(),
             stdio_servers: servers.keys().filter(is_stdio).cloned().collect(),
@@ -179,6 +187,7 @@ impl Scenario {
             provider: self.provider.lower()?,
             stdout: expect.stdout.lower()?,
             stderr: expect.stderr.lower()?,
+            exit_message: TextExpect { matches: expect.exit_message.clone(), ..TextExpect::default() }.lower()?,
             has_known_failures: !outline.known_failures.is_empty(),
             agent,
             services,
@@ -216,6 +225,8 @@ impl Scenario {
             ("known_failure", self.known_failure.location()),
             ("faithful", expect.faithful.location()),
             ("exit", expect.exit.location()),
+            ("exit_message", expect.exit_message.as_ref().and_then(Located::location)),
+            ("exit_within", expect.exit_within.location()),
             ("tools", expect.tools.location()),
             ("own_tools", expect.own_tools.location()),
             ("tool_names", expect.tool_names.location()),

@@ -120,6 +120,8 @@ pub struct Fault {
 pub struct Sees {
     /// The system and developer messages.
     pub system: Located<TextExpect>,
+    /// They are much as in the request before: three quarters of its words are still there.
+    pub same_system: Located<bool>,
     /// Everything else in the conversation.
     pub history: Located<TextExpect>,
     /// How many images the conversation holds.

@@ -204,15 +204,20 @@ impl Lowering<'_> {
         Ok((action, StepOutline { rounds: rounds.count(), may_give_up: *may_give_up, ..outline }))
     }
 
-    fn sees(&self, Sees { system, history, images, json }: &Sees) -> Lowered {
-        let sees =
-            contract::Sees { system: system.lower()?, history: history.lower()?, images: **images, json: json.get() };
+    fn sees(&self, Sees { system, same_system, history, images, json }: &Sees) -> Lowered {
+        let sees = contract::Sees {
+            system: system.lower()?,
+            same_system: **same_system,
+            history: history.lower()?,
+            images: **images,
+            json: json.get(),
+        };
         values::not_empty(system, sees.system.matchers().count())?;
         values::not_empty(history, sees.history.matchers().count())?;
         values::not_empty(json, json.0.len())?;
         json.0.keys().try_for_each(|query| values::json_path(query, json))?;
         let matchers = values::written([
-            (Matcher::System, system.location()),
+            (Matcher::System, system.location().or(same_system.location().filter(|_| **same_system))),
             (Matcher::History, history.location()),
             (Matcher::Images, images.location()),
             (Matcher::Json, json.location()),

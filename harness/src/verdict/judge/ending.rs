@@ -9,7 +9,7 @@ use super::rules::Rule;
 use super::wording;
 use crate::contract::{
     Code, EventKind, ExpectedExit, Finding, Location, Matcher, Note, NoteCode, Outline, Owner, Process, Side, Status,
-    StepKind,
+    StepKind, shown_time,
 };
 
 /// A stream's name in messages, and its matchers.
@@ -28,6 +28,12 @@ pub struct Ending {
     abandoned: bool,
     /// The script has sent a signal to this run of the agent.
     is_signalled: bool,
+    /// Whether the agent printed `exit_message`, and the event that says so.
+    message: Option<(bool, Option<u64>)>,
+    /// On the subject's clock.
+    last_step_ms: u64,
+    /// From the last step to the agent's end.
+    lingered_ms: u64,
 }
 
 impl Examiner for Ending {
@@ -42,8 +48,14 @@ impl Examiner for Ending {
     }
 
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        if let EventKind::StepBegan(_) | EventKind::StepEnded(_) = what {
+            self.last_step_ms = case.subject_ms;
+        }
         match what {
-            EventKind::AgentExited { status } => self.exit = Some((*status, case.seq)),
+            EventKind::AgentExited { status } => {
+                self.exit = Some((*status, case.seq));
+                self.lingered_ms = case.subject_ms.saturating_sub(self.last_step_ms);
+            }
             EventKind::Exec { by: Process { owner: Owner::Server(name), .. }, .. }
             | EventKind::StartFailed { owner: Owner::Server(name), .. } => {
                 self.started_servers.insert(name.clone());
@@ -54,6 +66,9 @@ impl Examiner for Ending {
                 Some(StepKind::Restart) => (self.exit, self.is_signalled) = (None, false),
                 _ => {}
             },
+            EventKind::Checked { part: None, held, side: Side::BothStreams, .. } => {
+                self.message = Some((*held, case.seq))
+            }
             EventKind::Checked { part: None, check, held, side } => self.output_checked(*check, *held, *side, case),
             _ => {}
         }
@@ -96,7 +111,7 @@ impl Ending {
         };
         let has_died = status.is_death(self.is_signalled) && case.follows(Rule::CrashIsNoReport);
         if is_met(&case.outline.exit, status, has_died) {
-            return case.hold(CheckId::Exit);
+            return self.judge_manner_of_exit(event, case);
         }
         if case.gave_up.is_some() {
             return case.checks.waive(|check| check.id == CheckId::Exit);
@@ -108,6 +123,27 @@ impl Ending {
         let finding =
             Finding::new(Code::AgentExit, format!("the agent {status}; expected {wanted}")).of_check(CheckId::Exit);
         case.fail(Finding { event, ..finding }.at(case.outline.locations.get("exit")));
+    }
+
+    fn judge_manner_of_exit(&self, exited: Option<u64>, case: &mut Case) {
+        let overdue = case.outline.exit_within_ms.filter(|within| self.lingered_ms > *within);
+        let (key, event, message) = match (overdue, self.message) {
+            (Some(within), _) => {
+                let (taken, within) = (shown_time(self.lingered_ms), shown_time(within));
+                (
+                    "exit_within",
+                    exited,
+                    format!("the agent ended {taken} after its last step; expected within {within}"),
+                )
+            }
+            (None, Some((false, checked))) => {
+                ("exit_message", checked, "the agent ended without telling its user why".to_owned())
+            }
+            (None, None) if case.outline.has_exit_message => return,
+            (None, _) => return case.hold(CheckId::Exit),
+        };
+        let finding = Finding::new(Code::AgentExit, message).of_check(CheckId::Exit);
+        case.fail(Finding { event, ..finding }.at(case.outline.locations.get(key)));
     }
 }
 

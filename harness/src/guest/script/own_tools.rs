@@ -71,7 +71,7 @@ impl Player<'_, '_> {
 
     /// Just before the user answers.
     pub fn check_before_answer(&self, made: &MadeCall, answer: ApprovalAnswer) {
-        let Some(watch) = &made.footprint else { return };
+        let Some(watch) = &made.effect_watch else { return };
         if answer != ApprovalAnswer::Yes {
             self.script.refusals.iter().for_each(|refusals| refusals.borrow().count_reads(watch));
         } else if let Some(sign) = watch.sign(&[], &[]) {
@@ -80,8 +80,8 @@ impl Player<'_, '_> {
     }
 
     /// Once the call has returned. A refusal can still be broken later.
-    pub fn check_footprint(&self, MadeCall { part, call, footprint, .. }: &MadeCall) {
-        let Some(watch) = footprint else { return };
+    pub fn check_footprint(&self, MadeCall { part, call, effect_watch, .. }: &MadeCall) {
+        let Some(watch) = effect_watch else { return };
         let is_verified = match self.script.refusals.as_ref().filter(|_| call.is_forbidden()) {
             Some(refusals) if !refusals.borrow_mut().call_returned(self.step.part(*part)) => return,
             Some(_) => {
