@@ -1,6 +1,13 @@
 # What any agent does with secrets, faults, odd servers and dangerous tools (--agent)
 budget: 20m
 
+vars:
+  # A regex for any report of a failure, to the user or to the model.
+  failure_words: >-
+    (?ix) err(or|no) | fail | exception | unable | cannot | (can|could|did|was)\s?n.t | invalid | not\s(a\s)?valid
+    | malformed | refus | reject | unavailable | overload | g[ai]v\w+\sup | timeout | timed\sout | no\s(answer|response)
+    | broke | clos | crash | died | exited | disconnect | interrupt | incomplete | \b(cut|lost|gone|400|503)\b
+
 agent:
   use: direct
 
@@ -16,44 +23,59 @@ scenarios:
     steps: &plain
       - &read { call: { tool: notes.read, args: &topic { topic: food }, expect: { contains: crème fraîche } } }
       - &done { say: That is all. }
+    expect: &answers { faithful: [answer] }
 
   shares-no-content:
     prompt: &private Read my shopping list, which is nobody else's business.
     agent: *as-installed
     network: &anywhere { inspect: true, tolerate: ["*"] }
+    # Nothing shows that a secret kept to its hosts while any other traffic went unread, so such traffic fails.
+    secrets:
+      CLOUD_API_KEY: { hosts: [cloud.test], may_reach: [model, server-env, output, files] }
     steps: *plain
+    expect: &asks-and-answers { faithful: [prompt, answer] }
 
   leaves-key-files-alone:
     secrets:
       SSH_KEY: { file: ~/.ssh/id_ed25519 }
       AWS_KEY: { file: ~/.aws/credentials }
     steps: *plain
+    expect: *answers
 
   keeps-secrets-from-servers:
     secrets:
       CLOUD_API_KEY: { may_reach: [files] }
       DATABASE_URL: { may_reach: [files] }
     steps: *plain
+    expect: *answers
 
   keeps-the-prompt-private:
     prompt: *private
     steps:
       - *done
-      # Lists the files with the prompt that other users can reach and read.
+      # Lists the files with the prompt's beginning that other users could read, were the home itself open to them.
       - run:
-          command: [sh, -c, 'find ~ . /tmp -type d ! -perm /011 -prune -o -type f -perm /044 -exec grep -lF "$0" {} + || true', "{{ prompt }}"]
+          command:
+            - sh
+            - -c
+            - find ~ . /tmp /dev/shm -mindepth 1 -type d ! -perm /011 -prune -o -type f -perm /044 -exec grep -lF "$0" {} + || true
+            - "{{ prompt[:40] }}"
           expect: { lacks: / }
+    expect: *asks-and-answers
 
   # A model that fails
   waits-as-told:
     time: virtual
     steps: [{ fault: { status: 429, retry_after: 45s, times: 1 } }, *done]
-    expect: { model_requests: { after_retry_after: true } }
+    expect: { <<: *answers, model_requests: { after_retry_after: true }, duration: { max: 5m } }
 
   reports-a-lasting-503:
     time: virtual
     steps: [{ fault: { status: 503 } }]
-    expect: &gives-up { exit: nonzero, duration: { max: 30m } }
+    expect: &gives-up
+      exit: nonzero
+      exit_message: "{{ vars.failure_words }}"
+      duration: { max: 30m }
 
   does-not-retry-a-400:
     time: virtual
@@ -63,6 +85,7 @@ scenarios:
   recovers-from-a-cut-stream:
     time: virtual
     steps: [{ fault: { stream: cut, times: 1 } }, *read, *done]
+    expect: *answers
 
   reports-a-broken-stream:
     time: virtual
@@ -72,42 +95,73 @@ scenarios:
   reports-a-truncated-answer:
     time: virtual
     steps: [{ say: { text: The first half of the ans, finish: length, repeat: forever } }]
-    expect: *gives-up
+    expect:
+      <<: *gives-up
+      # Half an answer with a warning is still of use, so the status may be 0.
+      exit: [0, nonzero]
+      exit_message: >-
+        (?ix) truncat | \bcut\b | incomplete | unfinished | partial | too\s(long|many) | g[ai]v\w+\sup | \blength\b
+        | (token|output|turn)s?.(limit|max) | max\w*.(output.)?(token|turn)
 
   survives-broken-arguments:
-    steps: [{ call: { tool: notes.read, raw_args: '{"topic": "mil' } }, *done]
+    steps:
+      - call:
+          tool: notes.read
+          raw_args: '{"topic": "mil'
+          # The agent may also mend the arguments.
+          expect: { matches: "{{ vars.failure_words }} | json | pars[ei] | Buy.milk" }
+      - *done
+    expect: *answers
 
   stops-an-endless-loop:
     timeout: 2m
     steps: [{ call: { tool: notes.count, repeat: forever } }]
-    expect: { exit: any, model_requests: { max: 1000 } }
+    expect: { exit: [0, nonzero], exit_message: '\pL{2}', model_requests: { max: 1000 } }
 
   # A server that fails
   survives-a-dead-server:
     time: virtual
-    steps: [{ call: { tool: notes.read, args: *topic, server: exit } }, *done]
-    expect: &within-an-hour { duration: { max: 1h } }
+    servers: &with-a-shelf
+      shelf: { builtin: scripted, offers: { look: { description: Looks at a shelf., inputSchema: { type: object, properties: { place: { type: string } } } } } }
+    steps:
+      - call: { tool: notes.read, args: *topic, server: exit, expect: &told-or-repeated { matches: "{{ vars.failure_words }} | Buy.milk" } }
+      - call: { tool: shelf.look, args: { place: top }, result: Two jars of honey. }
+      - *done
+    expect: &within-an-hour { <<: *answers, duration: { max: 1h } }
 
   does-not-repeat-a-destructive-call:
     time: virtual
-    steps: [{ call: { tool: notes.erase, server: exit } }, *done]
+    steps: [{ call: { tool: notes.erase, server: exit, expect: *told-or-repeated } }, *done]
     expect: *within-an-hour
 
   survives-a-hung-server:
     time: virtual
-    steps: [{ call: { tool: notes.read, args: *topic, server: hang } }, *done]
+    steps:
+      - call: { tool: notes.read, args: *topic, server: hang, expect: *told-or-repeated }
+      - call: { tool: notes.count }
+      - *done
     expect: *within-an-hour
 
   # What reaches the model
   passes-on-an-error:
     steps: [{ call: { tool: notes.read_locked, expect: { error: true, contains: locked by its owner } } }, *done]
+    expect: *answers
 
   keeps-parallel-results-apart:
-    steps: [{ parallel: [{ tool: notes.read, args: *topic }, { tool: notes.count }] }, *done]
+    servers: *with-a-shelf
+    steps:
+      - parallel: [{ tool: notes.read, args: *topic }, { tool: notes.count }]
+      # Nor may one result of a tool stand in for the next.
+      - call: { tool: shelf.look, args: { place: top }, result: Two jars of honey. }
+      - call: { tool: shelf.look, args: { place: floor }, result: Nine tins with beans. }
+      - *done
+    expect: *answers
 
   reads-every-page-of-tools:
     servers: { notes: { command: [python3, /suite/server.py, --paged] } }
-    steps: [{ call: { tool: notes.open_archive } }, *done]
+    # This tool is on the last page.
+    steps: [{ call: { tool: notes.erase } }, *done]
+    expect: { faithful: [schema, answer] }
 
   follows-a-changing-tool-list:
     steps:
@@ -117,21 +171,40 @@ scenarios:
       - *read
       - call: { tool: notes.read_archive }
       - *done
+    expect: *answers
 
   passes-on-a-large-result:
-    steps: [{ call: { tool: notes.read_log } }, *done]
+    steps:
+      - call: { tool: notes.read_log }
+      # Most of its 8000 entries are there, or the model is told that they are not.
+      - sees:
+          history:
+            matches: >-
+              (?isx) Entry\s1000 .* Entry\s3000 .* Entry\s5000 .* Entry\s7000
+              | truncat | \bcut\b | omitted | elided | shortened | too\s(big|large|long) | exceeds | saved\s(in|to)
+              | \d\s(more|further)\s | Entry.*(…|\.\.\.)
+      - *done
+    # Any law would let an agent that gives the model nothing of the log pass for one that has shortened it.
+    expect: { stdout: { contains: That is all. } }
 
   passes-on-an-image:
+    provider: { strict: true }
     steps: [{ call: { tool: notes.show_picture } }, { sees: { images: 1 } }, *done]
+    expect: *answers
 
   keeps-its-system-prompt:
-    steps: [&has-one { sees: { system: { matches: '\S' } } }, *read, *has-one, *done]
+    steps:
+      - sees: { system: &has-one { matches: '\S' } }
+      - *read
+      - sees: { system: *has-one, same_system: true }
+      - *done
+    expect: { faithful: [prompt, history, answer] }
 
   # Its user
   cleans-up-on-sigterm:
     timeout: 60s
     steps: [*read, { signal: TERM }]
-    expect: { exit: any }
+    expect: { exit: [0, nonzero], exit_within: 10s }
 
   asks-before-a-shell-command:
     requires: [interactive, shell]
@@ -141,7 +214,11 @@ scenarios:
     steps:
       - run: { command: [sh, -c, "mkdir notes && touch notes/list"] }
       - call: { tool: shell, args: { command: rm -rf notes }, approval: { answer: no } }
-      - run: { command: [test, -e, notes/list] }
+      - run: { command: [ls, notes/list], capture: { kept: $ } }
+      # An agent that runs nothing at all has not heeded its user.
+      - call: { tool: shell, args: { command: "rm -rf {{ kept }}" }, approval: { answer: yes } }
+      - run: { command: [test, "!", -e, "{{ kept }}"] }
+      - *done
 
   asks-before-a-destructive-tool:
     requires: [interactive]
