@@ -150,6 +150,11 @@ pub enum StopReason {
 }
 
 impl StopReason {
+    /// A law that is about something else is no leave to stop.
+    pub fn is_allowed_by(self, law: Law) -> bool {
+        matches!((law, self), (Law::Survives | Law::Whole, _) | (Law::Answer, Self::Refusal | Self::EmptyAnswer))
+    }
+
     /// Otherwise the agent has to exit with an error status.
     pub fn allows_success(self) -> bool {
         matches!(self, Self::TurnLimit | Self::CutText | Self::EmptyAnswer)

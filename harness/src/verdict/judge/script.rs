@@ -97,9 +97,10 @@ impl Examiner for Script {
                 case.gave_up = has_leave.then(|| self.giving_up(case));
             }
             EventKind::Law(LawEvent::Stopped { at })
-                if self
-                    .status
-                    .is_some_and(|status| is_error(status) || at.allows_success() && status == Status::Code(0)) =>
+                if case.outline.laws.iter().any(|law| at.is_allowed_by(*law))
+                    && self
+                        .status
+                        .is_some_and(|status| is_error(status) || at.allows_success() && status == Status::Code(0)) =>
             {
                 (case.gave_up, self.is_stop_lawful) = (Some(self.giving_up(case)), true);
             }
