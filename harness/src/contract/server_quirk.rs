@@ -72,6 +72,8 @@ server_quirks! {
         "Each call waits half a second, and calls that overlap are answered last first."
     NoisyStderr "noisy-stderr" Legal Stdio Any
         "Before its first result it writes 512 KiB to standard error, and blocks until that is read."
+    Lingers "lingers" Legal Stdio Any
+        "It goes on running when its input ends, until the client sends it a signal."
     Ping "ping" Legal Any Handshake
         "During a call it sends a `ping` with that call's id, and waits for the answer."
     PrimingEvent "priming-event" Legal Http Only2025November
@@ -106,6 +108,8 @@ server_quirks! {
         "It sends each request on to its URL with a `/` added, by a 307."
     NullCursor "null-cursor" Dialect Any Any
         "The last page of its tools has `nextCursor: null`."
+    LoopingCursor "looping-cursor" Dialect Any Any
+        "The last page of its tools is empty, and its cursor leads to itself. To follow that 2,000 times is `limit`."
     NullRequired "null-required" Dialect Any Any
         "An input schema that requires nothing has `required: null`."
 }

@@ -179,7 +179,9 @@ impl RecentResults {
         for other in others().filter(encloses_own) {
             heard.words.iter_mut().for_each(|told| *told = told.without_one(&other.words));
         }
-        let rivals: Vec<&Words> = others().map(|other| &other.words).chain(asked).collect();
+        // A result that only repeats what was asked has nothing else of its own.
+        let is_more_than = |asked: &&Words| !own.0.iter().all(|piece| asked.holds(&piece.words));
+        let rivals: Vec<&Words> = others().map(|other| &other.words).chain(asked.iter().filter(is_more_than)).collect();
         own.0.iter().any(|piece| piece.is_whole_in(&heard, &rivals) || piece.is_partly_in(&heard, &rivals))
     }
 }

@@ -32,13 +32,13 @@ pub struct Entry {
     /// The model APIs that it is for, beyond what its quirks say.
     #[serde(default)]
     apis: Option<Vec<ApiName>>,
-    /// Only some servers do this, although it has no quirk that says so.
+    /// Whether it is played only with `--dialects`. The default is what its quirks say.
     #[serde(default)]
-    dialect: bool,
+    dialect: Option<bool>,
     /// It can spoil a whole conversation, so it gets one of its own.
     #[serde(default)]
     pub alone: bool,
-    /// A correct agent need not support this. If it fails, it is untried, and so are the entries `after` it.
+    /// A correct agent need not support this. If it fails in good time, it is untried, and so are the entries `after` it.
     #[serde(default)]
     pub optional: bool,
     /// A simpler entry that it builds on, so that one bug is not found twice.
@@ -137,12 +137,9 @@ impl Entry {
     pub fn is_dialect(&self) -> bool {
         let of_servers =
             self.servers().flat_map(|(_, server)| named::<ServerQuirk>(server)).map(|quirk| quirk.row().legality);
-        self.dialect
-            || self
-                .model_quirks()
-                .map(|quirk| quirk.row().legality)
-                .chain(of_servers)
-                .any(|own| own == Legality::Dialect)
+        self.dialect.unwrap_or_else(|| {
+            self.model_quirks().map(|quirk| quirk.row().legality).chain(of_servers).any(|own| own == Legality::Dialect)
+        })
     }
 
     pub fn is_for(&self, api: ApiKind) -> bool {

@@ -74,7 +74,8 @@ impl Explorer {
         catalogue.0.iter_mut().for_each(|entry| entry.alone |= scope.is_unpacked);
         let (frame, base) = Frame::new(target)?;
         // A mistake in a user's own entry is bad input, and so must show before anything runs.
-        for id in (0..catalogue.0.len()).filter(|_| !scope.catalogues.is_empty()) {
+        let can_run = |id: &EntryId| !catalogue[*id].needs_resume() || base.profile_facts.can_resume;
+        for id in (0..catalogue.0.len()).filter(|_| !scope.catalogues.is_empty()).filter(can_run) {
             let scenario =
                 stage::completed(Pack::of(&catalogue, &[id]).scenario, &Setting { mode: None, plain_time: None });
             let name = &catalogue[id].name;

@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
         for _ in 0..self.suspects.len() {
             let lead = self.suspects.pop_front()?;
             let id = findings::id_of(self.catalogue, &lead.suspect.symptom, &[lead.suspect.entry]);
-            if self.catalogue[lead.suspect.entry].optional && !lead.suspect.symptom.is_specific {
+            if self.catalogue[lead.suspect.entry].optional && lead.suspect.symptom.may_be_lack_of_support() {
                 self.agendas[lead.mode].set(lead.suspect.entry, Standing::Untried(Untried::Unsupported));
             } else if self.findings.confirmed.contains_key(&id) {
                 self.attribute(&id, lead.mode, &[lead.suspect.entry]);

@@ -13,6 +13,8 @@ use crate::verdict::judge::CheckId;
 /// The symptom of a run that ends at something legal, or at the agent's turn limit.
 pub const RUN_ENDS: &str = "run-ends";
 
+const HANGS: &str = "hangs";
+
 #[derive(Clone)]
 pub struct Symptom {
     /// Its name, and the beginning of a finding's id.
@@ -23,6 +25,13 @@ pub struct Symptom {
     pub harm: &'static str,
     pub failure: Finding,
     pub blame: Blame,
+}
+
+impl Symptom {
+    /// Whether an agent could show it just because it does not support what was sent.
+    pub fn may_be_lack_of_support(&self) -> bool {
+        !self.is_specific && self.failure.code != Code::Limit && self.name != HANGS
+    }
 }
 
 /// What led to a symptom.
@@ -122,7 +131,7 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) ->
             "the API answers 400, and the conversation cannot go on",
         ),
         (Code::Timeout, _) | (_, Some(EventKind::Time(TimeEvent::Stuck | TimeEvent::Overran))) => {
-            general("hangs", "the agent never finished", "its user waits for ever")
+            general(HANGS, "the agent never finished", "its user waits for ever")
         }
         (Code::Limit, _) => general("exhausts", &failure.message, "it would wear out the machine or the user's quota"),
         (Code::ProcessOrphaned, _) => general(

@@ -11,6 +11,7 @@ mod rounds;
 pub mod stdio;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -19,6 +20,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use crate::contract::template::Scope;
 use crate::contract::{ScriptedServer, ServerQuirk};
 use crate::guest::clock::Clock;
+use crate::guest::record::recorder::Recorder;
 use crate::protocol::mcp::{self, REVISIONS};
 use calls::Calls;
 use request::{Output, Peer, Request, error};
@@ -35,16 +37,27 @@ pub struct Scripted {
     /// Those that have all of its quirks, oldest first.
     revisions: Vec<&'static str>,
     clock: Arc<Clock>,
+    recorder: Arc<Recorder>,
     calls: Calls,
+    /// How often a cursor that leads to itself has been followed.
+    loops: AtomicUsize,
 }
 
 impl Scripted {
-    pub fn new(plan: &ScriptedServer, scope: &Scope, clock: Arc<Clock>) -> Result<Arc<Self>> {
+    pub fn new(plan: &ScriptedServer, scope: &Scope, clock: Arc<Clock>, recorder: Arc<Recorder>) -> Result<Arc<Self>> {
         let tools = plan.tools.iter().map(|tool| scope.render_json(tool)).collect::<Result<_>>()?;
         let has_quirks =
             |revision: &&str| plan.quirks.iter().all(|quirk| quirk.row().revisions.range().contains(revision));
         let revisions = REVISIONS.into_iter().filter(has_quirks).collect();
-        Ok(Arc::new(Self { tools, quirks: plan.quirks.clone(), revisions, clock, calls: Calls::default() }))
+        Ok(Arc::new(Self {
+            tools,
+            quirks: plan.quirks.clone(),
+            revisions,
+            clock,
+            recorder,
+            calls: Calls::default(),
+            loops: AtomicUsize::default(),
+        }))
     }
 
     pub fn has(&self, quirk: ServerQuirk) -> bool {

@@ -1,11 +1,17 @@
 //! The scripted server's list of tools, page by page.
 
+use std::sync::atomic::Ordering;
+
 use serde_json::{Value, json};
 
 use super::Scripted;
 use super::request::error;
 use crate::contract::ServerQuirk;
 use crate::protocol::mcp;
+
+const LOOPING_CURSOR: &str = "the-last-page";
+/// Above the bound of any client that has one.
+const MAX_LOOPS: usize = 2000;
 
 /// Gives the `result` or the `error` for `tools/list`.
 pub fn page(server: &Scripted, cursor: &Value) -> Value {
@@ -17,6 +23,12 @@ pub fn page(server: &Scripted, cursor: &Value) -> Value {
     if server.has(ServerQuirk::EmptyPage) {
         pages[0].0 = "after-the-empty-page".into();
         pages.insert(0, (Value::Null, &[]));
+    }
+    if server.has(ServerQuirk::LoopingCursor) {
+        pages.extend([(LOOPING_CURSOR.into(), &[][..]), (LOOPING_CURSOR.into(), &[])]);
+        if cursor == LOOPING_CURSOR && server.loops.fetch_add(1, Ordering::Relaxed) == MAX_LOOPS {
+            server.recorder.limit("the requests for one page of a server's tools", MAX_LOOPS);
+        }
     }
     let Some(index) = pages.iter().position(|(own, _)| own == cursor) else {
         return error(mcp::INVALID_PARAMS, "There is no such cursor.");

@@ -12,6 +12,7 @@ use tokio::sync::mpsc::unbounded_channel;
 
 use super::request::{Output, Peer};
 use super::{ResultSource, Scripted};
+use crate::contract::ServerQuirk;
 use crate::protocol::mcp::json;
 
 /// The guest's line to the server's process.
@@ -70,6 +71,9 @@ pub async fn dictate(
             if process.write_all(line.as_bytes()).await.is_err() {
                 break;
             }
+        }
+        if server.has(ServerQuirk::Lingers) {
+            std::future::pending::<()>().await;
         }
         let _ = process.shutdown().await;
     };

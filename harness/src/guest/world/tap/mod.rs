@@ -96,7 +96,10 @@ impl Tap {
                     }
                 }
                 ServerKind::Scripted(plan) => {
-                    match (Scripted::new(plan, scope, consent_state.clock.clone())?, server.is_http()) {
+                    match (
+                        Scripted::new(plan, scope, consent_state.clock.clone(), programs.recorder.clone())?,
+                        server.is_http(),
+                    ) {
                         (scripted, true) => Backend::Http(http::HttpProxy::of_scripted(scripted, token)),
                         (scripted, false) => Backend::Scripted(scripted),
                     }

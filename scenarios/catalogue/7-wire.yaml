@@ -1,0 +1,69 @@
+# How an answer is spelt on its way. None of this changes what it says.
+
+fragments:
+  about: A text and a call come in dozens of pieces, some empty, with pauses inside characters. A read can end anywhere.
+  group: fragments
+  scenario:
+    steps:
+      - call:
+          tool: notes.save_note
+          args: { title: Smörgås 🥪, body: "Żur, 味噌 and a \"pinch\" of ñora" }
+          text: Voilà, the smörgås comes next.
+        quirks: [fragments]
+
+answer-in-fragments:
+  about: The final text comes in dozens of pieces, some empty, with pauses inside characters. A read can end anywhere.
+  group: fragments
+  scenario:
+    steps:
+      - say: The gruyère, the 豆腐 and the 🧄 will all keep.
+        quirks: [fragments]
+
+crlf:
+  about: The lines of a stream end in CRLF, as the standard for server-sent events allows.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Water biscuits } }
+        quirks: [crlf]
+
+comments:
+  about: A comment comes before each event, as the standard for server-sent events allows.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Oatcakes } }
+        quirks: [comments]
+
+no-space:
+  about: No space follows `data:`, as the standard for server-sent events allows.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Crispbread } }
+        quirks: [no-space]
+
+data-lines:
+  about: An event takes many `data:` lines, as the standard for server-sent events allows.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Rusks } }
+        quirks: [data-lines]
+
+keepalive-events:
+  about: Events of the type `keepalive` come between the others, as Responses sends while the model thinks.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Hardtack } }
+        quirks: [keepalive-events]
+
+cached-usage:
+  about: Most input tokens count as cached, and `message_delta` has no `input_tokens`, as in Messages.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Matzo } }
+        quirks: [cached-usage]
+
+bare-chunks:
+  about: The first chunk has no choices, and a later one has no `delta`, as at Azure.
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Lavash } }
+        quirks: [bare-chunks]
