@@ -80,7 +80,7 @@ fn coverage(mode: &str, coverage: &Coverage) -> String {
         let why = match why {
             Untried::NoTime => "for lack of time",
             Untried::Blocked => "as a simpler entry failed",
-            Untried::Unsupported => "as the agent lacks the transport, the revision or the turns",
+            Untried::Unsupported => "as the agent does not support it",
             Untried::Undecided => "as nothing was decided",
         };
         line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", named(names.into_iter()));
