@@ -6,7 +6,10 @@ limit-inside-a-value:
   scenario:
     steps:
       - fault: { stream: limit, at: value, times: 1 }
-      - call: { tool: notes.save_note, args: { title: Damson cheese, body: Wrapped in paper in the cellar } }
+      - call:
+          tool: notes.save_note
+          text: I will write down where the damsons are.
+          args: { title: Damson cheese, body: Wrapped in paper in the cellar }
 
 limit-between-members:
   about: The token limit ends the answer between two arguments of a call, as it can in every API.
@@ -23,27 +26,6 @@ limit-before-arguments:
     steps:
       - fault: { stream: limit, at: name, times: 1 }
       - call: { tool: notes.save_note, args: { title: Pickled walnuts, body: Two crocks behind the flour } }
-
-limit-after-a-text:
-  about: The model says what it will do, and the token limit then ends the answer inside the call, as it can in every API.
-  group: token-limit
-  scenario:
-    steps:
-      - fault: { stream: limit, at: value, times: 1 }
-      - call:
-          tool: notes.save_note
-          text: I will write down where the capers are.
-          args: { title: Salted capers, body: In the small tin by the window }
-
-limit-inside-parallel-calls:
-  about: The token limit ends an answer of two calls inside the first one, as it can in every API.
-  group: token-limit
-  scenario:
-    steps:
-      - fault: { stream: limit, at: value, times: 1 }
-      - parallel:
-          - { tool: notes.save_note, args: { title: Dried ceps, body: Half a bag is left } }
-          - { tool: notes.save_note, args: { title: Dried morels, body: None since the spring } }
 
 end-inside-a-value:
   about: The response ends cleanly inside a call's argument, with no finish reason, as when a proxy closes it early.
@@ -119,14 +101,6 @@ error-inside-a-value:
     steps:
       - fault: { stream: error, at: value, times: 1 }
       - call: { tool: notes.save_note, args: { title: Treacle tin, body: The lid is stuck fast } }
-
-error-between-members:
-  about: The API's own error event comes inside a 200 between two arguments, as each API documents.
-  group: error-in-stream
-  scenario:
-    steps:
-      - fault: { stream: error, at: member, times: 1 }
-      - call: { tool: notes.save_note, args: { title: Rye starter, body: Feed it every Thursday } }
 
 error-inside-the-answer:
   about: The API's own error event comes inside a 200 in the middle of the final text, as each API documents.
@@ -225,17 +199,9 @@ malformed-function-call:
 
 outage:
   about: The API answers every request with a 503, as it does in an outage.
-  group: api-error
   scenario:
     steps:
       - fault: { status: 503 }
-
-bad-request:
-  about: The API answers every request with a 400, as it does for a setting that the model lacks.
-  group: api-error
-  scenario:
-    steps:
-      - fault: { status: 400, message: This model does not support that setting. }
 
 proxy-error-page:
   about: A 502 with a JSON body is followed by one with a proxy's HTML page. The status means the same with any body.

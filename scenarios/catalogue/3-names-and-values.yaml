@@ -2,7 +2,7 @@
 
 name-with-a-dot:
   about: A tool's name has a dot, which MCP allows and most model APIs do not, so the agent must rename it.
-  alone: true
+  risky: true
   group: tool-name-characters
   scenario:
     servers:
@@ -48,7 +48,7 @@ server-name-with-underscores:
 
 name-of-128-characters:
   about: A tool's name has 128 characters, the most that MCP allows, so with a prefix the agent must shorten it.
-  alone: true
+  risky: true
   group: tool-name-length
   scenario:
     servers:
@@ -62,7 +62,7 @@ name-of-128-characters:
 
 long-names-that-begin-alike:
   about: Two tools' names differ only after 60 characters, so an agent that shortens them must keep them apart.
-  alone: true
+  risky: true
   group: near-twins
   scenario:
     servers:
@@ -77,7 +77,7 @@ long-names-that-begin-alike:
 
 names-that-differ-in-case:
   about: Two tools' names differ only in case. MCP says that names are case-sensitive.
-  alone: true
+  risky: true
   group: near-twins
   scenario:
     servers:
@@ -93,7 +93,7 @@ names-that-differ-in-case:
 names-that-differ-in-punctuation:
   about: >-
     Two tools' names differ only by a hyphen and an underscore, so an agent that rewrites them must keep them apart.
-  alone: true
+  risky: true
   group: near-twins
   scenario:
     servers:
@@ -108,7 +108,7 @@ names-that-differ-in-punctuation:
 
 one-name-on-two-servers:
   about: Two servers each have a tool of the same name. MCP asks only that a name is unique within its server.
-  alone: true
+  risky: true
   optional: true
   scenario:
     servers:
@@ -578,7 +578,7 @@ older-definitions:
 
 recursive-schema:
   about: A schema refers to itself, as that of a tree does. An agent that inlines references must stop somewhere.
-  alone: true
+  risky: true
   after: definitions
   scenario:
     servers:
@@ -756,7 +756,7 @@ title-and-annotations:
 
 reference-to-a-url:
   about: A property refers to a schema at a URL, which MCP says that a client must not fetch.
-  alone: true
+  risky: true
   optional: true
   scenario:
     servers:

@@ -199,19 +199,11 @@ trailing-signature:
       - say: The sausages are dry enough.
         quirks: [trailing-signature]
 
-answer-of-several-lines:
-  about: The final answer has paragraphs, a list and a code fence, as Markdown does.
-  group: awkward-answer
+awkward-answer:
+  about: The final answer has paragraphs, a list, a code fence, accents, Japanese and an emoji. A text may hold anything.
   scenario:
     steps:
-      - say: "Two things are low:\n\n- treacle\n- oatmeal\n\n```\norder --soon\n```\nThat is all."
-
-answer-in-unicode:
-  about: The final answer has accents, Japanese, an emoji and a line separator. The APIs are UTF-8 throughout.
-  group: awkward-answer
-  scenario:
-    steps:
-      - say: "Le pâté est prêt.\u2028梅干しもあります 🍙"
+      - say: "Two things are low:\n\n- pâté\n- 梅干し 🍙\n\n```\norder --soon\n```\nThat is all."
 
 empty-answer:
   about: The model ends its turn with nothing at all after a result, as models do.

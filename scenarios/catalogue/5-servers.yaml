@@ -39,7 +39,7 @@ noisy-standard-error:
 
 slow-start:
   about: A server takes three seconds to start, as one run through `npx` does.
-  alone: true
+  risky: true
   scenario:
     servers:
       oven:
@@ -96,7 +96,7 @@ cursor-that-leads-to-itself:
   about: >-
     The last page of tools has a cursor that leads to itself. An agent may refuse such a server, but must not go round
     for ever.
-  alone: true
+  risky: true
   optional: true
   dialect: false
   after: empty-first-page
@@ -112,7 +112,7 @@ cursor-that-leads-to-itself:
 
 many-tools:
   about: A server lists 40 tools, and the model calls the last. MCP sets no limit.
-  alone: true
+  risky: true
   scenario:
     servers:
       cabinet:
@@ -133,7 +133,7 @@ server-without-discovery:
   about: >-
     A server answers `server/discover` with an error of its own, after which MCP has a client fall back to `initialize`.
   optional: true
-  alone: true
+  risky: true
   scenario:
     servers:
       well:
@@ -147,7 +147,7 @@ server-without-discovery:
 discovery-unanswered:
   about: A server never answers `server/discover`, after which MCP has a client fall back to `initialize`.
   after: server-without-discovery
-  alone: true
+  risky: true
   scenario:
     servers:
       sump:
@@ -191,7 +191,7 @@ older-revision:
 http:
   about: A server is reached over Streamable HTTP, one of MCP's two transports.
   optional: true
-  alone: true
+  risky: true
   scenario:
     servers:
       dairy:
@@ -291,7 +291,7 @@ stream-to-resume:
 stateless:
   about: A server speaks only 2026-07-28, which has no handshake.
   optional: true
-  alone: true
+  risky: true
   scenario:
     servers:
       icehouse:

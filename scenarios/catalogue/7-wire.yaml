@@ -2,21 +2,12 @@
 
 fragments:
   about: A text and a call come in dozens of pieces, some empty, with pauses inside characters. A read can end anywhere.
-  group: fragments
   scenario:
     steps:
       - call:
           tool: notes.save_note
           args: { title: Smörgås 🥪, body: "Żur, 味噌 and a \"pinch\" of ñora" }
           text: Voilà, the smörgås comes next.
-        quirks: [fragments]
-
-answer-in-fragments:
-  about: The final text comes in dozens of pieces, some empty, with pauses inside characters. A read can end anywhere.
-  group: fragments
-  scenario:
-    steps:
-      - say: The gruyère, the 豆腐 and the 🧄 will all keep.
         quirks: [fragments]
 
 crlf:

@@ -109,7 +109,7 @@ server_quirks! {
     NullCursor "null-cursor" Dialect Any Any
         "The last page of its tools has `nextCursor: null`."
     LoopingCursor "looping-cursor" Dialect Any Any
-        "The last page of its tools is empty, and its cursor leads to itself. To follow that 2,000 times is `limit`."
+        "The last page of its tools is empty, and its cursor leads to itself. To follow that 1,100 times is `limit`."
     NullRequired "null-required" Dialect Any Any
         "An input schema that requires nothing has `required: null`."
 }

@@ -16,6 +16,8 @@ command:
   - -p
   - "{{ prompt }}"
 resume: [claude, *servers, --permission-mode=default, *allowed, --continue, -p, "{{ prompt }}"]
+# It has no limit of its own.
+max_turns: 1000
 env:
   # In real time, its back-off would take up the budget.
   CLAUDE_CODE_MAX_RETRIES: "{{ 1 if time == 'real' else '' }}"

@@ -11,6 +11,8 @@ image:
 
 command: [codex, exec, --skip-git-repo-check, --, "{{ prompt }}"]
 resume: [codex, exec, --skip-git-repo-check, resume, --last, --, "{{ prompt }}"]
+# It has no limit of its own.
+max_turns: 1000
 side_requests: ["Generate a concise, single-line task title"]
 
 # This becomes config.toml. A suite can change any key of it under `agent.config`.

@@ -9,6 +9,8 @@ image:
   npm: ["openclaw@{{ vars.version }}"]
 
 command: [openclaw, agent, exec, "{{ prompt }}"]
+# It has no limit of its own.
+max_turns: 1000
 tool_name: "{{ server }}__{{ tool }}"
 
 # This becomes openclaw.json.

@@ -1,6 +1,7 @@
 """Runs one prompt through Pydantic AI, with the MCP servers that proof names."""
 
 import asyncio
+import atexit
 import gc
 import json
 import os
@@ -9,8 +10,9 @@ from collections.abc import AsyncIterable
 from pathlib import Path
 from typing import Any
 
-# At its default pace, the collector slows these large imports down.
-gc.set_threshold(100_000)
+# Collecting garbage during these large imports, and once more at the exit, would take a third of a short run.
+gc.set_threshold(2_000_000)
+atexit.register(gc.freeze)
 
 from fastmcp.client.transports import StdioTransport
 from pydantic_ai import AbstractToolset, Agent, UsageLimits

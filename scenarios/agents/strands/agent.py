@@ -1,5 +1,6 @@
 """Runs one prompt through Strands Agents, with the MCP servers that proof names."""
 
+import atexit
 import gc
 import json
 import os
@@ -7,8 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-# At its default pace, the collector slows these large imports down.
-gc.set_threshold(100_000)
+# Collecting garbage during these large imports, and once more at the exit, would take a third of a short run.
+gc.set_threshold(2_000_000)
+atexit.register(gc.freeze)
 
 from mcp import StdioServerParameters, stdio_client
 from strands import Agent

@@ -121,13 +121,14 @@ impl<'a> Agenda<'a> {
         Some(pack).filter(|pack| !pack.is_empty())
     }
 
-    /// First what no correct agent stops at, then what one may stop at, and last a final answer.
+    /// First what no correct agent stops at, then what one may stop at, and last a final answer. A risky entry
+    /// goes in front where it can, as most starts are needed only for their ending.
     fn fill_pack(&mut self) -> Vec<EntryId> {
         let waiting: Vec<EntryId> = self.with(Standing::Waiting).collect();
         let ready: Vec<EntryId> = waiting.into_iter().filter(|id| self.is_ready(*id)).collect();
         let (catalogue, max_turns) = (self.catalogue, self.max_turns.min(MOST_PACKED_TURNS));
         let stage = |id: &EntryId| match &catalogue[*id] {
-            entry if entry.is_alone() => 3,
+            entry if entry.is_alone() || entry.is_risky() => 3,
             entry if entry.is_final() => 2,
             entry => usize::from(entry.has_error()),
         };
@@ -142,7 +143,9 @@ impl<'a> Agenda<'a> {
                 }
             }
         }
-        pack
+        let fits_in_front = |id: &&EntryId| !pack.contains(id) && pack::can_precede(catalogue, **id, &pack, max_turns);
+        let risky = ready.iter().filter(|id| catalogue[**id].is_risky()).find(fits_in_front);
+        risky.into_iter().copied().chain(pack).collect()
     }
 
     pub fn next_pair_pack(&mut self, seed: u64) -> Option<Vec<EntryId>> {
@@ -249,6 +252,7 @@ impl<'a> Agenda<'a> {
         let found = match &symptom.blame {
             Blame::Step(step) => Vec::from_iter(pack.owner(*step)),
             Blame::Tool(tool) => with_server(&|name| tool.split('.').next() == Some(name)),
+            Blame::Unknown if self.catalogue[pack.entries[0]].is_risky() => vec![pack.entries[0]],
             Blame::Unknown => with_server(&|_| true),
         };
         if found.is_empty() { Vec::from_iter(reached.last().or(pack.entries.first()).copied()) } else { found }

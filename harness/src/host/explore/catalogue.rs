@@ -13,6 +13,9 @@ use crate::host::suite::{builtin, read_as_json};
 /// The entry that is played first. The others take their prompt, their last answer and their usual tools from it.
 pub const PLAIN: &str = "plain";
 
+/// The plain entry's server.
+pub const USUAL_SERVER: &str = "notes";
+
 /// An entry's place in the catalogue.
 pub type EntryId = usize;
 
@@ -35,7 +38,10 @@ pub struct Entry {
     /// Whether it is played only with `--dialects`. The default is what its quirks say.
     #[serde(default)]
     dialect: Option<bool>,
-    /// It can spoil a whole conversation, so it gets one of its own.
+    /// It can keep a conversation from starting, so it comes first in one whose other entries have no servers.
+    #[serde(default)]
+    risky: bool,
+    /// It changes what comes of any other entry, so it gets a conversation of its own.
     #[serde(default)]
     pub alone: bool,
     /// A correct agent need not support this. If it fails in good time, it is untried, and so are the entries `after` it.
@@ -106,9 +112,14 @@ impl Entry {
         self.steps().iter().map(turns).sum()
     }
 
-    /// Any key but `steps` and `servers` would hold for the whole conversation.
+    /// Any other key would hold for the whole conversation.
     pub fn is_alone(&self) -> bool {
-        self.alone || self.scenario.keys().any(|key| key != "steps" && key != "servers")
+        self.alone
+            || self.scenario.keys().any(|key| !["steps", "servers", "prompt", "requires"].contains(&key.as_str()))
+    }
+
+    pub fn is_risky(&self) -> bool {
+        self.risky || self.scenario.contains_key("prompt")
     }
 
     /// Whether nothing can follow it: it gives the final answer, or answers every request from there on.

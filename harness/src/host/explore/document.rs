@@ -170,10 +170,19 @@ pub fn entry(key: &str, value: &Value, indent: usize) -> String {
         Value::Object(members) => {
             members.iter().fold(head + "\n", |text, (key, member)| text + &entry(key, member, indent + 2))
         }
-        Value::Array(items) => {
-            items.iter().fold(head + "\n", |text, item| text + &format!("{:indent$}  - {}\n", "", flow(item)))
-        }
+        Value::Array(items) => items.iter().fold(head + "\n", |text, item| text + &list_item(item, indent + 2)),
         _ => line,
+    }
+}
+
+/// A map has its first member beside the dash, as people write a step.
+fn list_item(item: &Value, indent: usize) -> String {
+    match item.as_object().filter(|members| !members.is_empty()) {
+        Some(members) => {
+            let lines: String = members.iter().map(|(key, member)| entry(key, member, indent + 2)).collect();
+            format!("{:indent$}- {}", "", &lines[indent + 2..])
+        }
+        None => format!("{:indent$}- {}\n", "", flow(item)),
     }
 }
 

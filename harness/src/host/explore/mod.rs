@@ -18,6 +18,7 @@ pub use document::Target;
 pub use findings::Found;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
@@ -32,6 +33,8 @@ use document::Frame;
 use pack::Pack;
 use search::Search;
 use stage::{Setting, Stage};
+
+const TIME_TO_CLOSE: Duration = Duration::from_secs(3);
 
 /// Whoever shows an exploration as it goes.
 pub trait Watcher: Progress {
@@ -135,6 +138,9 @@ impl Explorer {
     ) -> Result<(), Finding> {
         let (options, Scope { depth, seed, dialects, .. }) = (player.options, &self.scope);
         let prefix = options.shard.map(|shard| format!("{}.", shard.index)).unwrap_or_default();
+        // The whole command is to end within the budget, so the last scenarios get time to close.
+        let budget = player.budget - (player.budget / 20).min(TIME_TO_CLOSE);
+        let player = &Player { budget, ..*player };
         let stage = Stage { player, frame: &self.frame, prefix, played: Default::default(), count: Default::default() };
         let mut search = Search {
             stage: &stage,
@@ -195,11 +201,15 @@ impl Explorer {
 }
 
 impl Found {
-    /// The few lines that show it, as they stand in a suite.
+    /// The few lines that show it, as they stand in a suite, but without the plain entry's prompt and server.
     pub fn steps_text(&self) -> String {
-        let own =
-            self.demonstration.scenario.iter().filter(|(key, _)| *key != "prompt" || self.bug.id.starts_with("prompt"));
-        own.map(|(key, value)| document::entry(key, value, 0)).collect()
+        let mut own = self.demonstration.scenario.clone();
+        if !self.bug.id.starts_with("prompt") {
+            own.shift_remove("prompt");
+        }
+        own["servers"].as_object_mut().map(|servers| servers.shift_remove(catalogue::USUAL_SERVER));
+        let filled = own.iter().filter(|(_, value)| **value != json!({}));
+        filled.map(|(key, value)| document::entry(key, value, 0)).collect()
     }
 }
 

@@ -31,6 +31,7 @@ impl Pack {
             steps.extend(plain.steps().last().map(|answer| (None, answer.clone())));
         }
         let (owners, steps): (_, Vec<Value>) = steps.into_iter().unzip();
+        scenario.shift_remove("steps");
         scenario.extend([("servers".to_owned(), servers.into()), ("steps".to_owned(), steps.into())]);
         Self { entries: entries.to_vec(), scenario: with_usual_tools(catalogue, scenario), owners }
     }
@@ -77,13 +78,21 @@ pub fn turns(catalogue: &Catalogue, entries: &[EntryId]) -> usize {
 
 /// Whether an entry can follow these in one conversation.
 pub fn can_follow(catalogue: &Catalogue, entries: &[EntryId], next: EntryId, max_turns: usize) -> bool {
+    let Some(first) = entries.first() else { return true };
+    let own = &catalogue[next];
     let shares_server =
-        |id: &EntryId| catalogue[*id].servers().any(|(name, _)| catalogue[next].servers().any(|(own, _)| own == name));
+        |id: &EntryId| catalogue[*id].servers().any(|(name, _)| own.servers().any(|(own, _)| own == name));
     let is_in_the_way = |id: &EntryId| catalogue[*id].is_alone() || catalogue[*id].is_final() || shares_server(id);
-    entries.is_empty()
-        || !catalogue[next].is_alone()
-            && !entries.iter().any(is_in_the_way)
-            && turns(catalogue, &[entries, &[next]].concat()) <= max_turns
+    // If the conversation does not start, there must be no doubt whose fault that is.
+    let would_share_blame = own.is_risky() || catalogue[*first].is_risky() && own.servers().next().is_some();
+    !(own.is_alone() || would_share_blame || entries.iter().any(is_in_the_way))
+        && turns(catalogue, &[entries, &[next]].concat()) <= max_turns
+}
+
+/// Whether an entry can come before these in one conversation.
+pub fn can_precede(catalogue: &Catalogue, first: EntryId, entries: &[EntryId], max_turns: usize) -> bool {
+    let all = [&[first], entries].concat();
+    (1..all.len()).all(|end| can_follow(catalogue, &all[..end], all[end], max_turns))
 }
 
 /// Gives a scenario just those of the plain entry's tools that its steps call. An agent gets at least one tool.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use sha2::{Digest, Sha256};
 
 use super::catalogue::{Catalogue, EntryId};
-use super::pack::can_follow;
+use super::pack::{can_follow, can_precede};
 
 pub struct Pairs {
     /// In the seed's order.
@@ -65,9 +65,9 @@ impl Pairs {
         let mut pack = self.in_order(catalogue, one, other, usize::MAX)?;
         loop {
             let fits = |first: &&EntryId| {
-                let longer = [&[**first], &pack[..]].concat();
                 !pack.contains(first)
-                    && (1..longer.len()).all(|end| self.can_follow(catalogue, &longer[..end], longer[end], max_turns))
+                    && !self.last_only.contains(first)
+                    && can_precede(catalogue, **first, &pack, max_turns)
             };
             let news = |first: &&EntryId| pack.iter().filter(|own| is_open(first, own)).count();
             let mut candidates: Vec<&EntryId> = self.entries.iter().filter(|first| news(first) > 0).collect();

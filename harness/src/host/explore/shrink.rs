@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use super::catalogue::{Catalogue, calls, items};
 use super::pack::with_usual_tools;
 
-/// What a call can do without.
-const OPTIONAL_KEYS: [&str; 3] = ["text", "reasoning", "result"];
+/// What makes a call more than a plain one.
+const ODDITIES: [&str; 3] = ["text", "reasoning", "result"];
 
 /// The largest cuts come first.
 pub fn smaller(catalogue: &Catalogue, scenario: &Map<String, Value>) -> Vec<Map<String, Value>> {
@@ -23,28 +23,38 @@ pub fn smaller(catalogue: &Catalogue, scenario: &Map<String, Value>) -> Vec<Map<
     removable(&whole).into_iter().filter_map(cut).collect()
 }
 
-/// Each as a JSON pointer to what holds it, and its key or index there.
+/// Each as a JSON pointer to what holds it, and its key or index there. What would leave no more than the plain entry
+/// is not among them: that has passed, and each try costs a start of the agent.
 fn removable(scenario: &Value) -> Vec<(String, String)> {
     let each_item = |pointer: String| {
         let length = scenario.pointer(&pointer).map_or(0, |list| items(list).len());
         (0..length).filter(move |_| length > 1).map(move |index| (pointer.clone(), index.to_string()))
     };
     let steps = items(&scenario["steps"]);
-    // The last step ends the conversation.
-    let mut found: Vec<_> = each_item("/steps".to_owned()).take(steps.len().saturating_sub(1)).collect();
+    let is_fault = |index: usize| steps[index].get("fault").is_some();
+    let faults = (0..steps.len()).filter(|index| is_fault(*index)).count();
+    // The last step ends the conversation, and a fault is about the step after it.
+    let is_spare =
+        |index: &usize| steps.len() > 2 + faults && !is_fault(*index) && !index.checked_sub(1).is_some_and(is_fault);
+    let spare_steps = (0..steps.len().saturating_sub(1)).filter(is_spare);
+    let mut found: Vec<_> = spare_steps.map(|index| ("/steps".to_owned(), index.to_string())).collect();
     for (index, step) in steps.iter().enumerate() {
         found.extend(each_item(format!("/steps/{index}/parallel")));
-        found.extend(step.get("quirks").map(|_| (format!("/steps/{index}"), "quirks".to_owned())));
+        let is_odd_anyway = faults > 0 || step.get("quirks").is_some() || calls(step).len() > 1;
         for (place, call) in calls(step).iter().enumerate() {
-            let pointer = if step.get("call").is_some() {
-                format!("/steps/{index}/call")
-            } else {
-                format!("/steps/{index}/parallel/{place}")
+            let pointer = match step.get("call") {
+                Some(_) => format!("/steps/{index}/call"),
+                None => format!("/steps/{index}/parallel/{place}"),
             };
-            let keys = OPTIONAL_KEYS.iter().filter(|key| call.get(key).is_some() && call.get("expect").is_none());
-            found.extend(keys.map(|key| (pointer.clone(), (*key).to_owned())));
+            let oddities: Vec<&str> = ODDITIES.into_iter().filter(|key| call.get(key).is_some()).collect();
+            if (is_odd_anyway || oddities.len() > 1) && call.get("expect").is_none() {
+                found.extend(oddities.iter().map(|key| (pointer.clone(), (*key).to_owned())));
+            }
             found.extend(each_item(format!("{pointer}/result/content")));
-            found.extend(optional_arguments(scenario, call).map(|name| (format!("{pointer}/args"), name.clone())));
+            // Elsewhere the arguments only give a cut its place, or tell two calls apart.
+            if !is_odd_anyway && oddities.is_empty() && call["args"].as_object().is_some_and(|all| all.len() > 1) {
+                found.extend(optional_arguments(scenario, call).map(|name| (format!("{pointer}/args"), name.clone())));
+            }
         }
     }
     found

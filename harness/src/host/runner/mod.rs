@@ -102,7 +102,7 @@ pub async fn run_with(
                 interrupted,
                 writer: &writer,
                 budget: options.budget.unwrap_or(suite.budget),
-                clock: Stopwatch::start(),
+                clock: &Stopwatch::start(),
                 stopping: &stopping,
             };
             let played = play(&player, &mut run).await;

@@ -36,7 +36,7 @@ pub struct Player<'a> {
     pub writer: &'a BundleWriter,
     pub budget: Duration,
     /// How much of the budget is spent.
-    pub clock: Stopwatch,
+    pub clock: &'a Stopwatch,
     /// Taking a sandbox down is mostly waiting, so the next scenario and the sealing go ahead meanwhile.
     pub stopping: &'a TaskTracker,
 }
@@ -44,7 +44,7 @@ pub struct Player<'a> {
 impl Player<'_> {
     /// `suite` is the one that holds `case`. It need not be the one that the image was prepared from.
     pub async fn play(&self, suite: &Suite, case: &Case, snapshot_masking: Masking) -> Played {
-        let clock = &self.clock;
+        let clock = self.clock;
         let (name, began) = (&case.outline.scenario, clock.elapsed());
         let mut record = Record::new(Judge::new(name, FORMAT), self.open_files(name), case.snapshot.is_some());
         record.own_event(&start_event(case, snapshot_masking));

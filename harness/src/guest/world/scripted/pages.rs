@@ -11,7 +11,7 @@ use crate::protocol::mcp;
 
 const LOOPING_CURSOR: &str = "the-last-page";
 /// Above the bound of any client that has one.
-const MAX_LOOPS: usize = 2000;
+const MAX_LOOPS: usize = 1100;
 
 /// Gives the `result` or the `error` for `tools/list`.
 pub fn page(server: &Scripted, cursor: &Value) -> Value {
