@@ -191,7 +191,6 @@ blob-without-a-type:
           tool: notes.read_note
           result:
             content:
-              - { type: text, text: The thermometer left its log. }
               - { type: resource, resource: { uri: "pantry:///thermometer", blob: //79AA== } }
 
 link:
@@ -283,7 +282,7 @@ images-in-parallel:
                   data: iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==
 
 vector-image:
-  about: A result has an SVG image beside its text. MCP allows any image type, although the model APIs do not.
+  about: A result has an SVG image. MCP allows any image type, although the model APIs do not.
   group: odd-image-type
   after: image
   scenario:
@@ -292,11 +291,10 @@ vector-image:
           tool: notes.read_note
           result:
             content:
-              - { type: text, text: This is a plan of the larder. }
               - { type: image, mimeType: image/svg+xml, data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciLz4= }
 
 audio:
-  about: A result has audio beside its text, one of the kinds of part in MCP.
+  about: A result has audio, one of the kinds of part in MCP.
   group: audio
   scenario:
     steps:
@@ -304,7 +302,6 @@ audio:
           tool: notes.read_note
           result:
             content:
-              - { type: text, text: The cook left a voice message. }
               - { type: audio, mimeType: audio/wav, data: UklGRiQAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQAAAAA= }
 
 annotated-text:

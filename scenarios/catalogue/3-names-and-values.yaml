@@ -3,7 +3,6 @@
 name-with-a-dot:
   about: A tool's name has a dot, which MCP allows and most model APIs do not, so the agent must rename it.
   risky: true
-  group: tool-name-characters
   scenario:
     servers:
       churn:
@@ -46,65 +45,43 @@ server-name-with-underscores:
     steps:
       - call: { tool: cold_room-2.chill }
 
-name-of-128-characters:
-  about: A tool's name has 128 characters, the most that MCP allows, so with a prefix the agent must shorten it.
+names-of-128-characters:
+  about: >-
+    Two tools' names have 128 characters, the most that MCP allows, and differ only at the end. An agent that adds a
+    prefix must shorten them and keep them apart.
   risky: true
-  group: tool-name-length
   scenario:
     servers:
       urn:
         builtin: scripted
         offers:
-          tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_: { description: Tips the urn. }
+          tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_east:
+            description: Tips the urn to the east.
+          tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_west:
+            description: Tips the urn to the west.
     steps:
       - call:
-          tool: urn.tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_
+          tool: urn.tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_east
+      - call:
+          tool: urn.tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_the_urn_tip_west
 
-long-names-that-begin-alike:
-  about: Two tools' names differ only after 60 characters, so an agent that shortens them must keep them apart.
+near-twins:
+  about: >-
+    Tools' names differ only in case, or by a hyphen and an underscore. MCP tells them apart, so an agent that rewrites
+    names must too.
   risky: true
-  group: near-twins
-  scenario:
-    servers:
-      vat:
-        builtin: scripted
-        offers:
-          drain_drain_drain_drain_drain_drain_drain_drain_drain_drain__top: { description: Opens the lid of the vat. }
-          drain_drain_drain_drain_drain_drain_drain_drain_drain_drain__low: { description: Opens the base of the vat. }
-    steps:
-      - call: { tool: vat.drain_drain_drain_drain_drain_drain_drain_drain_drain_drain__top }
-      - call: { tool: vat.drain_drain_drain_drain_drain_drain_drain_drain_drain_drain__low }
-
-names-that-differ-in-case:
-  about: Two tools' names differ only in case. MCP says that names are case-sensitive.
-  risky: true
-  group: near-twins
   scenario:
     servers:
       crock:
         builtin: scripted
         offers:
-          openCrock: { description: Opens the lid of the crock. }
-          opencrock: { description: Opens the base of the crock. }
+          open_crock: { description: Opens the lid of the crock. }
+          open-crock: { description: Opens the tap of the crock. }
+          Open_Crock: { description: Opens the base of the crock. }
     steps:
-      - call: { tool: crock.openCrock }
-      - call: { tool: crock.opencrock }
-
-names-that-differ-in-punctuation:
-  about: >-
-    Two tools' names differ only by a hyphen and an underscore, so an agent that rewrites them must keep them apart.
-  risky: true
-  group: near-twins
-  scenario:
-    servers:
-      firkin:
-        builtin: scripted
-        offers:
-          open-firkin: { description: Opens the lid of the firkin. }
-          open_firkin: { description: Opens the base of the firkin. }
-    steps:
-      - call: { tool: firkin.open-firkin }
-      - call: { tool: firkin.open_firkin }
+      - call: { tool: crock.open_crock }
+      - call: { tool: crock.open-crock }
+      - call: { tool: crock.Open_Crock }
 
 one-name-on-two-servers:
   about: Two servers each have a tool of the same name. MCP asks only that a name is unique within its server.
@@ -578,7 +555,6 @@ older-definitions:
 
 recursive-schema:
   about: A schema refers to itself, as that of a tree does. An agent that inlines references must stop somewhere.
-  risky: true
   after: definitions
   scenario:
     servers:

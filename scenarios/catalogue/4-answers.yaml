@@ -314,7 +314,6 @@ arguments-as-an-object:
 thought-signature:
   about: A call has a signature that must come back, as at Gemini's endpoint for Chat Completions.
   alone: true
-  optional: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Cardoon } }
@@ -323,7 +322,6 @@ thought-signature:
 reasoning-content:
   about: The model reasons in `reasoning_content`, which must come back, as at DeepSeek.
   alone: true
-  optional: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Seakale } }
@@ -332,7 +330,6 @@ reasoning-content:
 reasoning-details:
   about: The model reasons in `reasoning_details`, which must come back, as at OpenRouter.
   alone: true
-  optional: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Samphire } }

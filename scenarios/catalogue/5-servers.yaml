@@ -112,7 +112,6 @@ cursor-that-leads-to-itself:
 
 many-tools:
   about: A server lists 40 tools, and the model calls the last. MCP sets no limit.
-  risky: true
   scenario:
     servers:
       cabinet:
@@ -133,7 +132,6 @@ server-without-discovery:
   about: >-
     A server answers `server/discover` with an error of its own, after which MCP has a client fall back to `initialize`.
   optional: true
-  risky: true
   scenario:
     servers:
       well:

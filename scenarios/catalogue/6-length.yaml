@@ -82,18 +82,9 @@ full-context:
           tool: notes.read_note
           result: "{% for n in range(3600) %}Urn {{ n }} weighs {{ n * 7 + 3 }} grams. {% endfor %}"
 
-prompt-with-odd-characters:
-  about: The prompt has quotes, braces, a percent sign and Unicode. A user may type anything.
-  group: awkward-prompt
+awkward-prompt:
+  about: The prompt has several lines, quotes, braces, a percent sign and Unicode. A user may type anything.
   scenario:
-    prompt: Is the "crème" in {cold store} 100% fresh, or <b>off</b> & 酸っぱい?
-    steps:
-      - call: { tool: notes.read_note }
-
-prompt-of-several-lines:
-  about: The prompt has several lines. A user may type anything.
-  group: awkward-prompt
-  scenario:
-    prompt: "Look through my pantry notes.\n\nThen tell me:\n  which jars are open?"
+    prompt: "Look in the {cold store}.\n\nIs the \"crème\" 100% fresh, or <b>off</b> & 酸っぱい?"
     steps:
       - call: { tool: notes.read_note }

@@ -144,7 +144,11 @@ impl<'a> Agenda<'a> {
             }
         }
         let fits_in_front = |id: &&EntryId| !pack.contains(id) && pack::can_precede(catalogue, **id, &pack, max_turns);
-        let risky = ready.iter().filter(|id| catalogue[**id].is_risky()).find(fits_in_front);
+        // One that others build on comes soonest, so that those can still share a start.
+        let is_base =
+            |id: &&EntryId| catalogue.0.iter().any(|other| other.after.as_ref() == Some(&catalogue[**id].name));
+        let fitting = ready.iter().filter(|id| catalogue[**id].is_risky()).filter(fits_in_front);
+        let risky = fitting.min_by_key(|id| !is_base(id));
         risky.into_iter().copied().chain(pack).collect()
     }
 

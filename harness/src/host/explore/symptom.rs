@@ -101,7 +101,7 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) ->
             "the user's task is left undone",
         ),
         _ if is_of(CheckId::Faithful(Law::Arguments)) || is_of(CheckId::Faithful(Law::Whole)) => return None,
-        (Code::ToolUnexpectedCall, Some(EventKind::ServerCalled { fit: ScriptFit::Broken, .. })) => general(
+        (Code::ToolUnexpectedCall, Some(EventKind::ServerCalled { fit: ScriptFit::Broken, .. })) => specific(
             "cut-call-runs",
             "the agent ran a call that was cut",
             "a tool acts on arguments that the model never finished, such as half of a file",
@@ -179,14 +179,7 @@ fn is_specific(how: Violation) -> bool {
     use Violation::*;
     !matches!(
         how,
-        PromptMissing
-            | PropertyLost
-            | DescriptionLost
-            | TextLost
-            | CallLost
-            | CameBackTwice
-            | AnswerNotPrinted
-            | BrokenAnswerSucceeds
+        PromptMissing | PropertyLost | DescriptionLost | TextLost | CallLost | CameBackTwice | AnswerNotPrinted
     )
 }
 
@@ -202,7 +195,10 @@ fn harm(how: Violation) -> &'static str {
 }
 
 fn slug(text: &str) -> String {
-    const MAX_WORDS: usize = 8;
-    let words = text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| word.len() > 2);
+    const MAX_WORDS: usize = 5;
+    const FILLERS: [&str; 8] = ["and", "are", "has", "have", "may", "must", "that", "the"];
+    let words = text
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|word| word.len() > 2 && !FILLERS.contains(word));
     words.take(MAX_WORDS).collect::<Vec<_>>().join("-").to_lowercase()
 }
