@@ -19,6 +19,9 @@ pub struct Comparison {
     /// Why the two sides are not like for like, if they are not.
     pub caveats: Vec<String>,
     pub changes: Vec<Change>,
+    /// The ids of the baseline's findings that the new run has neither shown nor ruled out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undecided_findings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -88,9 +91,12 @@ impl Comparison {
         self.caveats.extend(new);
     }
 
-    /// The failure that a regression gives the run.
+    /// The failure that a regression gives the run. A new finding has one of its own.
     pub fn failure(&self) -> Option<Finding> {
-        let worse: Vec<String> = self.changes.iter().filter(|change| change.regression).map(Change::summary).collect();
+        let counts = |change: &&Change| {
+            change.regression && (change.topic, change.direction) != (Topic::Finding, Direction::Added)
+        };
+        let worse: Vec<String> = self.changes.iter().filter(counts).map(Change::summary).collect();
         let (named, others) = worse.split_at(worse.len().min(MAX_NAMED_REGRESSIONS));
         let more = if others.is_empty() { String::new() } else { format!("; and {} more", others.len()) };
         let message = format!("worse than the baseline: {}{more}", named.join("; "));
@@ -99,6 +105,10 @@ impl Comparison {
 }
 
 impl Change {
+    pub fn is_fix(&self) -> bool {
+        (self.topic, self.direction) == (Topic::Finding, Direction::Removed)
+    }
+
     /// What changed, with its values.
     pub fn description(&self) -> String {
         match (&self.old, &self.new) {

@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Code, Finding};
 
+/// The entry that each mode and each shard plays first.
+pub const PLAIN_ENTRY: &str = "plain";
+/// The name of the profile as it stands.
+pub const DEFAULT_MODE: &str = "default";
+
 /// One of a result's `findings`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Bug {
@@ -49,6 +54,46 @@ pub struct Exploration {
     pub coverage: BTreeMap<String, Coverage>,
     /// What showed once, and did not come back. It fails nothing.
     pub flaky: Vec<Bug>,
+    /// The ids of the findings that no entry shows alone.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub of_several_entries: BTreeSet<String>,
+    /// What `--baseline` held the findings to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Gate>,
+    /// Only `proof merge` writes this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged: Option<Merger>,
+}
+
+/// A baseline's findings, from which follows which are new, known and fixed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gate {
+    pub findings: Vec<Sighting>,
+    /// False with `--fail-on none`.
+    pub fails_on_new: bool,
+}
+
+impl Gate {
+    pub fn has(&self, id: &str) -> bool {
+        self.findings.iter().any(|known| known.id == id)
+    }
+}
+
+/// Where a finding showed, and so what must be tried again before it counts as fixed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sighting {
+    pub id: String,
+    pub did: String,
+    /// By mode.
+    pub entries: BTreeMap<String, BTreeSet<String>>,
+    pub needs_several_entries: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Merger {
+    /// How many shards the catalogue was split into, and how many of them are not in this result.
+    pub shards: usize,
+    pub missing: usize,
 }
 
 /// What became of the catalogue in one mode.
@@ -78,16 +123,61 @@ pub enum Untried {
     Undecided,
 }
 
-impl Exploration {
-    /// Whether the budget was enough for every single entry.
-    pub fn has_finished_depth_1(&self) -> bool {
-        self.coverage.values().all(|coverage| !coverage.untried.values().any(|why| *why == Untried::NoTime))
+impl Untried {
+    /// What follows the word "untried".
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::NoTime => "for lack of time",
+            Self::Blocked => "as a simpler entry failed",
+            Self::Unsupported => "as the agent does not support it",
+            Self::Undecided => "as nothing was decided",
+        }
+    }
+}
+
+impl Coverage {
+    pub fn tried(&self) -> impl Iterator<Item = &String> {
+        self.passed.iter().chain(&self.failed)
     }
 
-    /// Whether neither the budget nor `--only` left anything out.
+    pub fn has_tried(&self, entry: &str) -> bool {
+        self.passed.contains(entry) || self.failed.contains(entry)
+    }
+
+    pub fn has_run_out_of_time(&self) -> bool {
+        self.untried.values().any(|why| *why == Untried::NoTime)
+    }
+}
+
+impl Exploration {
+    pub fn fails_on_new_findings(&self) -> bool {
+        self.baseline.as_ref().is_none_or(|gate| gate.fails_on_new)
+    }
+
+    /// The failures that its findings give the run.
+    pub fn failures(&self, bugs: &[Bug]) -> Vec<Finding> {
+        bugs.iter().filter(|_| self.fails_on_new_findings()).filter_map(Bug::failure).collect()
+    }
+
+    pub fn lacks_shards(&self) -> bool {
+        self.merged.as_ref().is_some_and(|merged| merged.missing > 0)
+    }
+
+    /// Such pairs are neither counted nor played.
+    pub fn has_pairs_across_shards(&self) -> bool {
+        self.depth > 1 && self.merged.as_ref().is_some_and(|merged| merged.shards > 1)
+    }
+
+    /// Whether the budget was enough for every single entry, and no shard is missing.
+    pub fn has_finished_depth_1(&self) -> bool {
+        !self.lacks_shards() && !self.coverage.values().any(Coverage::has_run_out_of_time)
+    }
+
+    /// Whether neither the budget, `--only` nor a merge left anything out.
     pub fn is_whole(&self) -> bool {
         self.only.is_empty()
             && self.has_finished_depth_1()
+            && !self.has_pairs_across_shards()
             && self.coverage.values().all(|coverage| coverage.pairs_tried == coverage.pairs)
     }
 }

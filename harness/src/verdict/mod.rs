@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod evidence;
+pub mod findings;
 pub mod fold;
 pub mod judge;
 pub mod merge;

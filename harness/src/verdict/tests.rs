@@ -148,7 +148,7 @@ fn merged_shards_must_have_passed_the_same_gate() {
             regression,
         };
         let (baseline, fail_on) = (Some(baseline.into()), Some(fail_on.into()));
-        Some(Comparison { regression, baseline, fail_on, caveats: Vec::new(), changes: vec![change] })
+        Some(Comparison { regression, baseline, fail_on, changes: vec![change], ..Comparison::default() })
     };
     let scratch = TempDir::new().unwrap();
     for (second, wanted) in [

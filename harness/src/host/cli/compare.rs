@@ -19,9 +19,9 @@ pub struct Compare {
     format: Format,
     /// What counts as a regression, in place of the default
     ///
-    /// A list of: failure (a new one), scenario (one gone), host (a new one), carried (content newly sent to a host),
-    /// tool (a new one), which together are `default`; and for any change: verdict, check, request, schema, surface,
-    /// endpoint, program, file, package, image, var, time. Or `any`, or `none`.
+    /// A list of: failure (a new one), finding (a new one), scenario (one gone), host (a new one), carried (content
+    /// newly sent to a host), tool (a new one), which together are `default`; and for any change: verdict, check,
+    /// request, schema, surface, endpoint, program, file, package, image, var, time. Or `any`, or `none`.
     #[arg(long, value_name = "TOPICS")]
     fail_on: Option<FailOn>,
     /// Write to this file, not to standard output
@@ -40,6 +40,7 @@ impl Compare {
     pub fn execute(self) -> Result<Exit> {
         let (old, new) = (read_evidence(&self.old, compare::open)?, read_evidence(&self.new, compare::open)?);
         ensure!(old.has_run(), "no scenario ran in {}, so there is nothing to compare with", self.old.display());
+        old.ensure_comparable_with(&new)?;
         let found = compare(&old, &new, &self.fail_on.unwrap_or_default());
         let document = match self.format {
             Format::Text => comparison::text(&found),

@@ -45,7 +45,7 @@ pub struct Explore {
     /// Compare with this evidence, and fail only on what is new
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
-    /// What else counts as a regression; see `proof compare --help`
+    /// What counts as a regression beside a new finding, or `none` for not even that; see `proof compare --help`
     #[arg(long, value_name = "TOPICS", requires = "baseline")]
     fail_on: Option<FailOn>,
     #[command(flatten)]
@@ -131,8 +131,8 @@ impl Explore {
         options.shard = self.shard;
         if let Some(folder) = &self.baseline {
             let baseline = options::open_baseline(folder, &self.evidence, &self.save)?;
-            ensure!(baseline.is_exploration, "{} is not of an exploration, so it has no findings", folder.display());
-            options.baseline = Some((baseline, self.fail_on.clone().unwrap_or_default()));
+            baseline.ensure_comparable(true)?;
+            options.baseline = Some((baseline, self.fail_on.clone().unwrap_or_default().and_findings()));
         }
         self.save.as_deref().map_or(Ok(()), |file| self.check_save(file, &explorer))?;
         let (run, found) = options::interruptible(async |interrupted| {

@@ -1,29 +1,43 @@
 //! `proof matrix`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use tokio_util::sync::CancellationToken;
 
-use super::options::{self, EvidenceOptions, SandboxOptions, Selection};
+use super::explore::{ExplorationDisplay, ScopeOptions};
+use super::options::{self, EvidenceOptions, SandboxOptions};
 use super::progress::Display;
-use super::{Exit, output, terminal};
+use super::{Exit, findings, output, terminal};
 use crate::contract::{Shard, Verdict};
-use crate::host::runner::{self, Options, SnapshotMode, is_within};
+use crate::host::explore::{Explorer, Target};
+use crate::host::runner::{self, Options, Run, SnapshotMode, is_within};
 use crate::host::suite::{Choices, Suite};
+use crate::verdict::compare::FailOn;
 use crate::verdict::evidence::bundle::Bundle;
 use crate::verdict::evidence::{is_bundle, runs_in};
 use crate::verdict::report::{inline, matrix};
 
-/// Run one suite with several agents or versions, and show a table of scenarios by agents
+const EXPLORE_OPTIONS: [&str; 5] = ["depth", "seed", "dialects", "catalogue", "unpacked"];
+
+/// Run one suite with several agents or versions, or explore them, and show a table of the results
 #[derive(Args)]
 #[command(
     mut_arg("out", |out| out.required(true).help("Write a folder of evidence for each agent in here")),
-    after_help = "Example:\n  proof matrix consent --agent codex,hermes@0.18.0,hermes@0.18.1 --out evidence"
+    mut_arg("only", |only| only.help("Take only this scenario or, with --explore, this entry, group or family")),
+    mut_args(|arg| if EXPLORE_OPTIONS.contains(&arg.get_id().as_str()) { arg.requires("explore") } else { arg }),
+    after_help = "\
+Examples:
+  proof matrix consent --agent codex,hermes@0.18.0,hermes@0.18.1 --out evidence
+  proof matrix --explore --agent langchain,strands --out evidence"
 )]
 pub struct Matrix {
-    #[command(flatten)]
-    selection: Selection,
+    /// A YAML file, a folder with proof.yaml, or a built-in suite [default: ., or none with --explore]
+    suite: Option<String>,
+    /// Override one of the suite's vars
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = options::assignment)]
+    vars: Vec<(String, String)>,
     /// The profiles, each with :MODE for one of its modes, and with @VERSION if its var `version` is to be set
     #[arg(long = "agent", required = true, value_name = "PROFILE[:MODE][@VERSION]", value_delimiter = ',')]
     agents: Vec<String>,
@@ -31,8 +45,19 @@ pub struct Matrix {
     #[arg(long, value_name = "I/N", value_parser = options::shard)]
     shard: Option<Shard>,
     /// Write each agent's part of the suite's snapshot, if its run otherwise passes
-    #[arg(long)]
+    #[arg(long, conflicts_with = "explore")]
     accept: bool,
+    /// Compare each agent with this evidence, or with its own in the folder of an earlier matrix
+    #[arg(long, value_name = "DIR")]
+    baseline: Option<PathBuf>,
+    /// What counts as a regression; see `proof compare --help`
+    #[arg(long, value_name = "TOPICS", requires = "baseline")]
+    fail_on: Option<FailOn>,
+    /// Find bugs in each agent as `proof explore` does, with a budget for each, and show findings by agents
+    #[arg(long)]
+    explore: bool,
+    #[command(flatten)]
+    scope: ScopeOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
     #[command(flatten)]
@@ -42,8 +67,36 @@ pub struct Matrix {
 /// One agent's run, before it begins.
 struct Column {
     name: String,
-    suite: Suite,
+    work: Work,
     options: Options,
+}
+
+enum Work {
+    Run(Box<Suite>),
+    Explore(Box<Explorer>),
+}
+
+impl Work {
+    fn suite(&self) -> &Suite {
+        match self {
+            Self::Run(suite) => suite,
+            Self::Explore(explorer) => &explorer.base,
+        }
+    }
+
+    /// Also gives what the terminal shows of the run.
+    async fn run(&self, options: &Options, interrupted: &CancellationToken) -> Result<(String, Run)> {
+        match self {
+            Self::Run(suite) => {
+                let run = runner::run(suite, options, &Display::new(Some(suite.selected.len())), interrupted).await?;
+                Ok((terminal::run(&run, &suite.sources), run))
+            }
+            Self::Explore(explorer) => {
+                let (run, found) = explorer.run(options, &ExplorationDisplay(Display::new(None)), interrupted).await?;
+                Ok((findings::exploration(&run, &found), run))
+            }
+        }
+    }
 }
 
 impl Matrix {
@@ -52,14 +105,14 @@ impl Matrix {
         let column = |agent: &String| self.column(agent).with_context(|| format!("with --agent {agent}"));
         let columns = self.agents.iter().map(column).collect::<Result<Vec<_>>>()?;
         self.check_folders(out, &columns)?;
-        output::warnings(&columns[0].suite.warnings);
+        output::warnings(&columns[0].work.suite().warnings);
         let mut runs = Vec::new();
         options::interruptible(async |interrupted| {
-            for Column { name, suite, options } in &columns {
+            for Column { name, work, options } in &columns {
                 output::progress(&format!("agent {name}"));
                 // After an interruption this still leaves a FAIL for each agent, so that none is just missing.
-                let run = runner::run(suite, options, &Display::new(Some(suite.selected.len())), interrupted).await?;
-                output::print(&format!("{name}:\n{}\n", terminal::run(&run, &suite.sources)));
+                let (text, run) = work.run(options, interrupted).await?;
+                output::print(&format!("{name}:\n{text}\n"));
                 runs.push(Bundle { folder: run.folder, result: run.result });
             }
             Ok(())
@@ -73,10 +126,11 @@ impl Matrix {
             None => (agent, None),
         };
         ensure!(!profile.is_empty() && version != Some(""), "expected PROFILE or PROFILE@VERSION");
-        let vars = version.map(|version| ("version".to_owned(), version.to_owned())).into_iter().collect();
-        let choices = Choices { agent: Some(profile.to_owned()), vars, shard: self.shard, ..self.sandbox.choices() };
-        let suite = self.selection.load(choices)?;
-        let own_name = suite.profile.as_deref().unwrap_or(profile).trim_end_matches(".yaml").trim_start_matches('.');
+        let vars = self.vars.iter().cloned().chain(version.map(|version| ("version".to_owned(), version.to_owned())));
+        let work =
+            self.work(Choices { agent: Some(profile.to_owned()), vars: vars.collect(), ..self.sandbox.choices() })?;
+        let own_name =
+            work.suite().profile.as_deref().unwrap_or(profile).trim_end_matches(".yaml").trim_start_matches('.');
         // Stores of CI artifacts refuse a colon in a path.
         let own_name = own_name.replace(".yaml:", ":").replace(':', ".");
         let name = options::folder_name(&format!(
@@ -89,16 +143,31 @@ impl Matrix {
         if self.accept {
             options.snapshot = SnapshotMode::Accept;
         }
-        Ok(Column { name, suite, options })
+        if let Some(folder) = &self.baseline {
+            let baseline = options::open_baseline(&own_baseline(folder, &name)?, &self.evidence, &options.out)?;
+            baseline.ensure_comparable(self.explore)?;
+            let fail_on = self.fail_on.clone().unwrap_or_default();
+            options.baseline = Some((baseline, if self.explore { fail_on.and_findings() } else { fail_on }));
+        }
+        Ok(Column { name, work, options })
+    }
+
+    fn work(&self, choices: Choices) -> Result<Work> {
+        let scope = self.scope.scope();
+        if self.explore {
+            return Ok(Work::Explore(Box::new(Explorer::new(Target { suite: self.suite.clone(), choices }, scope)?)));
+        }
+        let choices = Choices { only: scope.only, shard: self.shard, ..choices };
+        Ok(Work::Run(Box::new(Suite::load(self.suite.as_deref().unwrap_or("."), &choices)?)))
     }
 
     /// Whatever would stop a later run, or pass for a part of this matrix, is refused before the first.
     fn check_folders(&self, out: &Path, columns: &[Column]) -> Result<()> {
-        for (index, Column { name, suite, options }) in columns.iter().enumerate() {
+        for (index, Column { name, work, options }) in columns.iter().enumerate() {
             let earlier = &columns[..index];
             ensure!(earlier.iter().all(|other| other.name != *name), "two of the agents are named {name}");
             ensure!(
-                !self.accept || earlier.iter().all(|other| other.suite.profile != suite.profile),
+                !self.accept || earlier.iter().all(|other| other.work.suite().profile != work.suite().profile),
                 "a snapshot holds one version of a profile, so --accept cannot take two"
             );
             let is_used = out.join(name).read_dir().is_ok_and(|mut entries| entries.next().is_some());
@@ -117,6 +186,23 @@ impl Matrix {
         }
         Ok(())
     }
+}
+
+/// In the folder of a matrix, the run of the same name, or else the only one of that profile at any version.
+fn own_baseline(folder: &Path, name: &str) -> Result<PathBuf> {
+    let Some(mut runs) = runs_in(folder) else { return Ok(folder.to_owned()) };
+    if let Some(same) = runs.iter().find(|run| run.ends_with(name)) {
+        return Ok(same.clone());
+    }
+    let profile = name.split('@').next();
+    runs.retain(|run| run.file_name().and_then(|own| own.to_str()?.split('@').next()) == profile);
+    ensure!(
+        runs.len() == 1,
+        "{} has no run named {name}, and {} runs of its profile, so none is its baseline",
+        folder.display(),
+        runs.len()
+    );
+    Ok(runs.remove(0))
 }
 
 /// Prints the table and the last two lines, and gives the worst run's exit code.

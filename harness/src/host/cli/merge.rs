@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{Exit, matrix, output, read_evidence, terminal};
+use super::{Exit, findings, matrix, output, read_evidence, terminal};
 use crate::contract::RunResult;
 use crate::host::runner::is_within;
 use crate::verdict::evidence::bundle::Bundle;
 use crate::verdict::evidence::runs_in;
 use crate::verdict::evidence::signature::SigningKey;
 use crate::verdict::evidence::writer::BundleWriter;
+use crate::verdict::findings::Explored;
 use crate::verdict::report::{self, inline};
 use crate::verdict::{merge, verify};
 
@@ -79,6 +80,12 @@ fn open(folders: &[PathBuf]) -> Result<Vec<Bundle>> {
 }
 
 fn described(result: &RunResult) -> String {
+    if let Some(explored) = Explored::of(result) {
+        let headlines: String = explored.bugs.iter().map(findings::headline).collect();
+        let failures =
+            terminal::run_failures(&RunResult { failures: explored.other_failures(), ..RunResult::default() });
+        return format!("{headlines}\n{failures}{}\n", inline(&report::summary(result)));
+    }
     let scenarios: String = result.scenarios.iter().map(|scenario| terminal::scenario(scenario, None, &[])).collect();
     let (unfit, failures) = (terminal::not_applicable(&result.not_applicable), terminal::run_failures(result));
     format!("{scenarios}{unfit}\n{failures}{}\n", inline(&report::summary(result)))

@@ -17,7 +17,7 @@ use crate::verdict::verify;
     after_help = "Examples:\n  proof report .proof/latest --output report.html\n  proof report evidence/hermes evidence/codex"
 )]
 pub struct Report {
-    /// Several folders, or the folder of a matrix, give a table of scenarios by runs
+    /// Several folders, or the folder of a matrix, give a table of scenarios or findings by runs
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
     /// [default: html for an --output that ends in .html, junit for .xml, and otherwise markdown]
@@ -45,7 +45,9 @@ impl Report {
         let comparison = match (&runs[..], &self.baseline) {
             ([run], Some(folder)) => {
                 let baseline = read_evidence(folder, compare::open)?;
-                Some(compare(&baseline, &RunFacts::of_result(&run.result), &FailOn::default()))
+                let facts = RunFacts::of_result(&run.result);
+                baseline.ensure_comparable_with(&facts)?;
+                Some(compare(&baseline, &facts, &FailOn::default()))
             }
             ([run], None) => run.comparison()?,
             (_, Some(_)) => bail!("--baseline takes one folder to compare with it"),

@@ -58,10 +58,9 @@ impl Run {
             options.snapshot = SnapshotMode::Accept;
         }
         if let Some(folder) = &self.baseline {
-            options.baseline = Some((
-                options::open_baseline(folder, &self.evidence, &self.markdown)?,
-                self.fail_on.clone().unwrap_or_default(),
-            ));
+            let baseline = options::open_baseline(folder, &self.evidence, &self.markdown)?;
+            baseline.ensure_comparable(false)?;
+            options.baseline = Some((baseline, self.fail_on.clone().unwrap_or_default()));
         }
         if let Some(folder) = &self.locked {
             let python = read_evidence(folder, compare::open)?.python;

@@ -160,6 +160,7 @@ impl Explorer {
         }
         search.findings.confirmed.sort_keys();
         let Search { agendas, findings, .. } = search;
+        let of_several_entries = findings.confirmed.iter().filter(|(_, found)| found.demonstration.entries.len() > 1);
         let exploration = Exploration {
             depth: *depth,
             seed: *seed,
@@ -167,6 +168,9 @@ impl Explorer {
             only: self.scope.only.iter().cloned().chain(self.scope.catalogues.iter().map(file_name)).collect(),
             coverage: agendas.iter().map(|agenda| (agenda.mode_name().to_owned(), agenda.coverage())).collect(),
             flaky: findings.flaky.into_values().filter(|bug| !findings.confirmed.contains_key(&bug.id)).collect(),
+            of_several_entries: of_several_entries.map(|(id, _)| id.clone()).collect(),
+            baseline: options.baseline.as_ref().and_then(|(baseline, fail_on)| baseline.gate(fail_on)),
+            merged: None,
         };
         found.extend(findings.confirmed.into_values());
         let bugs: Vec<Bug> = found.iter().map(|found| found.bug.clone()).collect();
@@ -175,7 +179,7 @@ impl Explorer {
         result.scenarios.sort_by(|one, other| one.name.cmp(&other.name));
         result.suite.scenarios = result.scenarios.iter().map(|scenario| scenario.name.clone()).collect();
         result.complete = options.shard.is_none() && exploration.is_whole();
-        result.failures.extend(bugs.iter().filter_map(Bug::failure));
+        result.failures.extend(exploration.failures(&bugs));
         result.failures.extend(
             unfinished(&exploration, options).filter(|_| searched.is_ok() && !player.interrupted.is_cancelled()),
         );

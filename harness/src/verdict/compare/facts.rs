@@ -1,12 +1,16 @@
 //! A run reduced to the facts that stay the same from one run of a thing to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::FailOn;
 use super::scenario::{Facts, ScenarioFacts, Subject, present};
-use crate::contract::{Code, RunResult, ScenarioResult, SuiteIdentity, Topic, Versions};
+use crate::contract::{Code, Direction, Gate, RunResult, ScenarioResult, SuiteIdentity, Topic, Versions};
 use crate::plumbing::digest;
+use crate::verdict::findings::Explored;
 
 /// The one failure that an archive of the hand-made recipe can have.
 pub const RECIPE_FAILED: &str = "the run is not a PASS";
@@ -22,7 +26,10 @@ pub struct RunFacts {
     pub python: Versions,
     /// Whether the run was worse than its own baseline.
     pub has_regressed: bool,
-    pub is_exploration: bool,
+    /// An exploration is compared from its result, and has no `scenarios` here.
+    pub(super) exploration: Option<Arc<RunResult>>,
+    /// Whether the other run is held to this one by `--baseline`, which lets it choose its own entries and modes.
+    pub(super) is_baseline: bool,
 }
 
 #[derive(Clone)]
@@ -35,10 +42,13 @@ pub(super) struct Identity {
 
 impl RunFacts {
     pub fn of_result(result: &RunResult) -> Self {
+        let explored = Explored::of(result);
+        // An exploration's other failures leave it unfinished, which counts whatever the old run did.
         let own_failures =
-            result.failures.iter().filter(|failure| ![Code::Regression, Code::Finding].contains(&failure.code));
+            result.failures.iter().filter(|failure| failure.code != Code::Regression && explored.is_none());
         let mut facts: Facts = own_failures.map(|failure| present(Topic::Failure, failure.code)).collect();
-        facts.extend(result.findings.iter().flatten().map(|bug| present(Topic::Finding, &bug.id)));
+        let is_gate = explored.is_some_and(|explored| explored.exploration.baseline.is_some());
+        let is_worse = |code| code == Code::Regression || (is_gate && code == Code::Finding);
         let (packages, image) = (&result.packages, &result.image);
         let kinds = [("python", &packages.python), ("npm", &packages.npm), ("debian", &packages.debian)];
         facts.extend(kinds.into_iter().flat_map(package_facts));
@@ -56,12 +66,13 @@ impl RunFacts {
         };
         Self {
             facts,
-            scenarios: result.scenarios.iter().map(scenario).collect(),
+            scenarios: result.scenarios.iter().filter(|_| explored.is_none()).map(scenario).collect(),
             unselected: BTreeSet::new(),
             identity: Some(identity),
-            is_exploration: result.exploration.is_some(),
+            exploration: explored.map(|_| Arc::new(result.clone())),
+            is_baseline: false,
             python: packages.python.clone(),
-            has_regressed: result.failures.iter().any(|failure| failure.code == Code::Regression),
+            has_regressed: result.failures.iter().any(|failure| is_worse(failure.code)),
         }
     }
 
@@ -71,23 +82,52 @@ impl RunFacts {
         for played in &run.scenarios {
             unselected.remove(&played.name);
         }
-        Self { unselected, ..self.clone() }
+        Self { unselected, is_baseline: true, ..self.clone() }
     }
 
     /// Whether it holds anything that a later run could be held to.
     pub fn has_run(&self) -> bool {
-        self.is_recipe() || !self.scenarios.is_empty()
+        self.is_recipe()
+            || !self.scenarios.is_empty()
+            || self.explored().is_some_and(|own| !own.result.scenarios.is_empty())
     }
 
     pub fn has_finding(&self, id: &str) -> bool {
-        self.facts.contains_key(&(Topic::Finding, id.to_owned()))
+        self.explored().is_some_and(|explored| explored.bug(id).is_some())
+    }
+
+    pub(super) fn explored(&self) -> Option<Explored<'_>> {
+        Explored::of(self.exploration.as_deref()?)
+    }
+
+    /// What a later exploration is held to, if this is one.
+    pub fn gate(&self, fail_on: &FailOn) -> Option<Gate> {
+        let fails_on_new = fail_on.covers(Topic::Finding, Direction::Added);
+        Some(Gate { findings: self.explored()?.sightings(), fails_on_new })
+    }
+
+    /// An exploration and a run of a suite have nothing to hold each other to.
+    pub fn ensure_comparable(&self, with_exploration: bool) -> Result<()> {
+        let kind = |is_exploration| if is_exploration { "an exploration" } else { "a run of a suite" };
+        let is_exploration = self.exploration.is_some();
+        ensure!(
+            is_exploration == with_exploration,
+            "the baseline is {}, so {} cannot be compared with it",
+            kind(is_exploration),
+            kind(with_exploration)
+        );
+        Ok(())
+    }
+
+    /// As `ensure_comparable`. A run in which nothing was played does not say which kind it is.
+    pub fn ensure_comparable_with(&self, new: &Self) -> Result<()> {
+        if new.has_run() { self.ensure_comparable(new.exploration.is_some()) } else { Ok(()) }
     }
 
     /// The same for all shards of one run, wherever they built their image.
     pub(super) fn fingerprint(&self) -> String {
-        let is_shared = |(topic, what): &Subject| {
-            ![Topic::Failure, Topic::Finding].contains(topic) && (*topic, what.as_str()) != (Topic::Image, "id")
-        };
+        let is_shared =
+            |(topic, what): &Subject| *topic != Topic::Failure && (*topic, what.as_str()) != (Topic::Image, "id");
         let facts: Vec<_> = self.facts.iter().filter(|(subject, _)| is_shared(subject)).collect();
         let identity = self.identity.as_ref().map(|identity| (identity.format, &identity.engine, &identity.suite));
         digest::of_json(json!([facts, identity]))

@@ -56,6 +56,14 @@ impl fmt::Display for FailOn {
 }
 
 impl FailOn {
+    /// For an exploration, where a list of other topics must not turn off the gate on findings. Only `none` does.
+    pub fn and_findings(mut self) -> Self {
+        if let Some(topics) = self.topics.as_mut().filter(|topics| !topics.is_empty()) {
+            topics.insert(Topic::Finding);
+        }
+        self
+    }
+
     pub(super) fn covers(&self, topic: Topic, direction: Direction) -> bool {
         let is_worse = DEFAULT_REGRESSIONS.iter().all(|worse| worse.0 != topic || worse.1 == direction);
         self.topics.as_ref().is_none_or(|topics| topics.contains(&topic) && is_worse)

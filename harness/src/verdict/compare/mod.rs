@@ -1,5 +1,6 @@
 //! What a new run does that an old one did not.
 
+mod exploration;
 mod facts;
 mod fail_on;
 mod recipe;
@@ -22,6 +23,8 @@ const TIME_FACTOR: u64 = 3;
 const TIME_MARGIN_MS: u64 = 3000;
 const MAX_CHANGES: usize = 10_000;
 const MAX_NAMED_FILES: usize = 5;
+pub const NEW_RUN_IS_PARTIAL: &str = "the new run is of part of its suite";
+const UNFINISHED: &str = "the new run did not get through its entries, and a gate must not pass on less";
 
 /// A change without its scenarios: the topic, what it is about, and the value on each side that has it.
 type Key = (Topic, String, Option<String>, Option<String>);
@@ -56,8 +59,9 @@ pub fn compare(old: &RunFacts, new: &RunFacts, fail_on: &FailOn) -> Comparison {
         differences.between(&old.as_recipe_facts(), &new.as_recipe_facts(), None, |_| true);
     } else {
         differences.between(&old.facts, &new.facts, None, |_| true);
-        // An exploration's scenarios depend on what it finds.
-        if !(old.is_exploration && new.is_exploration) {
+        if let Some((before, after)) = old.explored().zip(new.explored()) {
+            exploration::compare(before, after, old.is_baseline, &mut differences);
+        } else {
             let format = old.format().min(new.format());
             compare_scenarios(&old.in_format(format), &new.in_format(format), &mut differences);
         }
@@ -78,14 +82,24 @@ pub fn compare(old: &RunFacts, new: &RunFacts, fail_on: &FailOn) -> Comparison {
         changes.sort_by_key(|change| !change.regression);
         changes.truncate(MAX_CHANGES);
     }
+    // Whatever `fail_on` says, and even if the old run fell as short. A run with `--baseline` fails by itself.
+    if !old.is_baseline && new.explored().is_some_and(|explored| !explored.is_finished()) {
+        let key = (Topic::Failure, UNFINISHED.to_owned(), None, Some(String::new()));
+        changes.push(Change { regression: true, ..change((key, Vec::new())) });
+    }
     changes.sort_by_key(|change| (change.topic, change.direction));
-    Comparison {
+    let mut comparison = Comparison {
         regression: changes.iter().any(|change| change.regression),
         baseline: Some(old.fingerprint()),
         fail_on: Some(fail_on.to_string()),
         caveats,
         changes,
+        undecided_findings: Vec::new(),
+    };
+    if let Some((gate, explored)) = old.gate(fail_on).zip(new.explored()) {
+        explored.hold_to(&gate, &mut comparison);
     }
+    comparison
 }
 
 fn compare_scenarios(old: &RunFacts, new: &RunFacts, differences: &mut Differences) {
@@ -95,17 +109,20 @@ fn compare_scenarios(old: &RunFacts, new: &RunFacts, differences: &mut Differenc
         differences.add((Topic::Scenario, name.clone(), Some(String::new()), None), None);
     }
     for (name, after) in &new.scenarios {
-        let Some(before) = old.scenarios.get(name) else {
-            compare_new_scenario(old, name, after, differences);
-            continue;
-        };
-        let counts = |subject: &Subject| ScenarioFacts::is_change(before, after, subject);
-        differences.between(&before.facts, &after.facts, Some(name), counts);
-        let (shorter, longer) = (before.duration_ms.min(after.duration_ms), before.duration_ms.max(after.duration_ms));
-        if longer >= shorter.saturating_mul(TIME_FACTOR) && longer - shorter >= TIME_MARGIN_MS {
-            let seconds = |ms: u64| Some(format!("{:.1}s", ms as f64 / 1000.0));
-            differences.add((Topic::Time, name.clone(), seconds(before.duration_ms), seconds(after.duration_ms)), None);
+        match old.scenarios.get(name) {
+            Some(before) => compare_scenario(name, before, after, differences),
+            None => compare_new_scenario(old, name, after, differences),
         }
+    }
+}
+
+fn compare_scenario(name: &String, before: &ScenarioFacts, after: &ScenarioFacts, differences: &mut Differences) {
+    let counts = |subject: &Subject| ScenarioFacts::is_change(before, after, subject);
+    differences.between(&before.facts, &after.facts, Some(name), counts);
+    let (shorter, longer) = (before.duration_ms.min(after.duration_ms), before.duration_ms.max(after.duration_ms));
+    if longer >= shorter.saturating_mul(TIME_FACTOR) && longer - shorter >= TIME_MARGIN_MS {
+        let seconds = |ms: u64| Some(format!("{:.1}s", ms as f64 / 1000.0));
+        differences.add((Topic::Time, name.clone(), seconds(before.duration_ms), seconds(after.duration_ms)), None);
     }
 }
 
@@ -139,7 +156,7 @@ fn caveats(old: &RunFacts, new: &RunFacts) -> Vec<String> {
         (old.engine != new.engine, format!("the engines differ: {} and {}", old.engine, new.engine)),
         (!files.is_empty(), format!("the suites differ, in {}{more}", files.join(", "))),
         (!old.complete, "the old run is of part of its suite".to_owned()),
-        (!new.complete, "the new run is of part of its suite".to_owned()),
+        (!new.complete, NEW_RUN_IS_PARTIAL.to_owned()),
         (
             (old.format == 1) != (new.format == 1),
             "format 1 holds no checks, surface, requests or hosted tools, so those are not compared".to_owned(),

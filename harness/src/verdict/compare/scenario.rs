@@ -19,7 +19,7 @@ pub fn present(topic: Topic, what: impl ToString) -> (Subject, String) {
     ((topic, what.to_string()), String::new())
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ScenarioFacts {
     pub facts: Facts,
     pub duration_ms: u64,
@@ -38,13 +38,21 @@ impl ScenarioFacts {
         facts.extend(model_facts(scenario));
         facts.extend(scenario.programs.iter().map(|program| present(Topic::Program, without_temporary(program))));
         facts.extend(file_facts(scenario));
-        let unanswered = scenario.network.attempts.iter().filter(|attempt| attempt.requests.is_none());
         Self {
             facts,
             duration_ms: scenario.duration_ms,
             format_2_surface: surface_facts(&scenario.format_2_surface),
             indirect_tools: scenario.indirect_tools.clone(),
-            unanswered_hosts: unanswered.map(|attempt| attempt.target()).collect(),
+            unanswered_hosts: unanswered_hosts(scenario).collect(),
+        }
+    }
+
+    /// Whom any of the scenarios tried to reach, and with what.
+    pub fn of_network(scenarios: &[ScenarioResult]) -> Self {
+        Self {
+            facts: scenarios.iter().flat_map(network_facts).collect(),
+            unanswered_hosts: scenarios.iter().flat_map(unanswered_hosts).collect(),
+            ..Self::default()
         }
     }
 
@@ -129,6 +137,10 @@ fn network_facts(scenario: &ScenarioResult) -> Facts {
         }
     }
     facts
+}
+
+fn unanswered_hosts(scenario: &ScenarioResult) -> impl Iterator<Item = String> {
+    scenario.network.attempts.iter().filter(|attempt| attempt.requests.is_none()).map(|attempt| attempt.target())
 }
 
 fn short(sha256: &str) -> String {

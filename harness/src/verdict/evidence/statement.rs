@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::RESULT_FILE;
-use crate::contract::{RunResult, ScenarioResult, Verdict};
+use crate::contract::{Bug, Exploration, RunResult, ScenarioResult, Verdict};
 
 pub fn of_result(result: &RunResult, result_sha256: &str) -> Value {
     let mut subject = vec![json!({ "name": RESULT_FILE, "digest": { "sha256": result_sha256 } })];
@@ -13,9 +13,11 @@ pub fn of_result(result: &RunResult, result_sha256: &str) -> Value {
     let sources = result.image.sources.iter();
     subject.extend(sources.map(|(name, source)| json!({ "name": name, "digest": { "gitCommit": source.commit } })));
 
-    let names = |wanted: fn(&ScenarioResult) -> bool| -> Vec<&str> {
-        result.scenarios.iter().filter(|scenario| wanted(scenario)).map(|scenario| scenario.name.as_str()).collect()
+    let [passed, warned, failed] = match (&result.exploration, &result.findings) {
+        (Some(exploration), Some(bugs)) => tests_of_exploration(exploration, bugs),
+        _ => tests_of_suite(result),
     };
+    let has_waived_finding = result.findings.iter().flatten().any(|bug| !bug.in_baseline);
     let files = result.suite.files.iter().filter(|(_, hash)| hex::decode(hash).is_ok());
     let configuration: Vec<Value> =
         files.map(|(name, hash)| json!({ "name": name, "digest": { "sha256": hash } })).collect();
@@ -23,6 +25,7 @@ pub fn of_result(result: &RunResult, result_sha256: &str) -> Value {
         Verdict::Fail => "FAILED",
         // A policy that asks for PASSED means the whole suite. Format 1 did not tell a part from the whole here.
         Verdict::Pass if !result.complete && result.format > 1 => "WARNED",
+        Verdict::Pass if has_waived_finding => "WARNED",
         Verdict::Pass => "PASSED",
     };
     json!({
@@ -32,9 +35,34 @@ pub fn of_result(result: &RunResult, result_sha256: &str) -> Value {
         "predicate": {
             "result": outcome,
             "configuration": configuration,
-            "passedTests": names(|scenario| scenario.status == Verdict::Pass && scenario.known_failures.is_empty()),
-            "warnedTests": names(|scenario| scenario.status == Verdict::Pass && !scenario.known_failures.is_empty()),
-            "failedTests": names(|scenario| scenario.status == Verdict::Fail),
+            "passedTests": passed,
+            "warnedTests": warned,
+            "failedTests": failed,
         },
     })
+}
+
+/// The scenarios that passed, that passed with a known failure, and that failed.
+fn tests_of_suite(result: &RunResult) -> [Vec<String>; 3] {
+    let names = |wanted: fn(&ScenarioResult) -> bool| -> Vec<String> {
+        result.scenarios.iter().filter(|scenario| wanted(scenario)).map(|scenario| scenario.name.clone()).collect()
+    };
+    [
+        names(|scenario| scenario.status == Verdict::Pass && scenario.known_failures.is_empty()),
+        names(|scenario| scenario.status == Verdict::Pass && !scenario.known_failures.is_empty()),
+        names(|scenario| scenario.status == Verdict::Fail),
+    ]
+}
+
+/// The entries that passed as `MODE/ENTRY`, the findings that fail nothing, and those that fail the run.
+fn tests_of_exploration(exploration: &Exploration, bugs: &[Bug]) -> [Vec<String>; 3] {
+    let passed = exploration
+        .coverage
+        .iter()
+        .flat_map(|(mode, own)| own.passed.iter().map(move |entry| format!("{mode}/{entry}")));
+    let (failed, mut warned): (Vec<&Bug>, Vec<&Bug>) =
+        bugs.iter().partition(|bug| !bug.in_baseline && exploration.fails_on_new_findings());
+    warned.extend(&exploration.flaky);
+    let [warned, failed] = [warned, failed].map(|bugs| bugs.iter().map(|bug| bug.id.clone()).collect());
+    [passed.collect(), warned, failed]
 }

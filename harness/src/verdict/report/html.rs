@@ -6,9 +6,12 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::matrix::Matrix;
-use super::{comparison, duration, identity, printable, scenario_list, size, summary, tally, timeline};
+use super::{
+    comparison, duration, exploration, identity, printable, run_label, scenario_list, size, summary, tally, timeline,
+};
 use crate::contract::{Change, Comparison, ScenarioResult};
 use crate::verdict::evidence::bundle::Bundle;
+use crate::verdict::findings::Explored;
 use crate::verdict::fold::fold_files;
 
 /// Several runs get a table above them. A comparison is for a run on its own.
@@ -23,11 +26,15 @@ pub fn render(runs: &[Bundle], baseline: Option<&Comparison>) -> Result<String> 
     templates.add_filter("size", size);
     // The names' ending turns escaping on.
     templates.add_template("scenario.html", include_str!("scenario.html"))?;
+    templates.add_template("exploration.html", include_str!("exploration.html"))?;
     Ok(templates.render_named_str("page.html", include_str!("page.html"), Serde(page))?)
 }
 
 fn run(bundle: &Bundle) -> Result<Value> {
     let result = &bundle.result;
+    if let Some(explored) = Explored::of(result) {
+        return explored_run(bundle, explored);
+    }
     let scenarios: Vec<Value> = result.scenarios.iter().map(|own| scenario(bundle, own)).collect::<Result<_>>()?;
     Ok(json!({
         "status": result.status,
@@ -37,6 +44,24 @@ fn run(bundle: &Bundle) -> Result<Value> {
         "identity": identity(result),
         "scenarios": scenarios,
         "not_applicable": result.not_applicable,
+    }))
+}
+
+/// Of its many scenarios, only those that show a finding are on the page.
+fn explored_run(bundle: &Bundle, explored: Explored) -> Result<Value> {
+    let result = explored.result;
+    let finding = |item: exploration::Item| -> Result<Value> {
+        let shown = result.scenarios.iter().find(|own| own.name == item.bug.scenario);
+        Ok(json!({ "of": item, "scenario": shown.map(|own| scenario(bundle, own)).transpose()? }))
+    };
+    let findings: Vec<Value> = exploration::items(explored).into_iter().map(finding).collect::<Result<_>>()?;
+    Ok(json!({
+        "status": result.status,
+        "suite": run_label(result),
+        "summary": summary(result),
+        "failures": explored.other_failures(),
+        "identity": identity(result),
+        "exploration": { "findings": findings, "modes": exploration::modes(explored) },
     }))
 }
 
@@ -58,9 +83,12 @@ fn scenario(bundle: &Bundle, scenario: &ScenarioResult) -> Result<Value> {
 }
 
 fn changes(found: &Comparison) -> Value {
-    let change = |change: &Change| json!({ "of": change, "what": change.description(), "scenarios": scenario_list(&change.scenarios) });
+    let change = |change: &Change| {
+        let (what, scenarios) = (change.description(), scenario_list(&change.scenarios));
+        json!({ "of": change, "what": what, "scenarios": scenarios, "is_fix": change.is_fix() })
+    };
     let changes: Vec<Value> = found.changes.iter().map(change).collect();
-    json!({ "conclusion": comparison::conclusion(found), "caveats": found.caveats, "changes": changes })
+    json!({ "conclusion": comparison::conclusion(found), "caveats": comparison::notes(found), "changes": changes })
 }
 
 fn make_printable(value: &mut Value) {

@@ -6,10 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::exploration::{self, Item};
 use super::matrix::Matrix;
 use super::{identity, inline, printable};
 use crate::contract::{Finding, RunResult};
 use crate::verdict::evidence::bundle::Bundle;
+use crate::verdict::findings::Explored;
 
 fn lines<'a, C: Display + 'a>(findings: impl IntoIterator<Item = &'a Finding<C>>) -> String {
     let line = |finding: &Finding<C>| {
@@ -38,6 +40,46 @@ fn case(name: &str, failures: &[Finding]) -> TestCase {
     TestCase::new(inline(name), status)
 }
 
+fn skipped(name: &str, reason: &str) -> TestCase {
+    let mut status = TestCaseStatus::skipped();
+    status.set_message(inline(reason));
+    TestCase::new(inline(name), status)
+}
+
+fn finding_case(Item { standing, excuse, bug }: &Item) -> TestCase {
+    let [entries, modes] = [&bug.entries, &bug.modes].map(|names| Vec::from_iter(names.clone()).join(", "));
+    let story = printable(&format!(
+        "sent: {}\nseen: {}\nharm: {}\nentries: {entries}\nmodes: {modes}\nevidence: {}\n",
+        bug.sent, bug.did, bug.harm, bug.scenario
+    ));
+    let mut status = match excuse {
+        Some(_) => TestCaseStatus::skipped(),
+        None => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    };
+    let message = excuse.map_or(bug.did.clone(), |excuse| format!("{standing}: {}; {excuse}", bug.did));
+    status.set_type(bug.code.to_string()).set_message(inline(&message)).set_description(story);
+    TestCase::new(inline(&bug.id), status)
+}
+
+/// A case for each finding, each fix and each mode. The scenarios have none, as many are meant to fail.
+fn exploration_cases(explored: Explored) -> Vec<TestCase> {
+    let mut cases: Vec<TestCase> = exploration::items(explored).iter().map(finding_case).collect();
+    let passed = |name: &str, output: String| {
+        let mut case = case(name, &[]);
+        case.set_system_out(inline(&output));
+        case
+    };
+    let fixed = explored.exploration.baseline.iter().flat_map(|gate| explored.fixed(gate));
+    cases.extend(fixed.map(|old| passed(&old.id, format!("fixed: {}", old.did))));
+    for mode in exploration::modes(explored) {
+        cases.push(passed(&format!("(coverage of {})", mode.name), format!("{}: {}", mode.api, mode.tally)));
+        for (why, entries) in &mode.untried {
+            cases.push(skipped(&format!("(untried in {} {why})", mode.name), &entries.join(", ")));
+        }
+    }
+    cases
+}
+
 /// A test suite for each run.
 pub fn render(runs: &[Bundle]) -> Result<String> {
     let names = match runs {
@@ -55,8 +97,17 @@ fn suite(result: &RunResult, name: &str) -> TestSuite {
     suite.set_time(Duration::from_millis(result.duration_ms));
     suite.add_properties(properties.map(|(label, value)| (inline(&label), inline(&value))));
     // Without a case of its own, a failed build would show as no failure at all.
-    if !result.failures.is_empty() {
-        suite.add_test_case(case("(run)", &result.failures));
+    let explored = Explored::of(result);
+    let failures = explored.map_or_else(|| result.failures.clone(), |explored| explored.other_failures());
+    if !failures.is_empty() {
+        suite.add_test_case(case("(run)", &failures));
+    }
+    if let Some(explored) = explored {
+        for mut case in exploration_cases(explored) {
+            case.set_classname(name);
+            suite.add_test_case(case);
+        }
+        return suite;
     }
     for scenario in &result.scenarios {
         let mut case = case(&scenario.name, &scenario.failures);
@@ -73,9 +124,7 @@ fn suite(result: &RunResult, name: &str) -> TestSuite {
         suite.add_test_case(case);
     }
     for unfit in &result.not_applicable {
-        let mut status = TestCaseStatus::skipped();
-        status.set_message(inline(&unfit.reason));
-        let mut case = TestCase::new(inline(&unfit.name), status);
+        let mut case = skipped(&unfit.name, &unfit.reason);
         case.set_classname(name);
         suite.add_test_case(case);
     }

@@ -1,9 +1,11 @@
 //! Runs for a pull request or a job summary. Every list is bounded, as those refuse a long text.
 
-use super::matrix::{Matrix, Row};
+use super::exploration::{self, Item, Mode};
+use super::matrix::{Cell, Matrix, Row};
 use super::{comparison, cut, departures, duration, identity, inline, scenario_list, summary, tally};
 use crate::contract::{Attempt, Change, Comparison, Finding, NotApplicable, RunResult, ScenarioResult, Verdict};
 use crate::verdict::evidence::bundle::Bundle;
+use crate::verdict::findings::Explored;
 use crate::verdict::snapshot::Departures;
 
 const MAX_ROWS: usize = 100;
@@ -107,6 +109,37 @@ fn sections(result: &RunResult, max: usize) -> String {
     text
 }
 
+fn names<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    in_a_line(&Vec::from_iter(names), |_| true, |name| code(name.as_ref()))
+}
+
+/// Each finding in plain words, and then what was and was not tried.
+fn of_exploration(explored: Explored, max: usize) -> String {
+    let section = |Item { standing, excuse, bug }: &Item| {
+        let excuse = excuse.map(|excuse| format!(" ({excuse})")).unwrap_or_default();
+        let words = [("Sent", &bug.sent), ("Seen", &bug.did), ("Harm", &bug.harm)];
+        let words: String = words.iter().map(|(label, text)| format!("- **{label}:** {}\n", code(text))).collect();
+        let (entries, modes, evidence) = (names(&bug.entries), names(&bug.modes), code(&bug.scenario));
+        format!(
+            "\n### {}: {standing}{excuse}\n\n{words}- Entries: {entries}. Modes: {modes}. Evidence: {evidence}\n",
+            code(&bug.id)
+        )
+    };
+    let rest = "\n{} more findings are in result.json.\n";
+    let findings = bounded(&exploration::items(explored), max, |item| item.excuse.is_none(), section, rest);
+    let item = |mode: &Mode| {
+        let untried = mode.untried.iter().map(|(why, entries)| format!("  - untried {why}: {}\n", names(entries)));
+        format!("- {} ({}): {}\n{}", code(mode.name), code(mode.api), mode.tally, untried.collect::<String>())
+    };
+    let modes = bounded(&exploration::modes(explored), MAX_SECTIONS, |_| true, item, "- and {} more modes\n");
+    format!("{findings}\n### Coverage\n\n{modes}")
+}
+
+/// A finding has a section, so it is not listed again.
+fn run_failures(result: &RunResult) -> String {
+    list("", &Explored::of(result).map_or_else(|| result.failures.clone(), |explored| explored.other_failures()))
+}
+
 fn snapshot_diff(changes: &Departures) -> String {
     let diff = cut(departures::diff(changes, |_, text| text).trim_end(), MAX_DIFF_CHARS);
     let fence = fence(&diff, 3);
@@ -115,10 +148,11 @@ fn snapshot_diff(changes: &Departures) -> String {
 
 /// Only the run itself knows `departures`, as they hold content.
 pub fn render(result: &RunResult, baseline: Option<&Comparison>, departures: Option<&Departures>) -> String {
-    let mut text =
-        format!("## proof: {}\n\n{}\n\n{}\n", result.status, code(&summary(result)), list("", &result.failures));
-    text += &scenario_table(result);
-    text += &sections(result, MAX_SECTIONS);
+    let mut text = format!("## proof: {}\n\n{}\n\n{}\n", result.status, code(&summary(result)), run_failures(result));
+    text += &match Explored::of(result) {
+        Some(explored) => of_exploration(explored, 2 * MAX_SECTIONS),
+        None => scenario_table(result) + &sections(result, MAX_SECTIONS),
+    };
     text.extend(departures.map(snapshot_diff));
     text.extend(baseline.map(|baseline| format!("\n{}", of_comparison(baseline))));
     let row = |(label, value): &(String, String)| format!("| {} | {} |\n", code(label), code(value));
@@ -129,18 +163,23 @@ pub fn of_matrix(runs: &[Bundle]) -> String {
     let matrix = Matrix::new(runs);
     let labels: String = matrix.labels.iter().map(|label| format!(" {} |", code(label))).collect();
     let row = |row: &Row| {
-        let cells: String = row.cells.iter().map(|cell| format!(" {cell} |").replace("FAIL", "**FAIL**")).collect();
-        format!("| {} |{cells}\n", code(&row.scenario))
+        let cell = |cell: &Cell| match cell.is_bad() {
+            true => format!(" {cell} |").replacen(&cell.outcome, &format!("**{}**", cell.outcome), 1),
+            false => format!(" {cell} |"),
+        };
+        format!("| {} |{}\n", code(&row.name), row.cells.iter().map(cell).collect::<String>())
     };
-    let has_failure = |row: &Row| row.cells.iter().any(|cell| cell.outcome == "FAIL");
+    let has_failure = |row: &Row| row.cells.iter().any(Cell::is_bad);
     let rows = bounded(&matrix.rows, MAX_ROWS, has_failure, row, "| and {} more |\n");
-    let mut text = format!("| Scenario |{labels}\n|---|{}\n{rows}", "---|".repeat(runs.len()));
+    let mut text = format!("| {} |{labels}\n|---|{}\n{rows}", matrix.heading, "---|".repeat(runs.len()));
     for (Bundle { result, .. }, label) in runs.iter().zip(&matrix.labels) {
         text += &format!("\n## {}: {}\n\n{}\n", code(label), result.status, code(&summary(result)));
-        if !result.failures.is_empty() {
-            text += &format!("\n{}", list("", &result.failures));
+        let failures = run_failures(result);
+        if !failures.is_empty() {
+            text += &format!("\n{failures}");
         }
-        text += &sections(result, (4 * MAX_SECTIONS / runs.len()).min(MAX_SECTIONS));
+        let max = (4 * MAX_SECTIONS / runs.len()).min(MAX_SECTIONS);
+        text += &Explored::of(result).map_or_else(|| sections(result, max), |explored| of_exploration(explored, max));
     }
     text
 }
@@ -148,14 +187,26 @@ pub fn of_matrix(runs: &[Bundle]) -> String {
 pub fn of_comparison(found: &Comparison) -> String {
     let mut text = format!("**Comparison: {}**\n\n", comparison::conclusion(found));
     let note = |caveat: &String| format!("Note: {}\n\n", code(caveat));
-    text += &bounded(&found.caveats, MAX_ITEMS, |_| true, note, "There are {} more notes.\n\n");
+    text += &bounded(&comparison::notes(found), MAX_ITEMS, |_| true, note, "There are {} more notes.\n\n");
     if !found.changes.is_empty() {
         text += "| | Change | What | Scenarios |\n|---|---|---|---|\n";
     }
     let row = |change: &Change| {
-        let mark = if change.regression { "**regression**" } else { "" };
+        let mark = if change.regression {
+            "**regression**"
+        } else if change.is_fix() {
+            "**fixed**"
+        } else {
+            ""
+        };
         let (what, scenarios) = (code(&change.description()), code(&scenario_list(&change.scenarios)));
         format!("| {mark} | {} {} | {what} | {scenarios} |\n", change.topic, change.direction)
     };
-    text + &bounded(&found.changes, MAX_ROWS, |change| change.regression, row, "| | and {} more | | |\n")
+    text + &bounded(
+        &found.changes,
+        MAX_ROWS,
+        |change| change.regression || change.is_fix(),
+        row,
+        "| | and {} more | | |\n",
+    )
 }

@@ -1,32 +1,35 @@
-//! Several runs side by side: a row for each scenario, and a column for each run.
+//! Several runs side by side: a row for each scenario or finding, and a column for each run.
 
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::inline;
+use super::{inline, run_label, subject};
 use crate::contract::{Code, RunResult, ScenarioResult, Verdict};
 use crate::verdict::evidence::bundle::Bundle;
+use crate::verdict::findings::Explored;
 
 /// The row of each run's own verdict, which no scenario can be named.
 const WHOLE_RUN: &str = "(run)";
 
 #[derive(Serialize)]
 pub struct Matrix {
+    /// What the rows are: `Scenario`, or `Finding` if any run is an exploration.
+    pub heading: &'static str,
     pub labels: Vec<String>,
     pub rows: Vec<Row>,
 }
 
 #[derive(Serialize)]
 pub struct Row {
-    pub scenario: String,
+    pub name: String,
     pub cells: Vec<Cell>,
 }
 
 #[derive(Clone, Serialize)]
 pub struct Cell {
-    /// `PASS`, `FAIL`, `known`, `n/a` or `not run`.
+    /// `PASS`, `FAIL`, `known`, `n/a` or `not run`. For a finding: `found`, `known`, `flaky`, `absent` or `undecided`.
     pub outcome: String,
     /// The first failure, or else the first known one.
     pub code: Option<Code>,
@@ -42,6 +45,27 @@ impl std::fmt::Display for Cell {
 impl Cell {
     fn plain(outcome: &str) -> Self {
         Self { outcome: outcome.to_owned(), code: None }
+    }
+
+    pub fn is_bad(&self) -> bool {
+        self.outcome == "FAIL" || self.outcome == "found"
+    }
+
+    /// What one of `all` says of a finding that one of them has.
+    fn of_finding(id: &str, run: Explored, all: &[Explored]) -> Self {
+        let is_ruled_out = |other: &Explored| {
+            other.bug(id).is_none_or(|bug| match other.sighting(bug) {
+                old if subject(other.result) == subject(run.result) => run.has_fixed(&old, &other.sightings()),
+                old => !old.needs_several_entries && run.has_passed_entries_of(bug),
+            })
+        };
+        Self::plain(match run.bug(id) {
+            Some(bug) if bug.in_baseline => "known",
+            Some(_) => "found",
+            None if run.is_flaky(id) => "flaky",
+            None if all.iter().all(is_ruled_out) => "absent",
+            None => "undecided",
+        })
     }
 
     fn of_scenario(scenario: &ScenarioResult) -> Self {
@@ -60,8 +84,17 @@ impl Cell {
 
 impl Matrix {
     pub fn new(runs: &[Bundle]) -> Self {
-        let (mut names, mut columns) = (IndexSet::new(), Vec::new());
+        let mut names: IndexSet<&String> = IndexSet::new();
+        let mut columns: Vec<HashMap<&str, Cell>> = Vec::new();
+        let explorations: Vec<Explored> = runs.iter().filter_map(|run| Explored::of(&run.result)).collect();
+        let ids: BTreeSet<&String> = explorations.iter().flat_map(|run| run.bugs).map(|bug| &bug.id).collect();
+        names.extend(ids.iter().copied());
         for Bundle { result, .. } in runs {
+            if let Some(run) = Explored::of(result) {
+                let cells = ids.iter().map(|id| (id.as_str(), Cell::of_finding(id, run, &explorations)));
+                columns.push(cells.chain([(WHOLE_RUN, Cell::of_run(result))]).collect());
+                continue;
+            }
             let played = result.scenarios.iter().map(|scenario| (scenario.name.as_str(), Cell::of_scenario(scenario)));
             let unfit = result.not_applicable.iter().map(|scenario| (scenario.name.as_str(), Cell::plain("n/a")));
             let mut column: HashMap<&str, Cell> = played.chain(unfit).collect();
@@ -72,11 +105,12 @@ impl Matrix {
         names.extend(runs.iter().flat_map(|run| &run.result.not_applicable).map(|scenario| &scenario.name));
         let names = names.into_iter().map(String::as_str).chain([WHOLE_RUN]);
         let row = |name: &str| Row {
-            scenario: name.to_owned(),
+            name: name.to_owned(),
             cells: columns.iter().map(|column| column.get(name).cloned().unwrap_or(Cell::plain("not run"))).collect(),
         };
         let is_shown = |name: &&str| columns.iter().any(|column| column.contains_key(name));
-        Self { labels: labels(runs), rows: names.filter(is_shown).map(row).collect() }
+        let heading = if explorations.is_empty() { "Scenario" } else { "Finding" };
+        Self { heading, labels: labels(runs), rows: names.filter(is_shown).map(row).collect() }
     }
 
     /// For the terminal.
@@ -84,9 +118,8 @@ impl Matrix {
         let mut lines =
             vec![[String::new()].into_iter().chain(self.labels.iter().map(|label| inline(label))).collect()];
         for row in &self.rows {
-            lines.push(
-                [inline(&row.scenario)].into_iter().chain(row.cells.iter().map(Cell::to_string)).collect::<Vec<_>>(),
-            );
+            lines
+                .push([inline(&row.name)].into_iter().chain(row.cells.iter().map(Cell::to_string)).collect::<Vec<_>>());
         }
         let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
         let widths: Vec<usize> = (0..=self.labels.len()).map(width).collect();
@@ -100,11 +133,7 @@ impl Matrix {
 
 /// Each run's agent and version if that tells the runs apart, and otherwise its folder.
 fn labels(runs: &[Bundle]) -> Vec<String> {
-    let label = |Bundle { result, .. }: &Bundle| {
-        let version = result.vars.get("version").map(|version| format!("@{version}"));
-        format!("{}{}", result.suite.agent.as_ref().unwrap_or(&result.suite.name), version.unwrap_or_default())
-    };
-    let labels: Vec<String> = runs.iter().map(label).collect();
+    let labels: Vec<String> = runs.iter().map(|run| run_label(&run.result)).collect();
     if BTreeSet::from_iter(&labels).len() == runs.len() {
         labels
     } else {

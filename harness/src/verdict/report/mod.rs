@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod departures;
+pub mod exploration;
 pub mod html;
 pub mod junit;
 pub mod markdown;
@@ -10,6 +11,7 @@ mod timeline;
 pub mod word_diff;
 
 use crate::contract::{CheckOutcome, CheckResult, RunResult, ScenarioResult, Verdict, shown_time};
+use crate::verdict::findings::Explored;
 
 const MAX_NAMED_SCENARIOS: usize = 3;
 
@@ -85,6 +87,9 @@ pub fn tally<'a>(checks: impl Iterator<Item = &'a CheckResult> + Clone) -> Optio
 
 /// The run in one sentence.
 pub fn summary(result: &RunResult) -> String {
+    if let Some(explored) = Explored::of(result) {
+        return exploration::summary(explored);
+    }
     let total = |count: fn(&ScenarioResult) -> usize| result.scenarios.iter().map(count).sum::<usize>();
     let passed = total(|scenario| usize::from(scenario.status == Verdict::Pass));
     let mut parts = vec![format!(
@@ -105,6 +110,17 @@ pub fn summary(result: &RunResult) -> String {
     let shard = result.shard.map(|shard| format!(", as shard {}/{}", shard.index, shard.count)).unwrap_or_default();
     let part = format!(". This is only part of a suite of {}{shard}", result.suite.scenarios.len());
     format!("{} ({} engine){}", parts.join(", "), result.engine, if result.complete { "" } else { &part })
+}
+
+/// The run's agent, or else its suite.
+fn subject(result: &RunResult) -> &str {
+    result.suite.agent.as_ref().unwrap_or(&result.suite.name)
+}
+
+/// What was tested, as in `hermes@0.18.1`.
+fn run_label(result: &RunResult) -> String {
+    let version = result.vars.get("version").map(|version| format!("@{version}"));
+    format!("{}{}", subject(result), version.unwrap_or_default())
 }
 
 /// What identifies the run, as labels and values.

@@ -1,5 +1,7 @@
 //! Checks archived evidence, and judges its events again.
 
+mod exploration;
+
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -151,8 +153,12 @@ fn check_whole(bundle: &Bundle, manifest: &Manifest) -> Result<()> {
         result.not_applicable.iter().all(|unfit| !all.contains(unfit.name.as_str())),
         "result.json has a scenario that both applies and does not"
     );
+    let comparison = bundle.comparison()?;
     let is_whole = match &result.exploration {
-        Some(exploration) => check_findings(result).map(|()| result.shard.is_none() && exploration.is_whole())?,
+        Some(own) => {
+            exploration::check(result, comparison.as_ref())?;
+            result.shard.is_none() && own.is_whole()
+        }
         None => {
             ensure!(result.findings.is_none(), "result.json has findings, but is of no exploration");
             let fits = |shard| is_shard_size(shard, played.len(), all.len());
@@ -162,32 +168,18 @@ fn check_whole(bundle: &Bundle, manifest: &Manifest) -> Result<()> {
     };
     ensure!(played.is_empty() || result.complete == is_whole, "result.json is wrong about whether the whole suite ran");
 
-    let comparison = bundle.comparison()?.unwrap_or_default();
-    let regressed = comparison.failure().is_some();
+    let comparison = comparison.unwrap_or_default();
+    let regressed = comparison.changes.iter().any(|change| change.regression);
     // A merge of format 1 could set this flag and lose the change's own.
     ensure!(result.format == 1 || comparison.regression == regressed, "{COMPARISON_FILE} contradicts itself");
     ensure!(
-        regressed == result.failures.iter().any(|failure| failure.code == Code::Regression),
+        comparison.failure().is_some() == result.failures.iter().any(|failure| failure.code == Code::Regression),
         "{COMPARISON_FILE} and result.json disagree"
     );
     let statement = statement::of_result(result, &digest::of_file(&folder.join(RESULT_FILE))?);
     ensure!(read_json::<Value>(folder, STATEMENT_FILE)? == statement, "{STATEMENT_FILE} and result.json disagree");
     let requirements = if folder.join(PYTHON_FILE).exists() { read_file(folder, PYTHON_FILE)? } else { Vec::new() };
     ensure!(requirements == result.packages.python_requirements().as_bytes(), "{PYTHON_FILE} and result.json disagree");
-    Ok(())
-}
-
-/// Each finding has a scenario that shows it, and is among the run's failures unless the baseline has it.
-fn check_findings(result: &RunResult) -> Result<()> {
-    let bugs = result.findings.as_ref().context("result.json is of an exploration, but has no list of findings")?;
-    for bug in bugs {
-        let shown = result.scenarios.iter().filter(|scenario| scenario.name == bug.scenario);
-        let is_shown =
-            shown.flat_map(|scenario| &scenario.failures).any(|own| (own.code, &own.check) == (bug.code, &bug.check));
-        ensure!(is_shown, "{} does not show the finding {}", bug.scenario, bug.id);
-    }
-    let failures = result.failures.iter().filter(|failure| failure.code == Code::Finding).count();
-    ensure!(failures == bugs.iter().filter_map(Bug::failure).count(), "result.json's findings and failures disagree");
     Ok(())
 }
 
