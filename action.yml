@@ -3,8 +3,20 @@ description: Prove that an AI agent behaves and talks to nobody, and keep the ev
 
 inputs:
   suite:
-    description: A suite file, a folder with proof.yaml, or a built-in suite
-    default: .
+    description: A suite file, a folder with proof.yaml, or a built-in suite; the default is ., or none if an agent is explored
+    default: ""
+  agent:
+    description: PROFILE or PROFILE:MODE, in place of the suite's agent
+    default: ""
+  explore:
+    description: true, to find bugs in the agent as `proof explore` does, and not to run the suite's scenarios
+    default: "false"
+  catalogue:
+    description: A file of entries to explore with, in place of the built-in ones
+    default: ""
+  budget:
+    description: The time for all scenarios together, such as 10m
+    default: ""
   engine:
     description: docker, local or auto
     default: docker
@@ -21,7 +33,7 @@ inputs:
     description: The kinds of change from the baseline that fail the job, such as default,surface
     default: ""
   shard:
-    description: I/N, to run one part of the suite
+    description: I/N, to run one part of the suite or the catalogue
     default: ""
   merge:
     description: A folder with one folder of evidence for each shard; they are merged, and nothing is run
@@ -82,6 +94,10 @@ runs:
       run: '"$GITHUB_ACTION_PATH/scripts/gate"'
       env:
         SUITE: ${{ inputs.suite }}
+        AGENT: ${{ inputs.agent }}
+        EXPLORE: ${{ inputs.explore }}
+        CATALOGUE: ${{ inputs.catalogue }}
+        BUDGET: ${{ inputs.budget }}
         ENGINE: ${{ inputs.engine }}
         IMAGE: ${{ inputs.image }}
         VARS: ${{ inputs.vars }}

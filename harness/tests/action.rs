@@ -6,7 +6,7 @@ const SUITE: &str = "agent: { use: direct }\nservers: { own: { command: [python3
                      scenarios: { it: { steps: [say: Done.] } }\n";
 
 /// Gives the script's exit code, as its last line, and the job summary.
-fn gate(project: &Project, inputs: &str) -> (Ran, String) {
+pub fn gate(project: &Project, inputs: &str) -> (Ran, String) {
     let script = repository("scripts/gate");
     let settings = format!("GITHUB_STEP_SUMMARY=../summary ENGINE=local EVIDENCE=../evidence {inputs}");
     project.shell("rm -rf ../summary ../evidence");

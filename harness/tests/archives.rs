@@ -27,7 +27,7 @@ fn files(project: &Project, folder: &str) -> Vec<String> {
 }
 
 /// Edits a result as a careful forger would, with the statement and the manifest rewritten to match.
-fn forge(project: &Project, from: &str, edit: impl FnOnce(&mut RunResult)) {
+pub fn forge(project: &Project, from: &str, edit: impl FnOnce(&mut RunResult)) {
     project.shell(&format!("rm -rf forged; cp -r {from} forged"));
     let mut result = serde_json::from_value(project.json("forged/result.json")).unwrap();
     edit(&mut result);
