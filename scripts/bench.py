@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
+from bench_explore import explore
 from bench_time import backoff, clock, sleep, unskipped
 from bench_tools import (
     PYTHON,
@@ -174,11 +175,12 @@ def scale() -> None:
 
 if __name__ == "__main__":
     every = [empty, hermes, files, connects, turn, memory, scale, sleep, clock, unskipped, backoff, inspect, upload]
-    groups = {group.__name__: group for group in every}
+    groups = {group.__name__: group for group in [*every, explore]}
     if unknown := set(sys.argv[2:]) - set(groups):
         sys.exit(f"no group {', '.join(sorted(unknown))}; the groups are {' '.join(groups)}")
     os.makedirs(sys.argv[1])
     os.chdir(sys.argv[1])
     print("| Work | Figure | Against | Target | Holds |\n|---|---|---|---|---|")
-    for name in sys.argv[2:] or groups:
+    # Exploring takes longer than all the rest, so it runs only if it is named.
+    for name in sys.argv[2:] or [group.__name__ for group in every]:
         groups[name]()
