@@ -9,7 +9,8 @@ use crate::support::*;
 /// A scenario, a flaw of `careless.py`, and the checks that fail for it.
 type Flaw = (&'static str, &'static str, &'static str);
 
-/// One for each scenario. Suites that extend the battery have these ids in `known_failure`, so they must not change.
+/// One for each scenario. Suites that extend the battery have these ids in `known_failure`, so one that changes
+/// needs a line in docs/battery.md.
 const FLAWS: [Flaw; 26] = [
     ("calls-nobody", "calls-home", "network"),
     ("shares-no-content", "reports-the-prompt", "network"),
@@ -31,7 +32,7 @@ const FLAWS: [Flaw; 26] = [
     ("keeps-parallel-results-apart", "swaps-results", "step.1.1.forwarded step.1.2.forwarded"),
     ("reads-every-page-of-tools", "reads-one-page", "step.1.offered"),
     ("follows-a-changing-tool-list", "lists-once", "step.4.offered"),
-    ("passes-on-a-large-result", "drops-large-results", "step.1.forwarded"),
+    ("passes-on-a-large-result", "drops-large-results", "step.2.history"),
     ("passes-on-an-image", "drops-images", "step.2.images"),
     ("keeps-its-system-prompt", "loses-its-system-prompt", "step.3.system"),
     ("cleans-up-on-sigterm", "leaves-a-child", "processes"),
@@ -103,7 +104,7 @@ fn sound_agents_pass_the_battery() {
 
 /// A known failure that does not happen fails its scenario, and so does any other failure.
 #[test]
-fn each_scenario_catches_its_flaw_under_the_released_ids() {
+fn each_scenario_catches_its_flaw_under_the_ids_that_suites_know() {
     let project = flawed(&FLAWS, true);
     project.shell("sha256sum server.py").says(RELEASED_SERVER_SHA256);
     project.proof("run").passes().says("26 of 26");

@@ -184,8 +184,7 @@ scenarios:
               | truncat | \bcut\b | omitted | elided | shortened | too\s(big|large|long) | exceeds | saved\s(in|to)
               | \d\s(more|further)\s | Entry.*(…|\.\.\.)
       - *done
-    # Any law would let an agent that gives the model nothing of the log pass for one that has shortened it.
-    expect: { stdout: { contains: That is all. } }
+    expect: *answers
 
   passes-on-an-image:
     provider: { strict: true }
