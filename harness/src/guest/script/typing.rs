@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use regex::Regex;
+use tokio::time::timeout;
 
 use super::afterwards::Afterwards;
 use super::dialogue::Awaited;
@@ -18,6 +19,8 @@ const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 /// A screen that has not changed for this long belongs to an agent that waits for its user.
 const IDLE: Duration = Duration::from_millis(1000);
 const MAX_WAIT_FOR_IDLE: Duration = Duration::from_secs(8);
+/// A password is never shown.
+const MAX_WAIT_FOR_ECHO: Duration = Duration::from_secs(3);
 /// What the user says to an agent that waits after a refusal.
 const NUDGE: &str = "Go on without that.";
 
@@ -38,7 +41,14 @@ impl Player<'_, '_> {
 
     pub async fn type_line(&mut self, line: &str) -> Result<Outcome> {
         self.script.provider.placer().user_said(line);
-        self.press(&[line.to_owned(), "\r".to_owned()]).await
+        let (terminal, _real_time) = (self.terminal().context("the agent has no terminal")?, self.script.clock.hold());
+        let before = terminal.text();
+        if self.press(&[line.to_owned()]).await? == Outcome::Unfinished {
+            return Ok(Outcome::Unfinished);
+        }
+        // A busy agent would read the line and Enter together, and take them for a paste.
+        let _ = timeout(MAX_WAIT_FOR_ECHO, terminal.shows(|screen| line.trim().is_empty() || screen != before)).await;
+        self.press(&["\r".to_owned()]).await
     }
 
     pub async fn press(&mut self, keys: &[String]) -> Result<Outcome> {
