@@ -30,7 +30,7 @@ class Exploration(NamedTuple):
 
 
 def subject_cpu(records: bytes) -> float:
-    """The subject has a uid of its own. So have proof's relays, which are told by their name."""
+    """The subject has a uid of its own. So have proof's relays, which are told by their name, as is `direct`."""
     ticks = 0
     for version, uid, user, system, name in RECORD.iter_unpack(records):
         if version != 3:

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Finding};
+use super::Code;
 
 /// The entry that each mode and each shard plays first.
 pub const PLAIN_ENTRY: &str = "plain";
@@ -33,13 +33,6 @@ pub struct Bug {
     /// The baseline has it too, so it fails nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_baseline: bool,
-}
-
-impl Bug {
-    /// The failure that it gives the run.
-    pub fn failure(&self) -> Option<Finding> {
-        (!self.in_baseline).then(|| Finding::new(Code::Finding, format!("{}: {}", self.id, self.did)))
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -152,11 +145,6 @@ impl Coverage {
 impl Exploration {
     pub fn fails_on_new_findings(&self) -> bool {
         self.baseline.as_ref().is_none_or(|gate| gate.fails_on_new)
-    }
-
-    /// The failures that its findings give the run.
-    pub fn failures(&self, bugs: &[Bug]) -> Vec<Finding> {
-        bugs.iter().filter(|_| self.fails_on_new_findings()).filter_map(Bug::failure).collect()
     }
 
     pub fn lacks_shards(&self) -> bool {

@@ -68,6 +68,14 @@ impl RunResult {
     }
 }
 
+impl Exploration {
+    /// The failures that its findings give the run.
+    pub fn failures(&self, bugs: &[Bug]) -> Vec<Finding> {
+        let failing = bugs.iter().filter(|bug| !bug.in_baseline && self.fails_on_new_findings());
+        failing.map(|bug| Finding::new(Code::Finding, format!("{}: {}", bug.id, bug.did))).collect()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SuiteIdentity {
     pub name: String,
