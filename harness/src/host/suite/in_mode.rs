@@ -10,6 +10,7 @@ use super::file::SuiteFile;
 use super::layers::{self, Layers};
 use super::names::Names;
 use super::node::Node;
+use super::profile::DEFAULT_MODE;
 use super::shared_stubs::SharedStubs;
 use super::source::Mistake;
 use crate::contract::template::Scope;
@@ -58,7 +59,7 @@ impl SuiteInMode {
         let mut by_mode = BTreeMap::new();
         for named in scenarios.iter().filter_map(|scenario| scenario.value.get("mode")) {
             let Some(mode) = named.text().filter(|mode| !by_mode.contains_key(*mode)) else { continue };
-            if layers.profile.modes.iter().any(|own| own == mode) {
+            if mode == DEFAULT_MODE || layers.profile.modes.iter().any(|own| own == mode) {
                 let (in_mode, _) = Self::resolve(&mut Layers::default(), suite.clone(), choices, Some(mode))?;
                 by_mode.insert(mode.to_owned(), in_mode);
             } else if !layers.agent_is_replaced {

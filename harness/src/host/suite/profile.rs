@@ -13,6 +13,9 @@ use crate::contract::is_scenario_name;
 const SUITE_KEYS: [&str; 11] =
     ["vars", "budget", "limits", "image", "agent", "services", "servers", "network", "secrets", "provider", "time"];
 
+/// The name of a profile as it stands, with no mode laid over it.
+pub const DEFAULT_MODE: &str = "default";
+
 /// What the chosen profile says of the agent, in the chosen mode.
 #[derive(Clone, Debug, Default)]
 pub struct ProfileFacts {
@@ -72,7 +75,7 @@ pub fn as_suite(file: &Node, reference: Reference) -> Result<Node, Mistake> {
     }
     modes.entries().iter().try_for_each(|mode| check_mode(mode, &file))?;
     let mut suite = nest_agent_keys(&file)?;
-    if let Some(mode) = reference.mode {
+    if let Some(mode) = reference.mode.filter(|mode| *mode != DEFAULT_MODE) {
         let overlay = modes.get(mode).ok_or_else(|| {
             let help = match names.is_empty() {
                 true => "it declares no `modes`".to_owned(),
@@ -100,6 +103,9 @@ fn nest_agent_keys(keys: &Node) -> Result<Node, Mistake> {
 fn check_mode(mode: &Entry, profile: &Node) -> Result<(), Mistake> {
     if !is_scenario_name(&mode.key) {
         return Err(mode.at.mistake("a mode's name can have only letters, digits, `-`, `_` and `.`"));
+    }
+    if mode.key == DEFAULT_MODE {
+        return Err(mode.at.mistake("`default` is the profile as it stands, so no mode can have that name"));
     }
     if !matches!(mode.value.kind, Kind::Map(_)) {
         return Err(mode.at.mistake("a mode is a map of the keys that it changes"));
