@@ -10,9 +10,9 @@ use super::file::SuiteFile;
 use super::layers::{self, Layers};
 use super::names::Names;
 use super::node::Node;
-use super::profile::DEFAULT_MODE;
 use super::shared_stubs::SharedStubs;
 use super::source::Mistake;
+use crate::contract::DEFAULT_MODE;
 use crate::contract::template::Scope;
 
 pub struct SuiteInMode {

@@ -7,14 +7,11 @@ use std::path::Path;
 use super::names::Names;
 use super::node::{Entry, Kind, Node};
 use super::source::Mistake;
-use crate::contract::is_scenario_name;
+use crate::contract::{DEFAULT_MODE, is_scenario_name};
 
 /// What a profile may hold beside the keys of `agent`.
 const SUITE_KEYS: [&str; 11] =
     ["vars", "budget", "limits", "image", "agent", "services", "servers", "network", "secrets", "provider", "time"];
-
-/// The name of a profile as it stands, with no mode laid over it.
-pub const DEFAULT_MODE: &str = "default";
 
 /// What the chosen profile says of the agent, in the chosen mode.
 #[derive(Clone, Debug, Default)]
