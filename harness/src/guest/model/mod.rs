@@ -7,6 +7,7 @@ pub mod placer;
 pub mod possible;
 pub mod retry;
 mod sorter;
+mod summary;
 pub mod told;
 
 #[cfg(test)]

@@ -1,15 +1,15 @@
 //! Places each request in a conversation. It continues the one whose call ids, response id or answer it holds.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use regex::Regex;
 
 use super::retry::steady_words;
-use super::sorter::{Sorter, offers_tools, texts};
+use super::sorter::{Sorter, texts};
+use super::summary::Summary;
+pub use super::summary::When;
 use crate::contract::ConversationId;
-use crate::protocol::model::{Answer, Request, Role};
+use crate::protocol::model::{Answer, Message, Request, Role};
 
 /// The random end of a call's id. Agents change what stands before it.
 const CALL_ID_CHARS: usize = 24;
@@ -36,22 +36,6 @@ impl Placement {
     }
 }
 
-/// Which requests open one of the scenario's conversations.
-pub struct When {
-    pub user: Vec<Regex>,
-    pub system: Vec<Regex>,
-    pub may_repeat: bool,
-}
-
-impl When {
-    fn fits(&self, request: &Request) -> bool {
-        let all_match = |patterns: &[Regex], role| {
-            patterns.iter().all(|pattern| texts(request, role).any(|text| pattern.is_match(text)))
-        };
-        all_match(&self.user, Role::User) && all_match(&self.system, Role::System)
-    }
-}
-
 /// What came of a conversation's latest request.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Fate {
@@ -64,54 +48,67 @@ pub enum Fate {
     Overflowed,
 }
 
-/// As much of a request as it takes to know its successor.
-#[derive(Default)]
-struct Summary {
-    form_id: String,
-    /// A hash of each user message before the model's first, to the letter and without figures.
-    opening: Vec<u64>,
-    steady_opening: Vec<u64>,
-    /// A hash of every system and user message, without figures.
-    instructions: u64,
-    messages: usize,
-    has_history: bool,
-    has_tools: bool,
-    is_named_as_side: bool,
-}
-
-fn hash_of(parts: impl IntoIterator<Item = impl Hash>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    parts.into_iter().for_each(|part| part.hash(&mut hasher));
-    hasher.finish()
-}
-
-impl Summary {
-    fn of(request: &Request, sorter: &Sorter) -> Self {
-        let is_history = |role: Role| matches!(role, Role::Assistant | Role::Tool);
-        let first = request.messages.iter().take_while(|message| !is_history(message.role));
-        let opening = first.filter(|message| message.role == Role::User).map(|message| message.text.as_str());
-        Self {
-            form_id: request.form.id.clone(),
-            steady_opening: opening.clone().map(|text| hash_of(steady_words(text))).collect(),
-            opening: opening.map(|text| hash_of([text])).collect(),
-            instructions: hash_of(
-                texts(request, Role::System).chain(texts(request, Role::User)).flat_map(steady_words),
-            ),
-            messages: request.messages.len(),
-            has_history: request.messages.iter().any(|message| is_history(message.role)),
-            has_tools: offers_tools(request),
-            is_named_as_side: sorter.is_named_as_side(request),
-        }
-    }
-}
-
 #[derive(Default)]
 struct Conversation {
     /// Its place in the scenario's list. The main one has none.
     declared: Option<usize>,
+    /// How much history its first request had: a greeting, examples, or another conversation.
+    given_history: usize,
     latest: Summary,
     fate: Fate,
     last_text: String,
+    /// Of the last call of its last answer, if that had calls.
+    last_arguments: Option<String>,
+}
+
+impl Conversation {
+    /// Whether the request is the one that failed, perhaps with a remark added, or with its tools put into words.
+    fn is_retried_by(&self, request: &Request, summary: &Summary) -> bool {
+        let is_named = |tool: &String| texts(request, Role::System).any(|text| text.contains(tool));
+        let names_tools = || self.latest.has_tools() && self.latest.tools.iter().all(is_named);
+        self.fate == Fate::Failed
+            && summary.keeps_user_messages_of(&self.latest)
+            && (summary.keeps_system_of(&self.latest) || names_tools())
+    }
+
+    /// Whether a request that holds this conversation only shows it to another, such as a classifier's.
+    fn is_shown_to(&self, declared: usize, summary: &Summary) -> bool {
+        let has_same_means = summary.allows_calls && summary.tools.is_superset(&self.latest.tools);
+        summary.fit(declared) > self.latest.fit(declared)
+            && (self.fate == Fate::Overflowed || !has_same_means || !summary.keeps_system_of(&self.latest))
+    }
+
+    fn has_last_answer_in(&self, request: &Request) -> bool {
+        let answer = self.last_arguments.as_ref().unwrap_or(&self.last_text);
+        let holds_answer = |message: &Message| {
+            let words: HashSet<&str> = steady_words(&message.text).chain(steady_words(&message.arguments)).collect();
+            steady_words(answer).all(|word| words.contains(word))
+        };
+        request.messages.iter().filter(|message| message.role == Role::Assistant).any(holds_answer)
+    }
+
+    /// How much a request with no known id looks like its next. Each likeness counts for more than those after it.
+    fn likeness(&self, request: &Request, summary: &Summary) -> Option<[bool; 7]> {
+        let latest = &self.latest;
+        // Others may have been given the same history, so only what this one has added to it counts.
+        let has_own_history = summary.history > self.given_history
+            && (self.given_history == 0 || self.fate != Fate::Sound || self.has_last_answer_in(request));
+        let last_text = texts(request, Role::Assistant).next_back().filter(|text| !text.is_empty());
+        let has_answer = last_text == Some(self.last_text.trim());
+        let begins_alike = latest.messages > 0 && latest.steady_opening == summary.steady_opening;
+        let is_awaited = self.last_arguments.is_some() && self.declared.is_some_and(|own| summary.fit(own) > 0);
+        let likeness = [
+            latest.opening == summary.opening,
+            begins_alike,
+            summary.fits_like(latest),
+            latest.system_words == summary.system_words,
+            summary.keeps_user_messages_of(latest),
+            latest.messages < summary.messages,
+            has_answer,
+        ];
+        let is_alike = begins_alike || has_answer || is_awaited && self.has_last_answer_in(request);
+        (has_own_history && is_alike).then_some(likeness)
+    }
 }
 
 pub struct Placer {
@@ -121,6 +118,7 @@ pub struct Placer {
     conversations: Vec<Conversation>,
     /// The ids of calls and of answers.
     minted: HashMap<String, ConversationId>,
+    last_asked: ConversationId,
 }
 
 fn random_end(call_id: &str) -> &str {
@@ -130,7 +128,8 @@ fn random_end(call_id: &str) -> &str {
 impl Placer {
     pub fn new(prompt: &str, side_requests: &[String], script_requests: &[String], whens: Vec<When>) -> Result<Self> {
         let sorter = Sorter::new(prompt, side_requests, script_requests)?;
-        Ok(Self { sorter, whens, conversations: vec![Conversation::default()], minted: HashMap::new() })
+        let conversations = vec![Conversation::default()];
+        Ok(Self { sorter, whens, conversations, minted: HashMap::new(), last_asked: ConversationId::MAIN })
     }
 
     /// The prompt, and what the user has said since.
@@ -144,19 +143,17 @@ impl Placer {
     }
 
     pub fn place(&mut self, request: &Request) -> Placement {
-        let summary = Summary::of(request, &self.sorter);
+        let summary = Summary::of(request, &self.sorter, &self.whens);
         let placement = self.find_place(request, &summary);
-        match placement {
-            Placement::Opens { declared, .. } => self.conversations.push(Conversation {
-                declared: Some(declared),
-                latest: summary,
-                ..Default::default()
-            }),
-            Placement::Continues(id) => {
-                self.conversations[id.0].latest = summary;
-                self.conversations[id.0].fate = Fate::Sound;
+        if let Placement::Opens { declared, .. } = placement {
+            self.conversations.push(Conversation { declared: Some(declared), ..Conversation::default() });
+        }
+        if let Placement::Continues(id) | Placement::Opens { conversation: id, .. } = placement {
+            let conversation = &mut self.conversations[id.0];
+            if conversation.latest.messages == 0 {
+                conversation.given_history = summary.history;
             }
-            Placement::Reopens(_) | Placement::Side => {}
+            (conversation.latest, conversation.fate, self.last_asked) = (summary, Fate::Sound, id);
         }
         placement
     }
@@ -166,6 +163,7 @@ impl Placer {
         let minted = answer.calls().map(|call| random_end(&call.id)).chain([request.form.id.as_str()]);
         self.minted.extend(minted.map(|minted| (minted.to_owned(), id)));
         self.conversations[id.0].last_text = answer.text();
+        self.conversations[id.0].last_arguments = answer.calls().last().map(|call| call.arguments.clone());
     }
 
     pub fn set_fate(&mut self, id: ConversationId, request: &Request, fate: Fate) {
@@ -177,23 +175,45 @@ impl Placer {
 
     fn find_place(&self, request: &Request, summary: &Summary) -> Placement {
         let stored = request.previous_answer.as_ref().and_then(|id| self.minted.get(id)).copied();
-        let ancestor = stored.or_else(|| self.ancestor(request, summary));
+        let summing_up = self.has_summed_up_for(request, summary).then_some(self.last_asked);
+        let ancestor = stored.or_else(|| self.ancestor(request, summary, summing_up));
         let id = ancestor.unwrap_or(ConversationId::MAIN);
-        let Conversation { declared, latest, .. } = &self.conversations[id.0];
-        let is_bound = stored.is_some() || summary.instructions == latest.instructions;
+        let conversation @ Conversation { declared, latest, .. } = &self.conversations[id.0];
+        let is_retry = conversation.is_retried_by(request, summary);
+        let is_bound = stored.is_some() || is_retry || summary.has_instructions_of(latest);
         let is_mains = || !summary.is_named_as_side && (is_bound || self.sorter.looks_like_main(request));
         // A request for a title or a summary holds the conversation too, but asks something else, and without tools.
-        let is_about_it = !is_bound && latest.has_tools && !summary.has_tools;
+        let is_about_it = !is_bound && latest.has_tools() && !summary.has_tools();
         let goes_on = if id.is_main() { is_mains() } else { !summary.is_named_as_side || latest.is_named_as_side };
-        if ancestor.is_some() && goes_on && !is_about_it {
-            return Placement::Continues(id);
+        let spent = [*declared, summing_up.and_then(|id| self.conversations[id.0].declared)];
+        let mut fitting = (0..self.whens.len()).filter(|own| !spent.contains(&Some(*own)) && summary.fit(*own) > 0);
+        if (ancestor.is_some() || is_retry) && goes_on && !is_about_it {
+            let shown_to = fitting.find(|own| conversation.is_shown_to(*own, summary));
+            return shown_to.map_or(Placement::Continues(id), |declared| self.open(declared, summary));
         }
-        let fitting = (0..self.whens.len()).find(|own| Some(*own) != *declared && self.whens[*own].fits(request));
-        match fitting {
+        // A helper that has run out of turns is told its results, and is asked for a last word without its tools.
+        let is_last_word = conversation.last_arguments.is_some() && summary.keeps_system_of(latest);
+        match fitting.next() {
             Some(declared) => self.open(declared, summary),
-            None if id.is_main() && goes_on => Placement::Continues(id),
+            None if goes_on && (id.is_main() || is_last_word) => Placement::Continues(id),
             None => Placement::Side,
         }
+    }
+
+    /// Whether the conversation that was asked last gave a summary, from which this request goes on with its own work.
+    /// Such a request often speaks of a summary, and so fits that conversation's `when`. It takes two signs of three.
+    fn has_summed_up_for(&self, request: &Request, summary: &Summary) -> bool {
+        let Conversation { declared, latest, fate, last_text, .. } = &self.conversations[self.last_asked.0];
+        let has_answered = declared.is_some() && *fate == Fate::Sound && !last_text.trim().is_empty();
+        if !has_answered || !summary.has_tools() || summary.keeps_user_messages_of(latest) {
+            return false;
+        }
+        let signs = [
+            !latest.has_tools(),
+            self.conversations.iter().any(|other| other.fate == Fate::Overflowed),
+            request.messages.iter().any(|message| message.text.contains(last_text.trim())),
+        ];
+        signs.into_iter().filter(|sign| *sign).count() >= 2
     }
 
     /// The newest first.
@@ -201,26 +221,15 @@ impl Placer {
         self.conversations.iter().enumerate().rev().map(|(id, conversation)| (ConversationId(id), conversation))
     }
 
-    fn ancestor(&self, request: &Request, summary: &Summary) -> Option<ConversationId> {
+    fn ancestor(&self, request: &Request, summary: &Summary, except: Option<ConversationId>) -> Option<ConversationId> {
         let mut call_ids = request.messages.iter().rev().flat_map(|message| &message.call_ids);
         let by_call = call_ids.find_map(|id| self.minted.get(random_end(id))).copied();
-        if by_call.is_some() || !summary.has_history {
+        if by_call.is_some() || summary.history == 0 {
             return by_call;
         }
-        // The agent has rewritten the ids, or there were no calls. Each likeness counts for more than the next.
-        let last_text = texts(request, Role::Assistant).next_back().filter(|text| !text.is_empty());
-        let likeness = |Conversation { latest, last_text: own_text, .. }: &Conversation| {
-            let has_answer = last_text == Some(own_text.trim());
-            let begins_alike = latest.messages > 0 && latest.steady_opening == summary.steady_opening;
-            let has_grown = latest.messages < summary.messages;
-            (begins_alike || has_answer).then_some([
-                latest.opening == summary.opening,
-                begins_alike,
-                has_grown,
-                has_answer,
-            ])
-        };
-        self.all().filter_map(|(id, conversation)| Some((likeness(conversation)?, id))).max().map(|(_, id)| id)
+        // The agent has rewritten the ids, or there were no calls.
+        let others = self.all().filter(|(id, _)| Some(*id) != except);
+        others.filter_map(|(id, other)| Some((other.likeness(request, summary)?, id))).max().map(|(_, id)| id)
     }
 
     fn open(&self, declared: usize, summary: &Summary) -> Placement {
@@ -241,6 +250,8 @@ impl Placer {
 
 #[cfg(test)]
 mod tests {
+    use regex::Regex;
+
     use super::super::samples::request;
     use super::*;
     use crate::contract::Finish;
@@ -296,6 +307,25 @@ mod tests {
         for (exchanges, wanted) in table {
             assert_eq!(placed(false, exchanges), wanted, "{exchanges:?}");
         }
+    }
+
+    #[test]
+    fn history_that_a_conversation_was_given_is_not_its_own() {
+        let examples = "s: Sum up | u: A cat | a: Cat | u: A dog -> say Cat";
+        assert_eq!(placed(true, &[examples, examples]), "1 2");
+        let (main, shown) = ("tools | u: Go -> call m", "s: Sum up | tools | u: Go | a x: | t x: 1 -> say One");
+        let longer = "s: Sum up | tools | u: Go | a x: | t x: 1 | a y: | t y: 2";
+        assert_eq!(placed(true, &[main, shown, "tools | u: Go | a x: | t x: 1", longer]), "0 1 0 2");
+    }
+
+    #[test]
+    fn work_goes_on_from_a_summary_that_it_speaks_of() {
+        let (full, asks) = ("tools | u: Go -> overflow", "u: Go | u: Sum the shelf up -> say Bare");
+        let goes_on = "tools | u: Go | u: The shelf was: Bare";
+        assert_eq!(placed(true, &[full, asks, &format!("{goes_on} -> error"), goes_on]), "0 1 0 0");
+        assert_eq!(placed(true, &[full, asks, "u: The next shelf, after: Bare"]), "0 1 2");
+        let helpers = ["tools | u: Go -> call m", "tools | u: The shelf -> say Bare", "tools | u: Is the shelf Bare?"];
+        assert_eq!(placed(true, &helpers), "0 1 2");
     }
 
     #[test]

@@ -1,6 +1,17 @@
 //! Whether a request is the one before it again, and so is owed the same answer.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::sorter::texts;
 use crate::protocol::model::{Message, Request, Role};
+
+/// Figures that can only be a clock's or count tries.
+static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)[0-9]+:[0-9]{2}:[0-9]{2}([.,][0-9]+)?|\b1[0-9]{9,}(\.[0-9]+)?|(try|attempt)[ :=#]{0,3}[0-9]+")
+        .expect("a valid regex")
+});
 
 /// What the agent got for the request before.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,18 +24,40 @@ pub enum Got {
 
 /// A text's words, without those that have a digit: a clock, a counter or an id may differ between tries.
 pub fn steady_words(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|character: char| !character.is_alphanumeric());
+    let words = text.split(|character: char| !character.is_alphanumeric() && character != '-');
     words.filter(|word| !word.is_empty() && !word.contains(|character: char| character.is_ascii_digit()))
 }
 
-/// `prompts` are what users are known to have said. System messages are left out, as they can hold anything.
+/// `prompts` are what users are known to have said.
 pub fn is_retry(now: &Request, before: &Request, got: Got, prompts: &[String]) -> bool {
-    let is_same = |(now, before): (&Message, &Message)| {
-        // An agent that has its answer has little reason to ask again, so there less may differ.
-        let may_hold_clock = got == Got::NoAnswer || got == Got::Calls && now.role == Role::User;
-        now == before || may_hold_clock && differs_only_in_figures(now, before, prompts)
+    // An agent that has its answer has little reason to ask again, so there less may differ.
+    let is_same = |(now, before): (&Message, &Message)| match (got, now.role) {
+        _ if now == before => true,
+        (Got::NoAnswer, _) | (Got::Calls, Role::User) => differs_only_in_figures(now, before, prompts),
+        (Got::Text, Role::User) => {
+            differs_only_in_figures(now, before, prompts)
+                && CLOCK.replace_all(&now.text, "") == CLOCK.replace_all(&before.text, "")
+        }
+        _ => false,
     };
-    dialogue(now).count() == dialogue(before).count() && dialogue(now).zip(dialogue(before)).all(is_same)
+    dialogue(now).count() == dialogue(before).count()
+        && dialogue(now).zip(dialogue(before)).all(is_same)
+        && (got == Got::NoAnswer || keeps_system(now, before))
+}
+
+/// A hint may have been added, but a request with other instructions wants another answer.
+fn keeps_system(now: &Request, before: &Request) -> bool {
+    let mut words = texts(now, Role::System).flat_map(steady_words);
+    texts(before, Role::System).flat_map(steady_words).all(|old| words.any(|word| word == old))
+}
+
+/// `order 1` is not in `order 12`.
+fn holds(text: &str, prompt: &str) -> bool {
+    let is_digit = |character: char| character.is_ascii_digit();
+    text.match_indices(prompt).any(|(start, _)| {
+        !(prompt.starts_with(is_digit) && text[..start].ends_with(is_digit)
+            || prompt.ends_with(is_digit) && text[start + prompt.len()..].starts_with(is_digit))
+    })
 }
 
 fn dialogue(request: &Request) -> impl Iterator<Item = &Message> {
@@ -33,8 +66,9 @@ fn dialogue(request: &Request) -> impl Iterator<Item = &Message> {
 
 fn differs_only_in_figures(now: &Message, before: &Message, prompts: &[String]) -> bool {
     (now.role, &now.call_ids, &now.arguments) == (before.role, &before.call_ids, &before.arguments)
+        && now.attachments == before.attachments
         && steady_words(&now.text).eq(steady_words(&before.text))
-        && prompts.iter().all(|prompt| now.text.contains(prompt) == before.text.contains(prompt))
+        && prompts.iter().all(|prompt| holds(&now.text, prompt) == holds(&before.text, prompt))
 }
 
 #[cfg(test)]
@@ -46,7 +80,11 @@ mod tests {
     fn a_clock_may_differ_but_not_a_prompt_or_a_result() {
         let prompts = ["Greet user 1".to_owned()];
         for (before, now, got, wanted) in [
-            ("s: Monday | u: Go", "s: Tuesday | u: Go", Got::Text, true),
+            ("s: Monday | u: Go", "s: Tuesday | u: Go", Got::NoAnswer, true),
+            ("s: Run 7f3a-beef | u: Go", "s: Run 9c1d-0a42. Be brief. | u: Go", Got::Text, true),
+            ("s: You plan | u: Go", "s: You write | u: Go", Got::Text, false),
+            ("u: Go (09:59:59, try 9)", "u: Go (10:00:01, try 10)", Got::Text, true),
+            ("u: Greet user 1", "u: Greet user 12", Got::NoAnswer, false),
             ("u: Go (09:59:59, try 9)", "u: Go (10:00:01, try 10)", Got::Calls, true),
             ("u: I am Ann", "u: I am Bob", Got::NoAnswer, false),
             ("u: Greet user 1", "u: Greet user 2", Got::Calls, false),

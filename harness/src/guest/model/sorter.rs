@@ -16,7 +16,7 @@ pub fn texts(request: &Request, role: Role) -> impl DoubleEndedIterator<Item = &
     request.messages.iter().filter(move |message| message.role == role).map(|message| message.text.trim())
 }
 
-pub fn offers_tools(request: &Request) -> bool {
+fn offers_tools(request: &Request) -> bool {
     request.tools.iter().any(|tool| !tool.is_indirect)
 }
 

@@ -22,6 +22,7 @@ impl Player<'_, '_> {
     /// Answers the waiting request for the current step, whose calls are then open at their servers.
     pub fn reply(&mut self, reply: Reply, expected: Vec<Expected>, delay: Option<Duration>) {
         let (step, quirks) = (Some(self.step.step), self.current_step().quirks.clone());
+        self.dialogue.has_answers_left = self.later_steps().iter().any(|later| later.kind.answers_model());
         self.dialogue.answer_in_turn(Choice { kind: RequestKind::Script, reply, step, quirks, delay });
         self.script.ledger.open(self.step.conversation, expected);
     }

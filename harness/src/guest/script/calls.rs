@@ -34,7 +34,7 @@ impl<'a> Player<'a, '_> {
                 if !self.await_request().await {
                     return Ok(at_agents_end);
                 }
-                if is_loop && self.allows_no_call() {
+                if is_loop && self.allows_none_of(calls) {
                     self.answer_unscripted(Afterwards::Answer);
                     return Ok(Outcome::Ended);
                 }
@@ -65,8 +65,14 @@ impl<'a> Player<'a, '_> {
         Ok(Outcome::Ended)
     }
 
-    fn allows_no_call(&self) -> bool {
-        self.dialogue.waiting().is_some_and(|waiting| possible::callable_tools(&waiting.request).next().is_none())
+    /// Whether the request ends a loop: it allows no call, or only others, such as that for a final answer.
+    fn allows_none_of(&self, calls: &[Call]) -> bool {
+        let Some(request) = self.dialogue.waiting().map(|waiting| &waiting.request) else { return false };
+        let is_ruled_out = |call: &Call| match self.dialogue.offer.find(&call.tool) {
+            Some(tool) => !possible::is_callable(request, &tool.name),
+            None => possible::forced_tool(request).is_some(),
+        };
+        possible::callable_tools(request).next().is_none() || calls.iter().all(is_ruled_out)
     }
 
     fn has_withheld(&self, made: &[MadeCall]) -> bool {

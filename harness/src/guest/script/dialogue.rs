@@ -16,7 +16,7 @@ use crate::guest::process::agent::AgentRun;
 use crate::guest::record::recorder::Recorder;
 use crate::guest::world::provider::{Choice, Incoming, ModelRequest, Opening, Provider, Waiting};
 use crate::guest::world::tap::Ledger;
-use crate::protocol::model::{Received, Reply, Request};
+use crate::protocol::model::{Answer, Received, Reply, Request};
 
 pub struct Dialogue {
     pub conversation: ConversationId,
@@ -30,6 +30,8 @@ pub struct Dialogue {
     inbox: UnboundedReceiver<Incoming>,
     waiting: Option<Waiting>,
     answered: Option<(Arc<ModelRequest>, Choice)>,
+    /// Whether a later step has an answer to give.
+    pub has_answers_left: bool,
     /// The first request since the last answer, if that was refused as too long.
     overflowed: Option<Arc<ModelRequest>>,
     /// How late answers come, and for how many more requests.
@@ -64,6 +66,7 @@ impl Dialogue {
             inbox: opening.inbox,
             waiting: None,
             answered: None,
+            has_answers_left: false,
             overflowed: None,
             lateness: None,
         })
@@ -129,9 +132,13 @@ impl Dialogue {
 
     fn take(&mut self, waiting: Waiting) {
         self.look_at(&waiting.request.received.request);
-        // After a fault a retry is owed the next answer, and not the same one.
-        let owed =
-            self.answered.as_ref().map(|(_, choice)| choice).filter(|last| matches!(last.reply, Reply::Answer(_)));
+        // After a fault a retry is owed the next answer, and not the same one. So it is after one with nothing in it.
+        let is_empty = |answer: &Answer| answer.calls().next().is_none() && answer.text().trim().is_empty();
+        let is_owed = |(before, last): &&(Arc<ModelRequest>, Choice)| match &last.reply {
+            Reply::Answer(answer) => !(self.has_answers_left && before.is_delivered() && is_empty(answer)),
+            _ => false,
+        };
+        let owed = self.answered.as_ref().filter(is_owed).map(|(_, choice)| choice);
         let owed = owed.filter(|_| self.is_retry(&waiting)).cloned();
         match owed {
             Some(choice) => {

@@ -23,7 +23,7 @@ fn sample(root: &Value, schema: &Value, depth: usize, room: &mut usize) -> Value
     if depth > MAX_DEPTH || *room == 0 {
         return Value::Null;
     }
-    if let Some(fixed) = schema.get("const").or(items(&schema["enum"]).first()) {
+    if let Some(fixed) = schema.get("const").or(items(&schema["enum"]).iter().min_by_key(|value| **value == true)) {
         return fixed.clone();
     }
     if let Some(inner) = stand_ins(root, schema).next() {
