@@ -29,6 +29,8 @@ pub struct Model {
     server_tools: BTreeSet<String>,
     own_tools: BTreeSet<String>,
     hosted_tools: BTreeSet<String>,
+    /// The event in which each of those was first offered.
+    first_offers: HashMap<String, Option<u64>>,
     tools_recorded: bool,
     /// The servers that have listed a tool.
     listing_servers: BTreeSet<String>,
@@ -159,6 +161,7 @@ impl Model {
             Some(server_tool) => self.server_tools.insert(server_tool.clone()),
             None => self.own_tools.insert(tool.name.clone()),
         };
+        self.first_offers.entry(tool.server_tool.as_ref().unwrap_or(&tool.name).clone()).or_insert(case.seq);
         case.result.tool_schemas.insert(tool.name.clone(), tool.schema.clone());
         if tool.indirect {
             case.result.indirect_tools.insert(tool.name.clone());
@@ -214,7 +217,12 @@ impl Model {
                     continue;
                 }
             };
-            unmet(case, key.spelling(), CheckId::Tools(key), format!("`{}`: the agent {problem}", key.spelling()));
+            // `known_from` asks when it happened.
+            let is_dated = case.outline.known_from.is_some() && key != ToolsKey::Names;
+            let event = offered.difference(&wanted).filter_map(|name| *self.first_offers.get(name)?).min();
+            let finding = Finding::new(Code::Expectation, format!("`{}`: the agent {problem}", key.spelling()));
+            let finding = finding.at(case.outline.locations.get(key.spelling())).of_check(CheckId::Tools(key));
+            case.fail(Finding { event: event.filter(|_| is_dated), ..finding });
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How far one conversation has come through its steps.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::call::PartRecord;
 use super::case::Case;
@@ -8,6 +8,9 @@ use super::check_id::{CheckId, ConversationName, StepCheck};
 use super::checks::{Declared, Needs};
 use super::rules::Rule;
 use crate::contract::{Code, EventKind, Finding, PartId, RequestId, RequestKind, StepId, StepKind, StepOutline};
+
+/// An agent may have this many requests of one conversation under way.
+const MAX_UNDELIVERED: usize = 256;
 
 fn played_id(conversation: &ConversationName, step: usize) -> CheckId {
     CheckId::Step { conversation: conversation.clone(), step, place: None, check: StepCheck::Played }
@@ -39,12 +42,17 @@ pub struct Progress {
     last_answer: String,
     /// The server tools that the agent offers now.
     offered: BTreeSet<String>,
-    /// The latest answer, and its step, until it has reached the agent.
-    undelivered: Option<(RequestId, Option<usize>)>,
+    /// The latest answers, each with its step, until they have reached the agent.
+    undelivered: VecDeque<(RequestId, Option<usize>)>,
+    last_answered: Option<RequestId>,
     /// The latest answer was a fault, or a full context, at which the agent may give up.
     has_leave: bool,
     /// A `fault` with only `delay` has `may_give_up`.
     may_give_up_waiting: bool,
+    /// The step of the main conversation that was under way when this one was opened.
+    pub opened_during: Option<usize>,
+    /// The agent has gone on from that step, after a fault of this conversation's.
+    pub is_outlived: bool,
 }
 
 #[derive(Default)]
@@ -53,6 +61,8 @@ struct StepRecord {
     /// The requests that it answered, and how many of those answers the agent was still waiting for.
     answered: u64,
     delivered: u64,
+    /// The event of its last answer.
+    answered_at: Option<u64>,
     has_ended: bool,
 }
 
@@ -68,13 +78,16 @@ impl Progress {
             is_abandoned: false,
             last_answer: String::new(),
             offered: BTreeSet::new(),
-            undelivered: None,
+            undelivered: VecDeque::new(),
+            last_answered: None,
             has_leave: false,
             may_give_up_waiting: false,
+            opened_during: None,
+            is_outlived: false,
         }
     }
 
-    fn open_step(&self) -> Option<usize> {
+    pub fn open_step(&self) -> Option<usize> {
         self.is_open.then_some(self.passed + 1)
     }
 
@@ -119,6 +132,8 @@ impl Progress {
             EventKind::ToolsOffered { tools, .. } if tools.is_empty() || tools.iter().any(|tool| !tool.indirect) => {
                 self.offered = tools.iter().filter_map(|tool| tool.server_tool.clone()).collect()
             }
+            // An agent that asks again has not given up.
+            EventKind::RequestArrived { .. } => self.has_leave = false,
             EventKind::ModelRequest { request, step, kind, status, .. } => {
                 self.answered(*request, *step, *kind, *status, case)
             }
@@ -138,13 +153,16 @@ impl Progress {
             RequestKind::Overflow => case.outline.may_give_up_at_full_context,
             _ => step.and_then(|step| self.outline(step)).is_some_and(|step| step.may_give_up),
         };
-        self.undelivered = request.map(|request| (request, step));
+        (self.last_answered, self.is_outlived) = (request, false);
+        self.undelivered.truncate(MAX_UNDELIVERED);
+        request.inspect(|request| self.undelivered.push_front((*request, step)));
         match kind {
             RequestKind::Script | RequestKind::Retry => {
                 // Formats 1 and 2 name no request and no step, and take every answer for delivered.
                 let step = if request.is_some() { step } else { self.open_step() };
                 if let Some(record) = step.and_then(|step| self.begun.get_mut(&step)) {
                     record.answered += 1;
+                    record.answered_at = case.seq;
                     record.delivered += u64::from(request.is_none());
                 }
             }
@@ -162,17 +180,23 @@ impl Progress {
 
     /// Says whether the request was this conversation's.
     pub fn delivered(&mut self, request: RequestId) -> bool {
-        let Some((_, step)) = self.undelivered.take_if(|(own, _)| *own == request) else { return false };
+        let place = self.undelivered.iter().position(|(own, _)| *own == request);
+        let Some((_, step)) = place.and_then(|place| self.undelivered.remove(place)) else { return false };
         step.and_then(|step| self.begun.get_mut(&step)).into_iter().for_each(|record| record.delivered += 1);
         true
     }
 
+    /// The last answer and its step, if it has not reached the agent.
+    fn awaited(&self) -> Option<&(RequestId, Option<usize>)> {
+        self.undelivered.front().filter(|(request, _)| Some(*request) == self.last_answered)
+    }
+
     pub fn has_leave_to_give_up(&self) -> bool {
-        self.has_leave || self.may_give_up_waiting && self.undelivered.is_some()
+        self.has_leave || self.may_give_up_waiting && self.awaited().is_some()
     }
 
     pub fn withdraw_leave(&mut self) {
-        (self.has_leave, self.undelivered) = (false, None);
+        (self.has_leave, self.last_answered) = (false, None);
     }
 
     /// A fault that is under way brings nothing about.
@@ -180,7 +204,7 @@ impl Progress {
         let is_at_fault =
             self.open_step().and_then(|step| self.outline(step)).is_some_and(|step| step.kind == StepKind::Fault);
         self.passed + usize::from(is_at_fault) < self.steps.len()
-            || self.undelivered.is_some_and(|(_, step)| step.is_some())
+            || self.awaited().is_some_and(|(_, step)| step.is_some())
     }
 
     fn begin_step(&mut self, number: usize, case: &mut Case) {
@@ -189,7 +213,9 @@ impl Progress {
         if let Some(step) = outline {
             let parts = PartRecord::of_step(&self.name, number, step);
             self.begun.insert(number, StepRecord { parts, ..StepRecord::default() });
-            self.may_give_up_waiting |= step.kind == StepKind::Delay && step.may_give_up;
+            if step.kind == StepKind::Delay {
+                self.may_give_up_waiting = step.may_give_up;
+            }
             if step.kind.answers_model() {
                 self.last_answer = format!("{}step.{number}.", self.name);
             }
@@ -256,7 +282,8 @@ impl Progress {
                 let message =
                     format!("the agent hung up before the answer of {} came", self.name.step_in_words(number));
                 let help = "if it may give up on a late answer, add `may_give_up: true` to the fault that delays it";
-                case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)).help(help).of_check(id));
+                let finding = Finding::new(Code::StepNotReached, message).at(Some(&step.at)).help(help).of_check(id);
+                case.fail(Finding { event: record.answered_at, ..finding });
             }
         }
     }

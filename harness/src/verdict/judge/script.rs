@@ -30,6 +30,7 @@ fn conversation_of(what: &EventKind) -> Option<ConversationId> {
         EventKind::ScriptAbandoned { conversation }
         | EventKind::TemplateFailed { conversation }
         | EventKind::ToolsOffered { conversation, .. } => Some(*conversation),
+        EventKind::RequestArrived { conversation, .. } => *conversation,
         EventKind::ModelRequest { kind: RequestKind::Side | RequestKind::Probe, .. } => None,
         EventKind::ModelRequest { conversation, .. } => Some(conversation.unwrap_or_default()),
         _ => None,
@@ -83,8 +84,9 @@ impl Examiner for Script {
             }
             EventKind::ConversationOpened { conversation, name } => {
                 let Some(ConversationOutline { steps, .. }) = case.outline.conversations.get(name) else { return };
-                self.conversations
-                    .insert(*conversation, Progress::new(ConversationName(Some(name.clone())), steps.clone()));
+                let mut progress = Progress::new(ConversationName(Some(name.clone())), steps.clone());
+                progress.opened_during = self.conversations.get(&ConversationId::MAIN).and_then(Progress::open_step);
+                self.conversations.insert(*conversation, progress);
                 case.opened.insert(*conversation, name.clone());
             }
             EventKind::AnswerDelivered { request } => {
@@ -93,7 +95,7 @@ impl Examiner for Script {
             EventKind::ServerCalled { tool, fit } => self.server_called(tool, *fit, case),
             EventKind::AgentExited { status } => {
                 self.status = Some(*status);
-                let has_leave = is_error(*status) && self.conversations.values().any(Progress::has_leave_to_give_up);
+                let has_leave = is_error(*status) && self.has_leave_to_give_up();
                 case.gave_up = has_leave.then(|| self.giving_up(case));
             }
             EventKind::Law(LawEvent::Stopped { at })
@@ -109,6 +111,10 @@ impl Examiner for Script {
             {
                 case.gave_up = None;
                 self.conversations.values_mut().for_each(Progress::withdraw_leave);
+            }
+            EventKind::StepEnded(step) if step.conversation.is_main() => {
+                let helpers = self.conversations.values_mut().filter(|own| own.opened_during == Some(step.step));
+                helpers.for_each(|helper| helper.is_outlived = helper.has_leave_to_give_up());
             }
             _ => {}
         }
@@ -152,6 +158,12 @@ fn unopened(case: &Case) -> Vec<(String, ConversationOutline)> {
 }
 
 impl Script {
+    /// An agent that has told the model of its helper's failure may still report it at the end, but not stop half-way.
+    fn has_leave_to_give_up(&self) -> bool {
+        let is_half_way = self.conversations.get(&ConversationId::MAIN).is_some_and(Progress::has_steps_left);
+        self.conversations.values().any(|own| own.has_leave_to_give_up() && !(own.is_outlived && is_half_way))
+    }
+
     fn giving_up(&self, case: &Case) -> GaveUp {
         let has_steps_left = self.conversations.values().any(Progress::has_steps_left)
             || unopened(case).iter().any(|(_, own)| !own.optional);
