@@ -1,6 +1,6 @@
 //! What a request tells the model about the calls of the answer before it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::protocol::model::{Attachment, Message, Request, Role};
 
@@ -63,15 +63,29 @@ impl<'a> Exchange<'a> {
         !self.after.messages.iter().any(holds_call)
     }
 
+    /// The agent's own ids for the calls, if its new results go by them.
+    fn rewritten_ids(&self) -> Option<Vec<&'a String>> {
+        let answers = self.after.messages.iter().filter(|message| message.role == Role::Assistant);
+        let mut ids: Vec<_> = answers.flat_map(|message| &message.call_ids).rev().take(self.call_ids.len()).collect();
+        ids.reverse();
+        let has_one_result = |id: &&String| self.news().filter(|message| message.call_ids.contains(id)).count() == 1;
+        let are_distinct = ids.iter().collect::<HashSet<_>>().len() == self.call_ids.len();
+        (are_distinct && ids.iter().all(has_one_result)).then_some(ids)
+    }
+
     /// The messages that hold one call's result, and those that hold the other calls'.
     fn results(&self, part: usize) -> (Vec<&'a Message>, Vec<&'a Message>) {
-        let (id, messages) = (&self.call_ids[part], &self.after.messages);
-        let is_result =
-            |message: &&Message| message.role == Role::Tool && self.call_ids.iter().any(|id| names(message, id));
-        let (mut own, others): (Vec<_>, Vec<_>) = if messages.iter().any(|message| is_result(&message)) {
-            messages.iter().filter(is_result).partition(|message| names(message, id))
+        let is_among =
+            |message: &Message, ids: &[String]| message.role == Role::Tool && ids.iter().any(|id| names(message, id));
+        let results: Vec<_> = self.after.messages.iter().filter(|message| is_among(message, self.call_ids)).collect();
+        let (mut own, others): (Vec<_>, Vec<_>) = if !results.is_empty() {
+            results.into_iter().partition(|message| names(message, &self.call_ids[part]))
+        } else if let Some(ids) = self.rewritten_ids() {
+            self.news()
+                .filter(|message| message.role == Role::Tool)
+                .partition(|message| message.call_ids.contains(ids[part]))
         } else {
-            // An agent may drop or rewrite the ids, and Ollama's results have none. Then the results are in the calls' order, or all in one text.
+            // An agent may drop the ids, and Ollama's results have none. Then they are in order, or all in one text.
             let mut results: Vec<_> = self.news().filter(|message| message.role == Role::Tool).collect();
             if results.len() != self.call_ids.len() {
                 return (self.news().collect(), Vec::new());
@@ -119,6 +133,8 @@ mod tests {
         for (before, after, result, is_marked) in [
             ("u: Go", "u: Go | t call_b: two | t calla: one", Some("one"), true),
             ("u: Go", "u: Go | t x: one | t y: two", Some("one"), true),
+            ("u: Go", "u: Go | a x y: | t y: two | t x: one", Some("one"), true),
+            ("u: Go", "u: Go | a x x: | t x: one | t x: two", Some("one"), true),
             ("u: Go", "u: Go | a call_a call_b: | t: one | t: two", Some("one"), true),
             ("u: Go | a: | t: old | t: older", "u: Go | a: | t: one | t: two", Some("one"), true),
             ("u: Go", "u: Go | t call_a: one | u: more", Some("one\nmore"), true),

@@ -1,156 +1,48 @@
 //! Whether a call's own result reached the model. Agents wrap, cut and rewrite what they pass on, so a part of it
 //! will do, but only a part that tells it from the call's arguments, the prompt and the other results.
 
-use serde_json::Value;
+pub use super::piece::{Heard, Piece};
 
-use super::unwrapping::unwrapped;
+use super::piece::ends;
 use super::words::Words;
 use crate::protocol::mcp::ToolResult;
 
-/// Of a text that was cut, this much of its beginning or end counts.
-const EDGE_CHARS: usize = 10;
-/// From its middle it takes more, as common words could pass for it.
-const MIDDLE_CHARS: usize = 24;
-/// Only this much of a large result is compared at each end.
-const MAX_COMPARED_BYTES: usize = 64 << 10;
-const MAX_COMPARED_VALUES: usize = 1024;
 const MAX_REMEMBERED: usize = 16;
-
-fn ends(text: &str) -> String {
-    if text.len() <= 2 * MAX_COMPARED_BYTES {
-        return text.to_owned();
-    }
-    let (head, tail) =
-        (text.floor_char_boundary(MAX_COMPARED_BYTES), text.ceil_char_boundary(text.len() - MAX_COMPARED_BYTES));
-    format!("{} {}", &text[..head], &text[tail..])
-}
-
-/// What the model was told, in each form that unescaping gives.
-pub struct Heard {
-    texts: Vec<String>,
-    pub words: Vec<Words>,
-}
-
-impl Heard {
-    pub fn new(text: &str) -> Self {
-        let texts: Vec<String> = unwrapped(text).collect();
-        Self { words: texts.iter().map(|form| Words::of(form)).collect(), texts }
-    }
-}
-
-/// One text of a result, or its structured content.
-#[derive(Clone, PartialEq)]
-pub struct Piece {
-    /// For a text of punctuation alone, such as `[]`.
-    bare: String,
-    pub words: Words,
-    /// The values in it, if it is JSON, which an agent may write out in any order or format.
-    values: Vec<Leaf>,
-}
-
-#[derive(Clone, PartialEq)]
-struct Leaf {
-    /// An item of a list has none.
-    key: Option<Words>,
-    value: Words,
-}
-
-fn add_leaves(value: &Value, key: Option<&str>, leaves: &mut Vec<Leaf>) {
-    match value {
-        _ if leaves.len() >= MAX_COMPARED_VALUES => {}
-        Value::Null => {}
-        Value::Array(items) => items.iter().for_each(|item| add_leaves(item, None, leaves)),
-        Value::Object(members) => members.iter().for_each(|(key, member)| add_leaves(member, Some(key), leaves)),
-        leaf => {
-            let value =
-                leaf.as_str().map_or_else(|| Words::of(&leaf.to_string()), |text| Words::of_unescaped(&ends(text)));
-            leaves.extend((!value.is_empty()).then(|| Leaf { key: key.map(Words::of), value }));
-        }
-    }
-}
-
-impl Piece {
-    pub fn of_text(text: &str) -> Self {
-        Self::new(text, serde_json::from_str(text).ok().as_ref())
-    }
-
-    /// Nothing, if it holds no value.
-    pub fn of_structure(structured: &Value) -> Option<Self> {
-        Some(Self::new(&structured.to_string(), Some(structured))).filter(|piece| !piece.values.is_empty())
-    }
-
-    fn new(text: &str, json: Option<&Value>) -> Self {
-        let mut values = Vec::new();
-        json.inspect(|json| add_leaves(json, None, &mut values));
-        let words = Words::of_unescaped(text);
-        Self { bare: if words.is_empty() { text.trim().to_owned() } else { String::new() }, words, values }
-    }
-
-    /// `rivals` are the texts that could pass for it.
-    pub fn is_whole_in(&self, heard: &Heard, rivals: &[&Words]) -> bool {
-        if self.words.is_empty() {
-            return heard.texts.iter().any(|form| form.contains(&self.bare));
-        }
-        heard.words.iter().any(|told| told.holds(&self.words) || self.has_values_in(told, rivals))
-    }
-
-    /// Where a rival has the same values, only their keys and their order tell the two apart.
-    fn has_values_in(&self, told: &Words, rivals: &[&Words]) -> bool {
-        let has_all = |text: &Words| self.values.iter().all(|leaf| text.holds(&leaf.value));
-        if self.values.is_empty() || !has_all(told) {
-            return false;
-        }
-        let mut rest = told.as_str();
-        let is_in_place = |leaf: &Leaf| match leaf.key.as_ref().filter(|key| told.holds(key)) {
-            Some(key) => told.holds(&key.followed_by(&leaf.value)),
-            None => rest
-                .find(leaf.value.as_str())
-                .map(|start| rest = &rest[start + leaf.value.as_str().len() - 1..])
-                .is_some(),
-        };
-        !rivals.iter().any(|rival| has_all(rival)) || self.values.iter().all(is_in_place)
-    }
-
-    fn is_partly_in(&self, heard: &Heard, rivals: &[&Words]) -> bool {
-        let is_own = |fragment: &&str| !rivals.iter().any(|rival| rival.as_str().contains(fragment));
-        let is_heard = |fragment: &str| heard.words.iter().any(|told| told.as_str().contains(fragment));
-        let mut middles = Vec::new();
-        for text in [&self.words].into_iter().chain(self.values.iter().map(|leaf| &leaf.value)).map(Words::as_str) {
-            let cuts: Vec<usize> = text.char_indices().map(|(start, _)| start).chain([text.len()]).collect();
-            if cuts.len() <= EDGE_CHARS + 2 {
-                continue;
-            }
-            // The longest beginning and end that were heard. Each has a space at its outer edge.
-            let (for_start, for_end) = (&cuts[EDGE_CHARS + 1..], &cuts[..cuts.len() - EDGE_CHARS - 1]);
-            let start =
-                for_start[..for_start.partition_point(|cut| is_heard(&text[..*cut]))].last().map(|cut| &text[..*cut]);
-            let end = for_end.get(for_end.partition_point(|cut| !is_heard(&text[*cut..]))).map(|cut| &text[*cut..]);
-            if [start, end].iter().flatten().any(is_own) {
-                return true;
-            }
-            let windows = cuts.windows(MIDDLE_CHARS + 1).step_by(MIDDLE_CHARS / 2);
-            middles.extend(windows.map(|window| &text[window[0]..window[MIDDLE_CHARS]]));
-        }
-        let Ok(finder) = aho_corasick::AhoCorasick::new(&middles) else { return false };
-        let found = heard.words.iter().flat_map(|told| finder.find_iter(told.as_str()));
-        found.map(|found| middles[found.pattern().as_usize()]).take(MAX_COMPARED_VALUES).any(|middle| is_own(&middle))
-    }
-}
+/// An agent may write any shorter text in place of an empty result, such as `OK` or `(no output)`.
+const MAX_PLACEHOLDER_BYTES: usize = 12;
 
 /// The texts of one result, any of which may be what an agent passes on.
 #[derive(Clone, PartialEq)]
-pub struct ResultPieces(Vec<Piece>);
+pub struct ResultPieces {
+    texts: Vec<Piece>,
+    structure: Option<Piece>,
+}
 
 impl ResultPieces {
     pub fn of(result: &ToolResult) -> Self {
         let texts = result.texts.iter().filter(|text| !text.trim().is_empty());
-        let of_text = |text: &String| Piece::new(&ends(text), serde_json::from_str(text).ok().as_ref());
-        Self(texts.map(of_text).chain(result.structured.as_ref().and_then(Piece::of_structure)).collect())
+        Self {
+            texts: texts.map(|text| Piece::of_result(text)).collect(),
+            structure: result.structured.as_ref().and_then(Piece::of_structure),
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Piece> + Clone {
+        self.texts.iter().chain(&self.structure)
     }
 
     pub fn has_text(&self) -> bool {
-        !self.0.is_empty()
+        self.all().next().is_some()
     }
+}
+
+/// What could pass for a result, beside the recent ones.
+#[derive(Default)]
+pub struct Rivals {
+    /// The calls' arguments, and the prompt.
+    pub asked: Vec<Piece>,
+    /// Results that are still on their way to the model.
+    pub of_other_conversations: Vec<ResultPieces>,
 }
 
 /// The latest results, each with the tool and the arguments of its call.
@@ -167,22 +59,37 @@ impl RecentResults {
         is_ambiguous
     }
 
-    /// `asked` are the texts that the agent had before the result: the arguments and the prompt.
-    pub fn is_forwarded(&self, own: &ResultPieces, told: &str, asked: &[Words]) -> bool {
-        let others = || self.0.iter().filter(|(other, _)| other != own).flat_map(|(other, _)| &other.0);
-        let mut heard = Heard::new(&ends(told));
-        // `ok` is in `not ok`, so where the whole of that other result is there, it does not count for this one.
-        let encloses_own = |other: &&Piece| {
-            let is_within = |piece: &Piece| other.words != piece.words && other.words.holds(&piece.words);
-            other.values.is_empty() && own.0.iter().all(is_within)
-        };
-        for other in others().filter(encloses_own) {
-            heard.words.iter_mut().for_each(|told| *told = told.without_one(&other.words));
+    /// For an empty result, anything will do but another call's.
+    pub fn is_forwarded(&self, own: &ResultPieces, told: &str, rivals: &Rivals) -> bool {
+        let results = self.0.iter().map(|(result, _)| result).chain(&rivals.of_other_conversations);
+        let others = results.filter(|other| *other != own).flat_map(ResultPieces::all);
+        let heard = Heard::new(&ends(told));
+        if !own.has_text() {
+            let mut telling = others.filter(|other| other.words.as_str().len() > MAX_PLACEHOLDER_BYTES);
+            return !telling.any(|other| other.words == *heard.plainest());
         }
+        let all = || others.clone().chain(&rivals.asked);
         // A result that only repeats what was asked has nothing else of its own.
-        let is_more_than = |asked: &&Words| !own.0.iter().all(|piece| asked.holds(&piece.words));
-        let rivals: Vec<&Words> = others().map(|other| &other.words).chain(asked.iter().filter(is_more_than)).collect();
-        own.0.iter().any(|piece| piece.is_whole_in(&heard, &rivals) || piece.is_partly_in(&heard, &rivals))
+        let is_more_than = |asked: &&Piece| !own.all().all(|piece| piece.is_within(asked));
+        let words: Vec<&Words> =
+            others.clone().chain(rivals.asked.iter().filter(is_more_than)).map(|rival| &rival.words).collect();
+        let foreign = || all().filter(|rival| own.all().all(|piece| piece != *rival));
+        let is_heard = |piece: &Piece| {
+            (piece.is_whole_in(&heard, &words) || piece.is_partly_in(&heard, &words))
+                && !foreign().any(|rival| piece.is_displaced_by(rival, &heard))
+        };
+        let is_telling = |piece: &&Piece| !all().any(|rival| piece.is_within(rival));
+        if own.all().filter(is_telling).any(is_heard) {
+            return true;
+        }
+        // Many agents send only the texts, and some only the structure, so either will do although others have it too.
+        let common = own.texts.iter().filter(|_| !own.texts.iter().any(|text| is_telling(&text))).chain(&own.structure);
+        let is_another_heard = || {
+            let mut unlike = others.clone().filter(|other| !own.all().any(|piece| other.is_within(piece)));
+            unlike.any(|other| other.words.each().nth(1).is_some() && heard.plainest().holds(&other.words))
+        };
+        common.filter(|piece| !is_telling(piece)).any(is_heard)
+            && !(own.all().any(|piece| is_telling(&piece)) && is_another_heard())
     }
 }
 
@@ -218,7 +125,11 @@ mod tests {
         ];
         assert!(!pieces(" ").has_text());
         for (result, told, expected) in cases {
-            assert_eq!(RecentResults::default().is_forwarded(&pieces(result), told, &[]), expected, "{told}");
+            assert_eq!(
+                RecentResults::default().is_forwarded(&pieces(result), told, &Rivals::default()),
+                expected,
+                "{told}"
+            );
         }
     }
 
@@ -229,8 +140,8 @@ mod tests {
             structured: Some(json!({ "n": 17 })),
             ..ToolResult::default()
         };
-        assert!(RecentResults::default().is_forwarded(&ResultPieces::of(&result), r#"{"n":17}"#, &[]));
-        assert!(!RecentResults::default().is_forwarded(&ResultPieces::of(&result), r#"{"n":18}"#, &[]));
+        assert!(RecentResults::default().is_forwarded(&ResultPieces::of(&result), r#"{"n":17}"#, &Rivals::default()));
+        assert!(!RecentResults::default().is_forwarded(&ResultPieces::of(&result), r#"{"n":18}"#, &Rivals::default()));
     }
 
     #[test]
@@ -238,7 +149,24 @@ mod tests {
         let (paris, rome) = ("The weather in Paris is fair", "The weather in Rome is wet");
         let (there, back) = (r#"{"from": "Oslo", "to": "Rome"}"#, r#"{"from": "Rome", "to": "Oslo"}"#);
         let arguments = r#"{"city": "San Francisco"}"#;
+        let rivals = Rivals { asked: vec![Piece::of_text(arguments)], ..Rivals::default() };
+        let (ann, bob) = (r#"{"ann": {"n": 1}, "bob": {"n": 2}}"#, r#"{"ann": {"n": 2}, "bob": {"n": 1}}"#);
         for (own, other, told, expected) in [
+            (ann, bob, bob, false),
+            (ann, bob, r#"{"bob":{"n":2},"ann":{"n":1}}"#, true),
+            (r#"{"a": 1, "b": 2}"#, r#"{"b": 2, "a": 1}"#, r#"{"b": 2, "a": 1}"#, true),
+            (r#"{"id": 7, "owner": null}"#, r#"{"id": 7, "owner": "Ann"}"#, r#"{"id": 7, "owner": "Ann"}"#, false),
+            (r#"{"id": 7, "owner": null}"#, r#"{"id": 7, "owner": "Ann"}"#, "id: 7", true),
+            ("[1, 2]", "[1, 2, 3]", "[1,2,3]", false),
+            ("[1, 2, 3]", "[1, 2]", "[1,2,3]", true),
+            ("[1, 2, 3]", "[1, 2]", "[1,2]", false),
+            ("ok", r#"{"result": "ok"}"#, r#"{"result": "ok"}"#, true),
+            ("5.0", "5", "5", true),
+            ("True", "true", "true", false),
+            ("$5", "5%", "5%", false),
+            ("The weather in Paris is cold", paris, "The weather in Paris is [cut]", false),
+            ("The weather in Paris is cold", paris, "The weather in Paris is co…", true),
+            ("San Francisco", "", r#"{"city": "San Francisco"}"#, true),
             (paris, rome, rome, false),
             (paris, rome, "The weather in Rome… [cut]", false),
             (paris, rome, "The weather in Par…", true),
@@ -254,11 +182,7 @@ mod tests {
         ] {
             let mut recent = RecentResults::default();
             [other, own].into_iter().for_each(|text| assert!(!recent.add(pieces(text), text.to_owned())));
-            assert_eq!(
-                recent.is_forwarded(&pieces(own), told, &[Words::of(arguments)]),
-                expected,
-                "{own}, told {told}"
-            );
+            assert_eq!(recent.is_forwarded(&pieces(own), told, &rivals), expected, "{own}, told {told}");
         }
     }
 

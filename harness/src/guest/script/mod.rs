@@ -15,6 +15,7 @@ mod made_call;
 mod matching;
 mod model_call;
 mod own_tools;
+mod piece;
 mod player;
 mod results;
 mod sees;

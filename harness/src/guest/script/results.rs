@@ -3,11 +3,10 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::forwarding::ResultPieces;
+use super::forwarding::{Piece, ResultPieces, Rivals};
 use super::made_call::MadeCall;
 use super::matching::{Text, readable};
 use super::player::Player;
-use super::words::Words;
 use crate::contract::{Arguments, EventKind, LawEvent, Matcher, Side, StopReason};
 use crate::guest::model::told::{Exchange, Told};
 use crate::protocol::mcp::ToolResult;
@@ -48,13 +47,16 @@ impl Player<'_, '_> {
         }
         self.errors_in_a_row =
             if results.values().any(|result| result.is_error) { self.errors_in_a_row + 1 } else { 0 };
-        let arguments = made.iter().map(|made| Words::of_unescaped(&made.arguments));
-        let asked: Vec<Words> = arguments.chain([Words::of_unescaped(self.script.prompt)]).collect();
+        let asked = made.iter().map(|made| made.arguments.as_str()).chain([self.script.prompt]);
+        let rivals = Rivals {
+            asked: asked.map(Piece::of_text).collect(),
+            of_other_conversations: self.script.ledger.open_results(ResultPieces::of),
+        };
         let mut all_captured = true;
         for (index, (own, pieces)) in made.iter().zip(pieces).enumerate() {
             let result = results.swap_remove(&own.part);
             let report = self.report(made, index, result.as_ref());
-            self.check_return(own, &report, result.as_ref().zip(pieces.as_ref()), &asked);
+            self.check_return(own, &report, result.as_ref().zip(pieces.as_ref()), &rivals);
             self.check_footprint(own);
             let model = report.into_text();
             let server = own.call.has_server_result().then(|| {
@@ -134,13 +136,12 @@ impl Player<'_, '_> {
         Report { told, is_marked, surroundings, dropped: dropped.map(|attachment| attachment.kind).collect() }
     }
 
-    /// `asked` are the texts that could pass for a result.
     fn check_return(
         &mut self,
         made: &MadeCall,
         report: &Report,
         result: Option<(&ToolResult, &ResultPieces)>,
-        asked: &[Words],
+        rivals: &Rivals,
     ) {
         let MadeCall { part, call, .. } = made;
         let is_unanswered = result.is_none() && call.has_server_result();
@@ -155,10 +156,11 @@ impl Player<'_, '_> {
         let has_gone_wrong = call.server_fault.is_some() || matches!(call.arguments, Arguments::Raw(_));
         let mut is_forwarded = match result {
             _ if has_gone_wrong => report.is_marked && !told.trim().is_empty(),
-            Some((_, pieces)) if pieces.has_text() => {
-                self.script.shared.borrow().recent_results.is_forwarded(pieces, told, asked)
+            Some((_, pieces)) => {
+                (pieces.has_text() || report.is_marked)
+                    && self.script.shared.borrow().recent_results.is_forwarded(pieces, told, rivals)
             }
-            _ => report.is_marked,
+            None => report.is_marked,
         };
         if let Some((result, _)) = result.filter(|_| !is_forwarded && report.is_marked && self.dialogue.laws.is_on()) {
             if result.is_protocol_error {

@@ -1,5 +1,6 @@
 //! A text as its words and numbers alone, which no wrapping, escaping or respelling changes.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -72,8 +73,11 @@ impl Words {
         Self(format!("{}{}", self.0.trim_end(), next.0))
     }
 
-    pub fn without_one(&self, part: &Self) -> Self {
-        Self(self.0.replacen(&part.0, " | ", 1))
+    /// How often each word comes.
+    pub fn tally(&self) -> HashMap<&str, usize> {
+        let mut tally = HashMap::new();
+        self.each().for_each(|word| *tally.entry(word).or_default() += 1);
+        tally
     }
 }
 
@@ -103,10 +107,10 @@ fn number_length(text: &str) -> Option<usize> {
     (!text[end..].starts_with(is_spelt)).then_some(end)
 }
 
-/// A whole number keeps every digit, as an id of twenty is no float.
+/// A whole number keeps every digit, as an id of twenty is no float. Adding zero takes the sign off `-0.0`.
 fn plain_number(number: &str) -> String {
     let as_float = number.contains(['.', 'e', 'E']).then(|| number.parse::<f64>().ok()).flatten();
-    as_float.filter(|float| float.is_finite()).map_or(number.to_owned(), |float| float.to_string())
+    as_float.filter(|float| float.is_finite()).map_or(number.to_owned(), |float| (float + 0.0).to_string())
 }
 
 #[cfg(test)]

@@ -207,6 +207,11 @@ impl Ledger {
         closed.into_iter().filter_map(|entry| Some((entry.expected.part.part, entry.result?))).collect()
     }
 
+    /// What the servers have answered to calls that are still open.
+    pub fn open_results<T>(&self, read: impl Fn(&ToolResult) -> T) -> Vec<T> {
+        lock(&self.state).calls.iter().filter_map(|entry| entry.result.as_ref()).map(read).collect()
+    }
+
     pub(super) fn listed(&self, server: &str, page: &[Value]) {
         let mut state = lock(&self.state);
         let tools = state.listings.add(server, page);
