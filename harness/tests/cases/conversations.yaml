@@ -74,6 +74,12 @@ scenarios:
     steps: [*delegates, *done]
     conversations:
       helper: { when: *of-the-shelf, steps: [&busy { fault: { status: 503, times: 1 } }, *first, *busy, *bare] }
+  numbered-helpers-are-no-retries: # passes
+    time: virtual
+    steps: [{ parallel: [{ <<: *shelf, args: { task: Check the shelf 1. } }, { <<: *shelf, args: { task: Check the shelf 2. } }] }, *done]
+    conversations:
+      helper: { when: *of-the-shelf, repeat: true, steps: [{ fault: { status: 429, retry_after: 5s, times: 1 } }, *bare] }
+    expect: { model_requests: { after_retry_after: true } }
 
   ## Other users.
   users-who-are-greeted: # passes

@@ -72,10 +72,9 @@ impl Conversation {
     }
 
     /// Whether a request that holds this conversation only shows it to another, such as a classifier's.
-    fn is_shown_to(&self, declared: usize, summary: &Summary) -> bool {
+    fn is_only_shown_by(&self, summary: &Summary) -> bool {
         let has_same_means = summary.allows_calls && summary.tools.is_superset(&self.latest.tools);
-        summary.fit(declared) > self.latest.fit(declared)
-            && (self.fate == Fate::Overflowed || !has_same_means || !summary.keeps_system_of(&self.latest))
+        self.fate == Fate::Overflowed || !has_same_means || !summary.keeps_system_of(&self.latest)
     }
 
     fn has_last_answer_in(&self, request: &Request) -> bool {
@@ -188,7 +187,9 @@ impl Placer {
         let spent = [*declared, summing_up.and_then(|id| self.conversations[id.0].declared)];
         let mut fitting = (0..self.whens.len()).filter(|own| !spent.contains(&Some(*own)) && summary.fit(*own) > 0);
         if (ancestor.is_some() || is_retry) && goes_on && !is_about_it {
-            let shown_to = fitting.find(|own| conversation.is_shown_to(*own, summary));
+            let shown_to = fitting.find(|own| {
+                summary.fit(*own) > latest.fit(*own) && (ancestor.is_none() || conversation.is_only_shown_by(summary))
+            });
             return shown_to.map_or(Placement::Continues(id), |declared| self.open(declared, summary));
         }
         // A helper that has run out of turns is told its results, and is asked for a last word without its tools.
@@ -236,6 +237,8 @@ impl Placer {
         let mut earlier = self.all().filter(|(_, conversation)| conversation.declared == Some(declared));
         let is_asked_again = |(_, Conversation { latest, fate, .. }): &(_, &Conversation)| match fate {
             Fate::Sound => false,
+            // The tasks of several helpers often differ in a number alone.
+            Fate::Failed if self.whens[declared].may_repeat => summary.opening.starts_with(&latest.opening),
             Fate::Failed => summary.steady_opening.starts_with(&latest.steady_opening),
             Fate::Overflowed => true,
         };
@@ -334,6 +337,8 @@ mod tests {
         assert_eq!(placed(true, &[first, second, "tools | u: The shelf | a a: | t a: 1"]), "1 2 1");
         let rewritten = "tools | u: The shelf | a x: | t x: 1";
         assert_eq!(placed(true, &[first, second, rewritten, rewritten]), "1 2 2 1");
-        assert_eq!(placed(true, &["u: shelf 1 -> error", "u: shelf two -> error", "u: shelf 1"]), "1 2 1");
+        assert_eq!(placed(true, &["u: shelf 1 -> error", "u: shelf 2 -> error", "u: shelf 1"]), "1 2 1");
+        assert_eq!(placed(true, &["u: shelf (try 1) -> error", "u: shelf (try 2)"]), "1 1");
+        assert_eq!(placed(false, &["tools | u: Go to 1 -> error", "tools | u: Go to shelf2"]), "0 1");
     }
 }

@@ -1,5 +1,6 @@
 //! Whether a request is the one before it again, and so is owed the same answer.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -28,6 +29,10 @@ pub fn steady_words(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty() && !word.contains(|character: char| character.is_ascii_digit()))
 }
 
+pub fn without_clocks(text: &str) -> Cow<'_, str> {
+    CLOCK.replace_all(text, "")
+}
+
 /// `prompts` are what users are known to have said.
 pub fn is_retry(now: &Request, before: &Request, got: Got, prompts: &[String]) -> bool {
     // An agent that has its answer has little reason to ask again, so there less may differ.
@@ -35,8 +40,7 @@ pub fn is_retry(now: &Request, before: &Request, got: Got, prompts: &[String]) -
         _ if now == before => true,
         (Got::NoAnswer, _) | (Got::Calls, Role::User) => differs_only_in_figures(now, before, prompts),
         (Got::Text, Role::User) => {
-            differs_only_in_figures(now, before, prompts)
-                && CLOCK.replace_all(&now.text, "") == CLOCK.replace_all(&before.text, "")
+            differs_only_in_figures(now, before, prompts) && without_clocks(&now.text) == without_clocks(&before.text)
         }
         _ => false,
     };

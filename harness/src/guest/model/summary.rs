@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use regex::Regex;
 
-use super::retry::steady_words;
+use super::retry::{steady_words, without_clocks};
 use super::sorter::{Sorter, texts};
 use crate::protocol::model::{Message, Request, Role};
 
@@ -29,7 +29,7 @@ impl When {
 #[derive(Default)]
 pub struct Summary {
     pub form_id: String,
-    /// The user messages before the model's first answer, to the letter.
+    /// The user messages before the model's first answer, with every figure but a clock's.
     pub opening: Vec<u64>,
     pub steady_opening: Vec<u64>,
     pub user_messages: Vec<u64>,
@@ -60,7 +60,7 @@ impl Summary {
         Self {
             form_id: request.form.id.clone(),
             steady_opening: opening.clone().map(|text| hash_of(steady_words(text))).collect(),
-            opening: opening.map(|text| hash_of([text])).collect(),
+            opening: opening.map(|text| hash_of([without_clocks(text)])).collect(),
             user_messages: texts(request, Role::User).map(|text| hash_of(steady_words(text))).collect(),
             system_words: texts(request, Role::System).flat_map(steady_words).map(|word| hash_of([word])).collect(),
             messages: request.messages.len(),
