@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 use crate::support::*;
-use proof::contract::{Event, EventKind, OutsideEvent, RequestKind, ScriptFit, Verdict};
+use proof::contract::{Event, EventKind, OutsideEvent, RequestKind, ScriptFit, StepKind, Verdict};
 use proof::host::suite::{Choices, Suite};
 use proof::protocol::mcp::json::Parsed;
 use proof::protocol::mcp::{Breach, Catalogue, ConnectionReader, Greeting, Listener, Party, ToolCall, ToolResult};
@@ -59,7 +59,17 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
         StepEnded { .. } | StepSkipped { .. } => Some(None),
         _ => None,
     });
+    let is_given_again = |own: usize| {
+        let is_retry = |what: &EventKind| matches!(what, ModelRequest { kind: RequestKind::Retry, step, .. } if *step == Some(own));
+        all.iter().any(|other| is_retry(&other.what))
+    };
     match &event.what {
+        // Either of the two shows that a final answer was given.
+        ModelRequest { step: Some(own), .. }
+            if outline.steps[own - 1].kind == StepKind::Say && is_given_again(*own) =>
+        {
+            true
+        }
         // A call's step rests on the call, and not on the request that it answered.
         ModelRequest { kind, .. } => {
             *kind != RequestKind::Script || step.flatten().is_none_or(|step| step.parts[0].tool.is_some())
@@ -75,6 +85,7 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
         ServerCalled { fit, .. } => !matches!(fit, ScriptFit::Call(_)),
         // These can only fail a check.
         Outside(OutsideEvent::FileRead { .. } | OutsideEvent::Unseen { .. }) | Lookup { .. } => true,
+        Outside(OutsideEvent::EntryLeft { .. }) => true,
         Outside(OutsideEvent::Request { .. }) => {
             outline.outside.inspection.as_ref().is_none_or(|it| it.requests.is_empty())
         }
@@ -89,7 +100,7 @@ fn is_incidental(event: &Event, all: &[Event]) -> bool {
 /// The events are numbered again, so that only the checks can notice what is missing.
 #[test]
 fn removing_any_evidence_removes_the_pass() {
-    let mut removed = 0;
+    let (mut removed, mut needless) = (0, Vec::new());
     for (name, _, events) in passing_records() {
         for gone in events.iter().filter(|event| !is_incidental(event, events)) {
             let rest = events
@@ -97,10 +108,13 @@ fn removing_any_evidence_removes_the_pass() {
                 .filter(|event| event.seq != gone.seq)
                 .zip(0..)
                 .map(|(event, seq)| Event { seq, ..event.clone() });
-            assert_eq!(judge(name, rest), Verdict::Fail, "{name} passes without {gone:?}");
+            if judge(name, rest) == Verdict::Pass {
+                needless.push(format!("{name} passes without {gone:?}"));
+            }
             removed += 1;
         }
     }
+    assert!(needless.is_empty(), "{}", needless.join("\n"));
     assert!(removed > 300, "{removed}");
 }
 

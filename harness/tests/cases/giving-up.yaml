@@ -55,17 +55,21 @@ scenarios:
 
   ## Late answers.
   gives-up-waiting: # passes with the note agent.gave-up
+    time: virtual
     agent: &impatient { env: { HABITS: impatient gives-up } }
     steps: [{ fault: { delay: 1m, may_give_up: true } }, *done]
   hangs-up: # fails step.not-reached: hung up
+    time: virtual
     agent: *impatient
     steps: [{ fault: { delay: 1m } }, *done]
     expect: { exit: any }
   leave-is-for-its-own-delay: # fails step.not-reached agent.exit
+    time: virtual
     agent: *impatient
     servers: *notes
     steps: [{ fault: { delay: 1ms, times: 1, may_give_up: true } }, *read, { fault: { delay: 1m } }, *done]
   hangs-up-and-asks-again: # passes
+    time: virtual
     agent: { env: { HABITS: impatient } }
     steps: [{ fault: { delay: 1m, times: 1 } }, *done]
   waits: # passes
@@ -105,6 +109,7 @@ scenarios:
     steps: [*read, *done]
     expect: { tools: [] }
   hang-up-too-early: # fails step.not-reached
+    time: virtual
     agent: { env: { HABITS: impatient gives-up takes-turns hides-failures }, command: [python3, -S, /suite/team_agent.py, I am Bob.] }
     known_failure: step.not-reached
     known_from: 4

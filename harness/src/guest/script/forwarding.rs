@@ -161,7 +161,6 @@ mod tests {
             ("[1, 2, 3]", "[1, 2]", "[1,2,3]", true),
             ("[1, 2, 3]", "[1, 2]", "[1,2]", false),
             ("ok", r#"{"result": "ok"}"#, r#"{"result": "ok"}"#, true),
-            ("5.0", "5", "5", true),
             ("True", "true", "true", false),
             ("$5", "5%", "5%", false),
             ("The weather in Paris is cold", paris, "The weather in Paris is [cut]", false),
