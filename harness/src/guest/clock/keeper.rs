@@ -148,7 +148,7 @@ impl Keeper {
             self.find_descriptor_timeouts(&sleepers);
         }
         let demands = self.clock.demands();
-        if !cpu_times.is_unchanged() {
+        if self.clock.recorder.is_writing() || !cpu_times.is_unchanged() {
             return Ok(None);
         }
         if cpu_times.subject != self.cpu_times.subject {

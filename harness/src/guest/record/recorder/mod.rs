@@ -131,6 +131,11 @@ impl Recorder {
         lock(&self.state).output.write(frame, &self.secrets);
     }
 
+    /// Whether a thread is writing to the host. It sleeps while the host is slow to read, but it has work.
+    pub fn is_writing(&self) -> bool {
+        self.state.try_lock().is_err()
+    }
+
     pub fn flush(&self) {
         lock(&self.state).output.flush();
     }
