@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::plumbing::json::is_same;
 use crate::protocol::mcp::shape;
 
-/// Equal, except that an agent may spell out or leave out a null, and fill in a default from the tool's schema.
+/// Equal, except that an agent may add a null, leave out one that is not required, and fill in a default from the
+/// tool's schema.
 pub fn same_arguments(scripted: &Value, received: &Value, schema: &Value) -> bool {
     is_faithful(scripted, received, vec![schema], schema)
 }
@@ -22,6 +23,7 @@ fn is_faithful(scripted: &Value, received: &Value, schemas: Vec<&Value>, root: &
             keys.all(|key| {
                 let of_member = schemas.iter().map(|schema| member_schema(schema, key)).collect();
                 match given.get(key) {
+                    Some(_) if !got.contains_key(key) && schemas.iter().any(|schema| requires(schema, key)) => false,
                     Some(member) => is_faithful(member, &received[key], of_member, root),
                     None => received[key].is_null() || is_default(&received[key], of_member, root),
                 }
@@ -40,6 +42,10 @@ fn is_default(received: &Value, schemas: Vec<&Value>, root: &Value) -> bool {
     let schemas = shape::bearing_on(received, schemas, root);
     let mut defaults = schemas.iter().filter_map(|schema| schema.get("default"));
     defaults.any(|default| is_faithful(default, received, schemas.clone(), root))
+}
+
+fn requires(schema: &Value, key: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|name| name == key))
 }
 
 fn member_schema<'a>(schema: &'a Value, key: &str) -> &'a Value {
@@ -71,6 +77,7 @@ mod tests {
                 "many": { "items": options },
                 "pair": { "prefixItems": [{}, options] },
                 "named": { "additionalProperties": options },
+                "strict": { "required": ["owner"] },
                 "shape": { "oneOf": [shape("dot", 1), shape("disc", 9)] },
             },
             "$defs": { "Options": { "properties": { "limit": { "$ref": "#/$defs/Limit" } } }, "Limit": { "default": 10 } },
@@ -80,6 +87,8 @@ mod tests {
             (json!({}), json!({ "top": false }), false),
             (json!({ "top": null }), json!({ "top": true }), false),
             (json!({ "top": true }), json!({}), false),
+            (json!({ "strict": { "owner": null, "note": null } }), json!({ "strict": { "owner": null } }), true),
+            (json!({ "strict": { "owner": null } }), json!({ "strict": {} }), false),
             (json!({ "one": {} }), json!({ "one": { "limit": 10.0 } }), true),
             (json!({ "one": {} }), json!({ "one": { "limit": 11 } }), false),
             (json!({ "one": { "limit": 3 } }), json!({ "one": { "limit": 10 } }), false),
