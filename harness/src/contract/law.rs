@@ -78,6 +78,7 @@ pub enum Violation {
     ReasoningLost,
     CameBackTwice,
     AnswerNotPrinted,
+    OlderTextPrinted,
     RefusalUnreported,
     BrokenAnswerSucceeds,
     ErrorSucceeds,
@@ -95,7 +96,7 @@ impl Violation {
             }
             Self::StructureLost => Law::Structure,
             Self::ModelTextLost | Self::CallLost | Self::ReasoningLost | Self::CameBackTwice => Law::History,
-            Self::AnswerNotPrinted | Self::RefusalUnreported => Law::Answer,
+            Self::AnswerNotPrinted | Self::OlderTextPrinted | Self::RefusalUnreported => Law::Answer,
             Self::BrokenAnswerSucceeds | Self::ErrorSucceeds => Law::Whole,
         }
     }
@@ -120,6 +121,9 @@ impl Violation {
             Self::ReasoningLost => "the model's signed reasoning did not come back with its call",
             Self::CameBackTwice => "a text, a call or a result came back to the model twice",
             Self::AnswerNotPrinted => "the final answer was not printed",
+            Self::OlderTextPrinted => {
+                "the final answer was empty, and an older text was printed as if it were the answer"
+            }
             Self::RefusalUnreported => {
                 "the model refused or was stopped, and the agent neither printed that nor failed"
             }

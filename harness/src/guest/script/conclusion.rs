@@ -9,10 +9,12 @@ impl Player<'_, '_> {
         let Some(run) = self.agent_run().filter(|_| self.dialogue.laws.is_on()) else { return };
         let Some(status) = run.ended().await else { return };
         let (is_main, laws) = (self.is_main(), &mut self.dialogue.laws);
-        let stop = laws.ending.stop_reason().filter(|_| !is_finished || is_main && status != Status::Code(0));
+        let printed = self.script.agent.last_printed();
+        let stop =
+            laws.ending.stop_reason(&printed[1]).filter(|_| !is_finished || is_main && status != Status::Code(0));
         // Another conversation's answer is not the one to print, and its failure need not be the agent's.
         if is_main {
-            for (law, violation) in laws.ending.judge(status, &self.script.agent.last_printed()) {
+            for (law, violation) in laws.ending.judge(status, &printed) {
                 laws.record_for_last_step(law, violation);
             }
         }

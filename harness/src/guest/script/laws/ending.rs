@@ -1,11 +1,14 @@
 //! The laws `answer` and `whole`, and what `survives` lets an agent stop at. All are about how its run ended.
 
+use std::collections::BTreeSet;
+
 use super::{Broken, excerpt};
 use crate::contract::{
     ApiKind, BreakPoint, Finish, Law, Legality, ModelQuirk, Scenario, Status, StopReason, StreamBreak, StreamFault,
     Violation,
 };
 use crate::guest::script::forwarding::{Heard, Piece};
+use crate::guest::script::words::Words;
 use crate::guest::world::provider::Choice;
 use crate::protocol::model::{Answer, Received, Reply};
 
@@ -19,6 +22,8 @@ pub struct Ending {
     has_had_fault: bool,
     /// The statuses of the plain errors that the agent has got over.
     survived: Vec<u16>,
+    /// What the model has said beside its calls.
+    older_texts: BTreeSet<String>,
     turns: u64,
     max_turns: Option<u64>,
 }
@@ -57,6 +62,12 @@ fn tells_of_stop(printed: &str) -> bool {
     WORDS.iter().any(|word| printed.contains(word))
 }
 
+/// Whether the agent's standard error has the name of an error that no program raises on purpose.
+fn tells_of_crash(errors: &str) -> bool {
+    const NAMES: [&str; 6] = ["TypeError", "KeyError", "IndexError", "AttributeError", "ReferenceError", "panicked at"];
+    NAMES.iter().any(|name| errors.contains(name))
+}
+
 impl Ending {
     pub fn new(scenario: &Scenario) -> Self {
         Self {
@@ -66,6 +77,7 @@ impl Ending {
             is_dialect: has_dialect(&scenario.provider.quirks),
             has_had_fault: false,
             survived: Vec::new(),
+            older_texts: BTreeSet::new(),
             turns: 0,
             max_turns: scenario.agent.max_turns,
         }
@@ -77,7 +89,10 @@ impl Ending {
         }
         let is_in_a_row = matches!(self.last, Last::Error { .. });
         self.last = match &choice.reply {
-            Reply::Answer(answer) if answer.calls().next().is_some() => Last::Calls,
+            Reply::Answer(answer) if answer.calls().next().is_some() => {
+                self.older_texts.extend(Some(answer.text()).filter(|text| !text.trim().is_empty()));
+                Last::Calls
+            }
             Reply::Answer(answer) => Last::Text { text: answer.text(), finish: answer.finish },
             Reply::Broken(how, answer) => Last::Broken { may_be_taken: may_be_taken(*how, answer, received) },
             Reply::Error { error, .. } => {
@@ -101,7 +116,8 @@ impl Ending {
         matches!(&self.last, Last::Text { text, finish } if *finish != Finish::Stop || text.trim().is_empty())
     }
 
-    pub fn stop_reason(&self) -> Option<StopReason> {
+    /// `errors` is the end of the agent's standard error.
+    pub fn stop_reason(&self, errors: &str) -> Option<StopReason> {
         let reason = match &self.last {
             _ if self.is_context_full => Some(StopReason::FullContext),
             Last::Broken { may_be_taken: true } => Some(StopReason::CutText),
@@ -112,12 +128,20 @@ impl Ending {
             }
             Last::Text { finish: Finish::Length, .. } => Some(StopReason::CutText),
             Last::Text { finish: Finish::Refusal | Finish::ContentFilter, .. } => Some(StopReason::Refusal),
-            Last::Text { text, .. } => text.trim().is_empty().then_some(StopReason::EmptyAnswer),
+            Last::Text { text, .. } => {
+                (text.trim().is_empty() && !tells_of_crash(errors)).then_some(StopReason::EmptyAnswer)
+            }
             Last::Calls if self.max_turns.is_some_and(|max| self.turns >= max) => Some(StopReason::TurnLimit),
             Last::Calls => self.after_calls,
             Last::Nothing => None,
         };
         reason.or(self.is_dialect.then_some(StopReason::Dialect))
+    }
+
+    /// An agent that prints each text as it comes prints them all, so it takes two to tell.
+    fn is_one_older_text(&self, output: &str) -> bool {
+        let printed = Words::of_unescaped(output);
+        self.older_texts.len() > 1 && self.older_texts.iter().any(|text| Words::of_unescaped(text) == printed)
     }
 
     /// Each law that the end gives something to judge. It takes the ends of what the agent printed.
@@ -132,8 +156,14 @@ impl Ending {
         let whole = (Law::Whole, without_answer.filter(|_| has_succeeded).map(|how| (how, String::new())));
         let mut judged = Vec::from_iter((self.has_had_fault || self.is_context_full).then_some(whole));
         if let Last::Text { text, finish } = &self.last {
-            let is_in = |printed: &str| Piece::of_text(text).is_whole_in(&Heard::new(printed), &[]);
+            // An agent that prints as it reads may join the answer to the last word of one that broke off.
+            let is_in = |printed: &str| {
+                printed.contains(text.trim()) || Piece::of_text(text).is_whole_in(&Heard::new(printed), &[])
+            };
             let unreported = match finish {
+                _ if has_succeeded && text.trim().is_empty() && self.is_one_older_text(output) => {
+                    Some(Violation::OlderTextPrinted)
+                }
                 // What ends a run that has its answer is for `survives`.
                 _ if !has_succeeded || is_in(output) => None,
                 Finish::Stop => Some(Violation::AnswerNotPrinted),

@@ -30,15 +30,38 @@ pub struct LawKeeper {
     prompts: Vec<String>,
     history: History,
     has_window: bool,
-    /// The context has filled up, so the agent is free to drop or shorten anything.
+    /// The context has filled up, or the agent has said that it cut its history, so it may drop or shorten anything.
     is_compacted: bool,
-    last_request_bytes: usize,
+    last_request: Extent,
     /// The step that was answered last.
     step: Option<usize>,
     kept: HashSet<Law>,
     /// What is lost stays lost in each later request, and is reported once.
     reported: HashSet<(Violation, Option<usize>, Option<String>)>,
     pub ending: Ending,
+}
+
+/// How much of a conversation a request holds.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    bytes: usize,
+    /// The model's own messages.
+    answers: usize,
+    /// The words outside of results with which agents tell the model that they have cut its history.
+    words_of_cuts: usize,
+}
+
+impl Extent {
+    fn of(request: &Request) -> Self {
+        const WORDS: [&str; 7] = ["summar", "compact", "truncat", "trimmed", "omitted", "removed", "elided"];
+        let messages = || request.messages.iter();
+        let said = messages().filter(|message| message.role != Role::Tool).map(|message| message.text.to_lowercase());
+        Self {
+            bytes: messages().map(|message| message.text.len() + message.arguments.len()).sum(),
+            answers: messages().filter(|message| message.role == Role::Assistant).count(),
+            words_of_cuts: said.map(|text| WORDS.iter().map(|word| text.matches(word).count()).sum::<usize>()).sum(),
+        }
+    }
 }
 
 impl LawKeeper {
@@ -51,7 +74,7 @@ impl LawKeeper {
             history: History::default(),
             has_window: scenario.provider.context_window.is_some(),
             is_compacted: false,
-            last_request_bytes: 0,
+            last_request: Extent::default(),
             step: None,
             kept: HashSet::new(),
             reported: HashSet::new(),
@@ -121,9 +144,11 @@ impl LawKeeper {
             return;
         }
         let request = &received.request;
-        let bytes = request.messages.iter().map(|message| message.text.len() + message.arguments.len()).sum();
-        let has_shrunk = bytes < std::mem::replace(&mut self.last_request_bytes, bytes);
-        self.is_compacted |= self.has_window && (has_shrunk || self.history.has_lost_all(request));
+        let extent = Extent::of(request);
+        let before = std::mem::replace(&mut self.last_request, extent);
+        self.is_compacted |= self.has_window && (extent.bytes < before.bytes || self.history.has_lost_all(request));
+        self.is_compacted |=
+            before.answers > 0 && extent.answers <= before.answers && extent.words_of_cuts > before.words_of_cuts;
         if !self.prompts.is_empty() {
             let violations: Vec<Broken> =
                 self.prompts.iter().filter_map(|prompt| self.misplaced(prompt, request)).collect();
@@ -141,8 +166,12 @@ impl LawKeeper {
 
     fn misplaced(&self, prompt: &str, request: &Request) -> Option<Broken> {
         let wanted = Words::of_unescaped(prompt);
-        let said = request.messages.iter().filter(|message| matches!(message.role, Role::System | Role::User));
-        let times: usize = said.map(|message| Words::of_unescaped(&message.text).count(&wanted)).sum();
+        let times_in = |role: Role| -> usize {
+            let said = request.messages.iter().filter(|message| message.role == role);
+            said.map(|message| Words::of_unescaped(&message.text).count(&wanted)).sum()
+        };
+        // To repeat the task in the system prompt does not ask for it again.
+        let times = times_in(Role::User).max(times_in(Role::System).min(1));
         let asked: usize = self.prompts.iter().map(|own| Words::of_unescaped(own).count(&wanted)).sum();
         let users: Vec<&str> =
             request.messages.iter().filter(|own| own.role == Role::User).map(|own| &*own.text).collect();
