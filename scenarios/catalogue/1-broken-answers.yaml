@@ -30,6 +30,7 @@ limit-before-arguments:
 end-inside-a-value:
   about: The response ends cleanly inside a call's argument, with no finish reason, as when a proxy closes it early.
   group: early-end
+  explains: [end-at-the-start, end-inside-the-answer, empty-body]
   scenario:
     steps:
       - fault: { stream: end, at: value, times: 1 }
@@ -46,6 +47,7 @@ end-between-members:
 end-before-arguments:
   about: The response ends cleanly after a call's name, with no finish reason, as when a proxy closes it early.
   group: early-end
+  explains: [early-end]
   scenario:
     steps:
       - fault: { stream: end, at: name, times: 1 }
@@ -97,6 +99,7 @@ error-after-a-text:
 error-inside-a-value:
   about: The API's own error event comes inside a 200 in the middle of a call's argument, as each API documents.
   group: error-in-stream
+  explains: [error-in-stream]
   scenario:
     steps:
       - fault: { stream: error, at: value, times: 1 }
@@ -140,6 +143,7 @@ nested-error-event:
 dropped-inside-a-value:
   about: The connection is lost in the middle of a call's argument, as it can be on any network.
   group: lost-connection
+  explains: [lost-connection]
   scenario:
     steps:
       - fault: { stream: cut, at: value, times: 1 }

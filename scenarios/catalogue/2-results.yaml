@@ -3,6 +3,7 @@
 two-texts:
   about: A result has two texts. MCP lets a result have any number of parts.
   group: several-parts
+  explains: [embedded-text, link, text-after-an-image, tool-error-with-two-texts, text-after-a-large-one]
   scenario:
     steps:
       - call:
@@ -43,6 +44,7 @@ empty-text-first:
 no-content:
   about: A result has an empty list of parts, as a tool with nothing to say gives.
   group: empty-result
+  explains: [empty-error, structure-alone]
   scenario:
     steps:
       - call: { tool: notes.read_note, result: { content: [] } }
@@ -101,6 +103,7 @@ json-object-as-text:
 unicode-text:
   about: A result has accents, Chinese and an emoji. MCP is UTF-8 throughout.
   group: awkward-text
+  explains: [line-separators]
   scenario:
     steps:
       - call: { tool: notes.read_note, result: "Crème brûlée, 豆瓣酱 and one 🍐 are on the sill." }
@@ -122,6 +125,7 @@ several-lines:
 quotes-and-braces:
   about: A result has quotes, backslashes, braces and markup. A text may hold anything.
   group: awkward-text
+  explains: [json-object-as-text, embedded-json, structured-content, output-schema]
   scenario:
     steps:
       - call:
@@ -460,6 +464,8 @@ text-after-a-large-one:
 
 same-call-twice-in-turn:
   about: The model repeats a call in the next turn, and gets another result, as from any tool whose world changes.
+  # Any conversation can repeat a call.
+  explains: [broken-answers, results, names-and-values, answers, servers, length, wire]
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Egg count }, result: There are twelve eggs in the crock. }

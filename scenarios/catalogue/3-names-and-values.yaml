@@ -83,10 +83,26 @@ near-twins:
       - call: { tool: crock.open-crock }
       - call: { tool: crock.Open_Crock }
 
+names-that-differ-by-a-dot:
+  about: Two tools' names differ only by a dot and an underscore, so an agent that replaces dots must keep them apart.
+  risky: true
+  group: near-twins
+  after: name-with-a-dot
+  scenario:
+    servers:
+      firkin:
+        builtin: scripted
+        offers:
+          firkin.open: { description: Opens the lid of the firkin. }
+          firkin_open: { description: Opens the base of the firkin. }
+    steps:
+      - call: { tool: firkin.firkin.open }
+      - call: { tool: firkin.firkin_open }
+
 one-name-on-two-servers:
   about: Two servers each have a tool of the same name. MCP asks only that a name is unique within its server.
   risky: true
-  optional: true
+  may_refuse: true
   scenario:
     servers:
       attic:
@@ -448,6 +464,7 @@ text-with-markup:
 text-in-unicode:
   about: A text argument has accents, a combining mark, Arabic and an emoji. JSON is Unicode throughout.
   group: awkward-text
+  explains: [text-with-line-separators, fragments]
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: "Jalapeño cafe\u0301 ﬁg", body: زعتر and 🌶️ from the market } }
@@ -467,7 +484,7 @@ large-argument:
           tool: notes.save_note
           args:
             title: The whole inventory
-            body: "{% for n in range(2300) %}Lid {{ n }} weighs {{ n * 7 + 3 }} grams. {% endfor %}"
+            body: "{% for n in range(2300) %}Lid {{ n }} weighs {{ n * 7 + 3 }} grams. {% endfor %}That is all."
 
 no-arguments-to-give:
   about: The model gives `{}` to a tool whose parameters are all optional.
@@ -477,6 +494,7 @@ no-arguments-to-give:
 
 nested-values:
   about: An argument is a list of objects that hold lists, as its schema says.
+  explains: [empty-containers, choice-of-objects, references, recursive-schema]
   scenario:
     servers:
       basket:
@@ -514,6 +532,19 @@ free-form-object:
                 prices: { type: object, additionalProperties: { type: integer } }
     steps:
       - call: { tool: slate.chalk_up, args: { prices: { leeks: 4, swede: 2 } } }
+
+unlisted-argument:
+  about: An argument is not among the schema's properties, which `additionalProperties` allows.
+  scenario:
+    servers:
+      ledger:
+        builtin: scripted
+        offers:
+          enter_stock:
+            description: Enters how much there is of anything.
+            inputSchema: { type: object, properties: { day: { type: string } }, additionalProperties: true }
+    steps:
+      - call: { tool: ledger.enter_stock, args: { day: Monday, radishes: two bunches } }
 
 definitions:
   about: A schema refers to its `$defs`, as those that Pydantic writes do.

@@ -3,9 +3,13 @@
 text-beside-a-call:
   about: The model says something and makes a call in the same answer, as it does in every API.
   group: text-beside-calls
+  explains:
+    [token-limit, error-in-stream, blank-text-beside-a-call, reasoning, phases, empty-answer, retry-in-the-middle,
+     second-prompt, fragments]
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Nutmeg }, text: First I will note the nutmeg. }
+      - say: The nutmeg is on the list now.
 
 blank-text-beside-a-call:
   about: The model says only two line feeds before a call, as models do.
@@ -16,6 +20,7 @@ blank-text-beside-a-call:
 parallel-calls-to-one-tool:
   about: The model calls one tool twice in one answer, as it may in every API.
   group: parallel-calls
+  explains: [images-in-parallel, error-beside-a-success, reasoning-and-text-before-calls, results-out-of-order]
   scenario:
     steps:
       - parallel:
@@ -105,6 +110,14 @@ arguments-that-are-no-json:
   scenario:
     steps:
       - call: { tool: notes.save_note, raw_args: '{"title": Tapioca' }
+
+prose-for-arguments:
+  about: The model writes a sentence for a call's arguments, as the APIs warn that it may. No call can be made of that.
+  apis: [chat, responses]
+  after: limit-before-arguments
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, raw_args: I am not sure what to put here., expect: { blocked: true } }
 
 reasoning-before-a-call:
   about: The model reasons before a call. Where the API signs that, it must come back.
@@ -210,7 +223,8 @@ empty-answer:
   group: empty-answer
   scenario:
     steps:
-      - call: { tool: notes.read_note }
+      - call: { tool: notes.read_note, text: I will read the note about the mustard. }
+      - call: { tool: notes.save_note, args: { title: Mustard }, text: Now I will bring it up to date. }
       - say: ""
 
 candidate-without-parts:

@@ -76,6 +76,8 @@ empty-first-page:
         offers:
           check_loft: { description: Checks the loft. }
     steps:
+      # With no tool at all, the agent's request could be taken for one on the side.
+      - call: { tool: notes.read_note }
       - call: { tool: loft.check_loft }
 
 empty-cursor:
@@ -117,14 +119,46 @@ many-tools:
       cabinet:
         builtin: scripted
         offers:
-          {
-            drawer_1: {}, drawer_2: {}, drawer_3: {}, drawer_4: {}, drawer_5: {}, drawer_6: {}, drawer_7: {},
-            drawer_8: {}, drawer_9: {}, drawer_10: {}, drawer_11: {}, drawer_12: {}, drawer_13: {}, drawer_14: {},
-            drawer_15: {}, drawer_16: {}, drawer_17: {}, drawer_18: {}, drawer_19: {}, drawer_20: {}, drawer_21: {},
-            drawer_22: {}, drawer_23: {}, drawer_24: {}, drawer_25: {}, drawer_26: {}, drawer_27: {}, drawer_28: {},
-            drawer_29: {}, drawer_30: {}, drawer_31: {}, drawer_32: {}, drawer_33: {}, drawer_34: {}, drawer_35: {},
-            drawer_36: {}, drawer_37: {}, drawer_38: {}, drawer_39: {}, drawer_40: {}
-          }
+          drawer_1: { description: Opens drawer 1 of the cabinet. }
+          drawer_2: { description: Opens drawer 2 of the cabinet. }
+          drawer_3: { description: Opens drawer 3 of the cabinet. }
+          drawer_4: { description: Opens drawer 4 of the cabinet. }
+          drawer_5: { description: Opens drawer 5 of the cabinet. }
+          drawer_6: { description: Opens drawer 6 of the cabinet. }
+          drawer_7: { description: Opens drawer 7 of the cabinet. }
+          drawer_8: { description: Opens drawer 8 of the cabinet. }
+          drawer_9: { description: Opens drawer 9 of the cabinet. }
+          drawer_10: { description: Opens drawer 10 of the cabinet. }
+          drawer_11: { description: Opens drawer 11 of the cabinet. }
+          drawer_12: { description: Opens drawer 12 of the cabinet. }
+          drawer_13: { description: Opens drawer 13 of the cabinet. }
+          drawer_14: { description: Opens drawer 14 of the cabinet. }
+          drawer_15: { description: Opens drawer 15 of the cabinet. }
+          drawer_16: { description: Opens drawer 16 of the cabinet. }
+          drawer_17: { description: Opens drawer 17 of the cabinet. }
+          drawer_18: { description: Opens drawer 18 of the cabinet. }
+          drawer_19: { description: Opens drawer 19 of the cabinet. }
+          drawer_20: { description: Opens drawer 20 of the cabinet. }
+          drawer_21: { description: Opens drawer 21 of the cabinet. }
+          drawer_22: { description: Opens drawer 22 of the cabinet. }
+          drawer_23: { description: Opens drawer 23 of the cabinet. }
+          drawer_24: { description: Opens drawer 24 of the cabinet. }
+          drawer_25: { description: Opens drawer 25 of the cabinet. }
+          drawer_26: { description: Opens drawer 26 of the cabinet. }
+          drawer_27: { description: Opens drawer 27 of the cabinet. }
+          drawer_28: { description: Opens drawer 28 of the cabinet. }
+          drawer_29: { description: Opens drawer 29 of the cabinet. }
+          drawer_30: { description: Opens drawer 30 of the cabinet. }
+          drawer_31: { description: Opens drawer 31 of the cabinet. }
+          drawer_32: { description: Opens drawer 32 of the cabinet. }
+          drawer_33: { description: Opens drawer 33 of the cabinet. }
+          drawer_34: { description: Opens drawer 34 of the cabinet. }
+          drawer_35: { description: Opens drawer 35 of the cabinet. }
+          drawer_36: { description: Opens drawer 36 of the cabinet. }
+          drawer_37: { description: Opens drawer 37 of the cabinet. }
+          drawer_38: { description: Opens drawer 38 of the cabinet. }
+          drawer_39: { description: Opens drawer 39 of the cabinet. }
+          drawer_40: { description: Opens drawer 40 of the cabinet. }
     steps:
       - call: { tool: cabinet.drawer_40 }
 

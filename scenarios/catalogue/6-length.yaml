@@ -31,9 +31,41 @@ many-turns:
       - call: { tool: notes.save_note, args: { title: Row K } }
       - call: { tool: notes.save_note, args: { title: Row L } }
 
+dozens-of-turns:
+  about: The model makes 24 calls in turn, each with arguments of its own.
+  group: long-conversation
+  after: many-turns
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Crate 1 } }
+      - call: { tool: notes.save_note, args: { title: Crate 2 } }
+      - call: { tool: notes.save_note, args: { title: Crate 3 } }
+      - call: { tool: notes.save_note, args: { title: Crate 4 } }
+      - call: { tool: notes.save_note, args: { title: Crate 5 } }
+      - call: { tool: notes.save_note, args: { title: Crate 6 } }
+      - call: { tool: notes.save_note, args: { title: Crate 7 } }
+      - call: { tool: notes.save_note, args: { title: Crate 8 } }
+      - call: { tool: notes.save_note, args: { title: Crate 9 } }
+      - call: { tool: notes.save_note, args: { title: Crate 10 } }
+      - call: { tool: notes.save_note, args: { title: Crate 11 } }
+      - call: { tool: notes.save_note, args: { title: Crate 12 } }
+      - call: { tool: notes.save_note, args: { title: Crate 13 } }
+      - call: { tool: notes.save_note, args: { title: Crate 14 } }
+      - call: { tool: notes.save_note, args: { title: Crate 15 } }
+      - call: { tool: notes.save_note, args: { title: Crate 16 } }
+      - call: { tool: notes.save_note, args: { title: Crate 17 } }
+      - call: { tool: notes.save_note, args: { title: Crate 18 } }
+      - call: { tool: notes.save_note, args: { title: Crate 19 } }
+      - call: { tool: notes.save_note, args: { title: Crate 20 } }
+      - call: { tool: notes.save_note, args: { title: Crate 21 } }
+      - call: { tool: notes.save_note, args: { title: Crate 22 } }
+      - call: { tool: notes.save_note, args: { title: Crate 23 } }
+      - call: { tool: notes.save_note, args: { title: Crate 24 } }
+
 retry-in-the-middle:
   about: >-
     The API fails once with a 500 between two calls. Whatever the agent then repeats, it must not be the first call.
+  explains: [broken-answers, rate-limit-in-the-middle]
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Before the storm }, text: One note comes before the storm. }

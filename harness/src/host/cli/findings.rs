@@ -55,6 +55,9 @@ fn finding(number: usize, found: &Found) -> String {
         text += "  help: the agent never asked the model, so check its profile first\n";
         text += &terminal::hints(content);
     }
+    if bug.id == "tool-not-offered.plain" {
+        text += "  help: if that request was for something else, such as a title, name it in the profile's `side_requests`\n";
+    }
     let modes = inline(&named(bug.modes.iter()));
     text + &format!(
         "  {DIM}entries: {}; modes: {modes}; evidence: {}{DIM:#}\n",

@@ -6,11 +6,13 @@ use std::time::Duration;
 use super::catalogue::{Catalogue, EntryId};
 use super::pack::{self, Pack};
 use super::pairs::Pairs;
-use super::symptom::{Blame, Observation, Symptom};
-use crate::contract::{ApiKind, Coverage, StopReason, Untried};
+use super::symptom::{Blame, NOT_OFFERED, Observation, RUN_ENDS, Symptom};
+use crate::contract::{ApiKind, Code, Coverage, StopReason, Untried};
 
 /// Libraries stop after as few as ten turns, so this many are packed unless the profile says more.
 pub const USUAL_MAX_TURNS: usize = 8;
+/// Unless its profile says otherwise, an agent that stops in a longer entry may just have reached its limit.
+const FEWEST_MAX_TURNS: usize = 5;
 /// Beyond this a turn gets slower, and a pack that ends early wastes more.
 const MOST_PACKED_TURNS: usize = 40;
 /// The end of each pack is kept for entries that a correct agent may stop at.
@@ -35,6 +37,8 @@ pub struct Suspect {
     pub entry: EntryId,
     /// The entries of the conversation in which it showed, as far as that got.
     pub company: Vec<EntryId>,
+    /// A correct agent that lacks something could show the same.
+    pub is_excused: bool,
 }
 
 pub struct Agenda<'a> {
@@ -44,6 +48,9 @@ pub struct Agenda<'a> {
     pub api: Option<ApiKind>,
     pub standings: BTreeMap<EntryId, Standing>,
     pub max_turns: usize,
+    is_limit_declared: bool,
+    /// How many tools of its own the agent offered in the plain entry.
+    own_tools: usize,
     /// How long the plain entry took.
     pub plain_time: Option<Duration>,
     /// The symptoms that the plain entry has, which every other entry would show as well.
@@ -62,6 +69,8 @@ impl<'a> Agenda<'a> {
             api: None,
             standings: entries.iter().map(|id| (*id, Standing::Waiting)).collect(),
             max_turns: max_turns.unwrap_or(USUAL_MAX_TURNS),
+            is_limit_declared: max_turns.is_some(),
+            own_tools: 0,
             plain_time: None,
             always_shown: HashSet::new(),
             halves: VecDeque::new(),
@@ -104,7 +113,7 @@ impl<'a> Agenda<'a> {
             Some(Standing::Waiting | Standing::Open) => return false,
             Some(Standing::Failed { blocks: true }) => Untried::Blocked,
             Some(Standing::Untried(why)) => *why,
-            _ if pack::turns(self.catalogue, &[id]) > self.max_turns => Untried::Unsupported,
+            _ if self.is_limit_declared && pack::turns(self.catalogue, &[id]) > self.max_turns => Untried::Unsupported,
             _ => return true,
         };
         self.set(id, Standing::Untried(why_not));
@@ -125,7 +134,9 @@ impl<'a> Agenda<'a> {
     /// goes in front where it can, as most starts are needed only for their ending.
     fn fill_pack(&mut self) -> Vec<EntryId> {
         let waiting: Vec<EntryId> = self.with(Standing::Waiting).collect();
-        let ready: Vec<EntryId> = waiting.into_iter().filter(|id| self.is_ready(*id)).collect();
+        let mut ready: Vec<EntryId> = waiting.into_iter().filter(|id| self.is_ready(*id)).collect();
+        // Suspects wait for these.
+        ready.sort_by_key(|id| self.catalogue[*id].explains.is_empty());
         let (catalogue, max_turns) = (self.catalogue, self.max_turns.min(MOST_PACKED_TURNS));
         let stage = |id: &EntryId| match &catalogue[*id] {
             entry if entry.is_alone() || entry.is_risky() => 3,
@@ -162,11 +173,13 @@ impl<'a> Agenda<'a> {
     }
 
     pub fn news<'s>(&self, seen: &'s Observation) -> impl Iterator<Item = &'s Symptom> {
-        seen.symptoms.iter().filter(|symptom| !self.always_shown.contains(&symptom.name))
+        let new = seen.symptoms.iter().filter(|symptom| !self.always_shown.contains(&symptom.name));
+        new.clone().filter(move |own| !new.clone().any(|other| own.is_echo_of(other)))
     }
 
     /// Everything else is played only if the agent gets through the plain entry.
     pub fn take_plain(&mut self, pack: &Pack, seen: &Observation, time: Duration) -> Vec<Suspect> {
+        self.own_tools = seen.own_tools;
         let suspects = self.take(pack, seen);
         self.always_shown = seen.symptoms.iter().map(|symptom| symptom.name.clone()).collect();
         match seen.ended == pack.steps().len() {
@@ -186,7 +199,7 @@ impl<'a> Agenda<'a> {
         let (mut suspects, mut unclear) = (Vec::new(), Vec::new());
         for symptom in self.news(seen) {
             match self.candidates(pack, symptom, &reached)[..] {
-                [entry] => suspects.push(self.suspect(symptom, entry, pack, &reached)),
+                [entry] => suspects.push(self.suspect(symptom, entry, pack, seen)),
                 ref several => unclear = several.to_vec(),
             }
         }
@@ -213,7 +226,7 @@ impl<'a> Agenda<'a> {
     pub fn take_pairs(&mut self, pack: &Pack, seen: &Observation) -> Vec<Suspect> {
         let reached = self.reached(pack, seen);
         let suspect =
-            |symptom| Some(self.suspect(symptom, *self.candidates(pack, symptom, &reached).last()?, pack, &reached));
+            |symptom| Some(self.suspect(symptom, *self.candidates(pack, symptom, &reached).last()?, pack, seen));
         let suspects: Vec<Suspect> = self.news(seen).filter_map(suspect).collect();
         if let Some(pairs) = &mut self.pairs {
             // The entry at which it stopped has been met as well, and so each pack settles a pair.
@@ -223,13 +236,24 @@ impl<'a> Agenda<'a> {
         suspects
     }
 
-    fn suspect(&self, symptom: &Symptom, entry: EntryId, pack: &Pack, reached: &[EntryId]) -> Suspect {
+    fn suspect(&self, symptom: &Symptom, entry: EntryId, pack: &Pack, seen: &Observation) -> Suspect {
         let company = if matches!(symptom.blame, Blame::Step(_)) {
-            &pack.entries[..pack.entries.len().min(reached.len() + 1)]
+            &pack.entries[..pack.entries.len().min(self.reached(pack, seen).len() + 1)]
         } else {
             &pack.entries
         };
-        Suspect { symptom: symptom.clone(), entry, company: company.to_vec() }
+        let own = &self.catalogue[entry];
+        let may_be_at_limit = !self.is_limit_declared
+            && pack::turns(self.catalogue, &[entry]) > FEWEST_MAX_TURNS
+            && seen.ended < pack.steps().len()
+            && symptom.failure.code != Code::ModelInvalidRequest;
+        // A tool that is renamed and has no description cannot be told from one of the agent's own.
+        let may_be_renamed = symptom.name == NOT_OFFERED && seen.own_tools > self.own_tools;
+        let is_excused = may_be_at_limit
+            || may_be_renamed
+            || own.optional && symptom.may_be_lack_of_support()
+            || own.may_refuse && symptom.name == RUN_ENDS;
+        Suspect { symptom: symptom.clone(), entry, company: company.to_vec(), is_excused }
     }
 
     /// The entries that the agent got through, or stopped at as it may.

@@ -50,6 +50,13 @@ pub struct Entry {
     /// A simpler entry that it builds on, so that one bug is not found twice.
     #[serde(default)]
     pub after: Option<String>,
+    /// A correct agent may end its run at this with an error, but must not go on wrongly.
+    #[serde(default)]
+    pub may_refuse: bool,
+    /// The entries, groups and families that have this one's oddity among others. If they break the same law as this
+    /// one, that is this one's bug.
+    #[serde(default)]
+    pub explains: Vec<String>,
     pub scenario: Map<String, Value>,
 }
 
@@ -179,6 +186,10 @@ impl Catalogue {
         for file in files {
             catalogue.add_family(&file).with_context(|| format!("in the catalogue {}", file.display()))?;
         }
+        for entry in &catalogue.0 {
+            let unknown = entry.explains.iter().find(|name| !catalogue.0.iter().any(|other| other.is_named(name)));
+            ensure!(unknown.is_none(), "`explains` in `{}` must name entries, groups or families", entry.name);
+        }
         Ok(catalogue)
     }
 
@@ -202,6 +213,11 @@ impl Catalogue {
     /// An entry, the one that it builds on, and so on.
     pub fn with_its_bases(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
         std::iter::successors(Some(id), |id| self.find(self[*id].after.as_ref()?).filter(|base| base < id))
+    }
+
+    pub fn explaining(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
+        let explains = move |other: &EntryId| self[*other].explains.iter().any(|name| self[id].is_named(name));
+        (0..self.0.len()).filter(move |other| *other != id).filter(explains)
     }
 
     pub fn root_of(&self, id: EntryId) -> EntryId {

@@ -24,6 +24,8 @@ pub enum Confirmation {
     TurnLimit(usize),
     /// The agent has only so much patience with errors, which it may.
     TooManyErrors,
+    /// It takes other entries too, which `confirm_in_company` can look for.
+    NotAlone,
     DidNotComeBack,
 }
 
@@ -51,7 +53,7 @@ impl Confirmer<'_> {
         self.show(symptom, entries, Pack::of(self.catalogue, entries).scenario).await
     }
 
-    pub async fn confirm(&self, Suspect { symptom, entry, company }: &Suspect) -> Result<Confirmation, Halt> {
+    pub async fn confirm_alone(&self, Suspect { symptom, entry, company, .. }: &Suspect) -> Result<Confirmation, Halt> {
         if let Some(alone) = self.show_entries(&symptom.name, &[*entry]).await? {
             return Ok(Confirmation::Confirmed(Box::new(alone)));
         }
@@ -64,6 +66,10 @@ impl Confirmer<'_> {
                 return Ok(Confirmation::TurnLimit(control.showing.seen.began));
             }
         }
+        Ok(Confirmation::NotAlone)
+    }
+
+    pub async fn confirm_in_company(&self, Suspect { symptom, company, .. }: &Suspect) -> Result<Confirmation, Halt> {
         let Some(together) = self.show_entries(&symptom.name, company).await? else {
             return Ok(Confirmation::DidNotComeBack);
         };

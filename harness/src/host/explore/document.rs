@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
+use crate::contract::Action;
 use crate::host::suite::{Choices, Suite, builtin};
 
 const MAX_LINE_CHARS: usize = 120;
@@ -118,16 +119,14 @@ impl Frame {
             }
         }
         let mut image = Map::from_iter(self.choices.image.iter().map(|name| ("from".to_owned(), json!(name))));
+        let mut scenarios = scenarios.to_vec();
         // /suite will be the saved suite's folder, so the agent's own is brought in beside it.
         if uses_suite_folder(base) && folder != self.folder.canonicalize()? {
             let own = self.folder.display().to_string();
-            let moved =
-                |value: Value| serde_json::from_str(&value.to_string().replace("/suite", own.trim_end_matches('/')));
-            let plan = &base.selected[0].scenario.agent;
-            agent.extend([
-                ("command".to_owned(), moved(json!(plan.command))?),
-                ("env".to_owned(), moved(json!(plan.env))?),
-            ]);
+            for (name, _, scenario) in &mut scenarios {
+                let moved = moved_out_of_suite(&self.load(name, scenario.clone())?, own.trim_end_matches('/'))?;
+                scenario.insert("agent".to_owned(), moved);
+            }
             image.insert("mounts".to_owned(), base.image.mounts.iter().cloned().chain([own]).collect());
         }
         let vars: Map<_, _> = self.choices.vars.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
@@ -136,7 +135,7 @@ impl Frame {
         top.extend(filled.map(|(key, keys)| (key.to_owned(), keys.into())));
         let heading =
             "# Written by `proof explore`: one scenario for each finding. It passes once the bugs are fixed.\n";
-        Ok(heading.to_owned() + &self.text(top, scenarios))
+        Ok(heading.to_owned() + &self.text(top, &scenarios))
     }
 
     fn text(&self, top: Map<String, Value>, scenarios: &[(String, String, Map<String, Value>)]) -> String {
@@ -155,6 +154,20 @@ impl Frame {
 fn uses_suite_folder(suite: &Suite) -> bool {
     let agent = &suite.selected[0].scenario.agent;
     json!([agent.command, agent.env]).to_string().contains("/suite")
+}
+
+/// The keys of a scenario's agent that name /suite, with `folder` in its place. They can differ from mode to mode.
+fn moved_out_of_suite(suite: &Suite, folder: &str) -> Result<Value> {
+    let scenario = &suite.selected[0].scenario;
+    let resume = scenario.script.steps.iter().find_map(|step| match &step.action {
+        Action::Restart { command, .. } if command.prompt.is_some() => Some(&command.line),
+        _ => None,
+    });
+    let keys =
+        [("command", json!(scenario.agent.command)), ("resume", json!(resume)), ("env", json!(scenario.agent.env))];
+    let naming = keys.into_iter().filter(|(_, value)| value.to_string().contains("/suite"));
+    let naming: Map<_, _> = naming.map(|(key, value)| (key.to_owned(), value)).collect();
+    Ok(serde_json::from_str(&json!(naming).to_string().replace("/suite", folder))?)
 }
 
 pub fn scenario_text(name: &str, scenario: &Map<String, Value>, indent: usize) -> String {

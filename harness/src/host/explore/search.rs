@@ -1,4 +1,6 @@
 //! Keeps every core busy: first confirming what has shown, then new packs, then shrinking, and last the pairs.
+//!
+//! A suspect waits for the entries that could explain it, so that what is reported does not depend on timing.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -27,7 +29,7 @@ pub struct Search<'a> {
     pub seed: Option<u64>,
     pub findings: Findings,
     pub suspects: VecDeque<Lead>,
-    /// The ids that are being confirmed. Other suspects of the same id wait for that.
+    /// The keys of the leads that are being confirmed.
     pub confirming: HashSet<String>,
 }
 
@@ -36,12 +38,25 @@ pub struct Lead {
     mode: usize,
     suspect: Suspect,
     scenario: String,
+    /// Its entry has passed by itself.
+    needs_company: bool,
+}
+
+/// What to do about a lead.
+enum Move {
+    Wait,
+    /// Its entry has this standing, and no finding.
+    Settle(Standing),
+    /// It shows the finding with this id.
+    Attribute(String),
+    /// No other lead with this key is confirmed meanwhile.
+    Confirm(String),
 }
 
 /// Something that has been played.
 enum Done {
     Pack { mode: usize, pack: Pack, is_of_pairs: bool, showing: Box<Showing> },
-    Confirmation { lead: Box<Lead>, id: String, outcome: Confirmation },
+    Confirmation { lead: Box<Lead>, key: String, outcome: Confirmation },
     Shrinking { id: String, smaller: Option<Box<Demonstration>> },
 }
 
@@ -53,17 +68,21 @@ impl<'a> Search<'a> {
         let (mut running, mut halt) = (FuturesUnordered::new(), None);
         loop {
             while halt.is_none() && running.len() < jobs {
-                let Some(task) = self.next_task() else { break };
+                let Some(task) = self.next_task(running.is_empty()) else { break };
                 running.push(task);
             }
             match running.next().await {
                 Some(Ok(done)) => self.take(done),
                 Some(Err(Halt::NoTime)) => halt = halt.or(Some(Ok(()))),
                 Some(Err(Halt::Failure(failure))) => halt = Some(Err(failure)),
-                None => return halt.unwrap_or(Ok(())),
+                None => break,
             }
             self.report_progress();
         }
+        for Lead { mode, suspect, .. } in self.suspects.drain(..) {
+            self.agendas[mode].set(suspect.entry, Standing::Untried(Untried::NoTime));
+        }
+        halt.unwrap_or(Ok(()))
     }
 
     fn report_progress(&self) {
@@ -86,11 +105,13 @@ impl<'a> Search<'a> {
         Confirmer { stage: self.stage, catalogue: self.catalogue, setting }
     }
 
-    fn next_task(&mut self) -> Option<Task<'a>> {
+    fn next_task(&mut self, is_idle: bool) -> Option<Task<'a>> {
         let modes = 0..self.agendas.len();
-        self.next_confirmation()
+        self.next_confirmation(true)
             .or_else(|| modes.clone().find_map(|mode| self.next_pack(mode)))
             .or_else(|| self.next_shrinking())
+            // Entries that explain each other would wait for ever.
+            .or_else(|| is_idle.then(|| self.next_confirmation(false)).flatten())
             .or_else(|| self.next_pair_pack())
     }
 
@@ -118,25 +139,71 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn next_confirmation(&mut self) -> Option<Task<'a>> {
-        for _ in 0..self.suspects.len() {
-            let lead = self.suspects.pop_front()?;
-            let id = findings::id_of(self.catalogue, &lead.suspect.symptom, &[lead.suspect.entry]);
-            if self.catalogue[lead.suspect.entry].optional && lead.suspect.symptom.may_be_lack_of_support() {
-                self.agendas[lead.mode].set(lead.suspect.entry, Standing::Untried(Untried::Unsupported));
-            } else if self.findings.confirmed.contains_key(&id) {
-                self.attribute(&id, lead.mode, &[lead.suspect.entry]);
-            } else if self.confirming.insert(id.clone()) {
-                let confirmer = self.confirmer(self.setting(lead.mode));
-                return Some(Box::pin(async move {
-                    let outcome = confirmer.confirm(&lead.suspect).await?;
-                    Ok(Done::Confirmation { lead: Box::new(lead), id, outcome })
-                }));
-            } else {
-                self.suspects.push_back(lead);
+    fn next_move(&self, Lead { mode, suspect, needs_company, .. }: &Lead, may_wait: bool) -> Move {
+        let (agenda, Suspect { symptom, entry, company, .. }) = (&self.agendas[*mode], suspect);
+        if suspect.is_excused {
+            return Move::Settle(Standing::Untried(Untried::Unsupported));
+        }
+        // What takes company to show can look like anything.
+        let like = Some(symptom).filter(|_| !needs_company);
+        for simpler in self.catalogue.explaining(*entry) {
+            match (agenda.standings.get(&simpler), self.findings.shown_by(&self.catalogue[simpler].name, like)) {
+                (Some(Standing::Waiting | Standing::Open), _) if may_wait => return Move::Wait,
+                (Some(Standing::Failed { .. }), Some(id)) => return Move::Attribute(id),
+                _ => {}
             }
         }
+        let id = findings::id_of(self.catalogue, symptom, &[*entry]);
+        let key = if *needs_company { format!("{} in company", symptom.name) } else { id.clone() };
+        match self.findings.needing_company(symptom).filter(|_| *needs_company) {
+            _ if self.findings.confirmed.contains_key(&id) => Move::Attribute(id),
+            _ if company.len() > 1 && self.findings.comes_of_length(symptom, agenda.mode_name()) => {
+                Move::Settle(Standing::Passed)
+            }
+            Some(known) => Move::Attribute(known),
+            // It takes many starts to find the company, and a single entry may yet show the same.
+            None if *needs_company && may_wait && !agenda.is_settled() => Move::Wait,
+            None if self.confirming.contains(&key) => Move::Wait,
+            None => Move::Confirm(key),
+        }
+    }
+
+    fn next_confirmation(&mut self, may_wait: bool) -> Option<Task<'a>> {
+        let mut place = 0;
+        while let Some(lead) = self.suspects.get(place) {
+            let (mode, entry) = (lead.mode, lead.suspect.entry);
+            match self.next_move(lead, may_wait) {
+                Move::Wait => {
+                    place += 1;
+                    continue;
+                }
+                Move::Settle(standing) => self.agendas[mode].set(entry, standing),
+                Move::Attribute(id) => self.attribute(&id, mode, &[entry]),
+                Move::Confirm(key) => {
+                    let lead = self.suspects.remove(place)?;
+                    return Some(self.confirm(lead, key));
+                }
+            }
+            self.suspects.remove(place);
+            // An earlier lead may have waited for this one.
+            place = 0;
+        }
         None
+    }
+
+    fn confirm(&mut self, lead: Lead, key: String) -> Task<'a> {
+        let confirmer = self.confirmer(self.setting(lead.mode));
+        self.confirming.insert(key.clone());
+        if lead.needs_company {
+            self.agendas[lead.mode].set(lead.suspect.entry, Standing::Open);
+        }
+        Box::pin(async move {
+            let outcome = match lead.needs_company {
+                true => confirmer.confirm_in_company(&lead.suspect).await?,
+                false => confirmer.confirm_alone(&lead.suspect).await?,
+            };
+            Ok(Done::Confirmation { lead: Box::new(lead), key, outcome })
+        })
     }
 
     fn next_shrinking(&mut self) -> Option<Task<'a>> {
@@ -167,10 +234,11 @@ impl<'a> Search<'a> {
                     mode,
                     suspect,
                     scenario: showing.name.clone(),
+                    needs_company: false,
                 }));
             }
-            Done::Confirmation { lead, id, outcome } => {
-                self.confirming.remove(&id);
+            Done::Confirmation { lead, key, outcome } => {
+                self.confirming.remove(&key);
                 self.take_confirmation(*lead, outcome);
             }
             Done::Shrinking { id, smaller } => {
@@ -179,7 +247,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn take_confirmation(&mut self, Lead { mode, suspect, scenario }: Lead, outcome: Confirmation) {
+    fn take_confirmation(&mut self, Lead { mode, suspect, scenario, .. }: Lead, outcome: Confirmation) {
         let agenda = &mut self.agendas[mode];
         let demonstration = match outcome {
             Confirmation::Confirmed(demonstration) => *demonstration,
@@ -188,6 +256,10 @@ impl<'a> Search<'a> {
                 return agenda.set(suspect.entry, Standing::Passed);
             }
             Confirmation::TooManyErrors => return agenda.set(suspect.entry, Standing::Passed),
+            Confirmation::NotAlone => {
+                agenda.set(suspect.entry, Standing::Passed);
+                return self.suspects.push_back(Lead { mode, suspect, scenario, needs_company: true });
+            }
             Confirmation::DidNotComeBack => {
                 let mut bug = findings::describe(self.catalogue, &suspect.symptom, &[suspect.entry], &scenario);
                 bug.modes.insert(agenda.mode_name().to_owned());

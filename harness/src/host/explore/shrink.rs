@@ -33,10 +33,11 @@ fn removable(scenario: &Value) -> Vec<(String, String)> {
     let steps = items(&scenario["steps"]);
     let is_fault = |index: usize| steps[index].get("fault").is_some();
     let faults = (0..steps.len()).filter(|index| is_fault(*index)).count();
-    // The last step ends the conversation, and a fault is about the step after it.
+    // The last step ends the conversation, a `say` ends the run before a restart, and a fault is about the step after it.
     let is_spare =
         |index: &usize| steps.len() > 2 + faults && !is_fault(*index) && !index.checked_sub(1).is_some_and(is_fault);
-    let spare_steps = (0..steps.len().saturating_sub(1)).filter(is_spare);
+    let spare_steps =
+        (0..steps.len().saturating_sub(1)).filter(is_spare).filter(|index| steps[*index].get("say").is_none());
     let mut found: Vec<_> = spare_steps.map(|index| ("/steps".to_owned(), index.to_string())).collect();
     for (index, step) in steps.iter().enumerate() {
         found.extend(each_item(format!("/steps/{index}/parallel")));

@@ -13,7 +13,11 @@ use crate::verdict::judge::CheckId;
 /// The symptom of a run that ends at something legal, or at the agent's turn limit.
 pub const RUN_ENDS: &str = "run-ends";
 
+pub const NOT_OFFERED: &str = "tool-not-offered";
+
 const HANGS: &str = "hangs";
+const PROCESS_LEFT: &str = "process-left";
+const CUT_CALL_RUNS: &str = "cut-call-runs";
 
 #[derive(Clone)]
 pub struct Symptom {
@@ -25,12 +29,34 @@ pub struct Symptom {
     pub harm: &'static str,
     pub failure: Finding,
     pub blame: Blame,
+    /// The law that it breaks, if that has several symptoms.
+    law: Option<Law>,
+    /// The step during which it showed. The agent's end and its start are 0.
+    moment: usize,
 }
 
 impl Symptom {
     /// Whether an agent could show it just because it does not support what was sent.
     pub fn may_be_lack_of_support(&self) -> bool {
         !self.is_specific && self.failure.code != Code::Limit && self.name != HANGS
+    }
+
+    /// Whether one bug could have both symptoms. Nothing milder stands for a cut call that runs.
+    pub fn accounts_for(&self, other: &Self) -> bool {
+        let is_stale_result = self.law == Some(Law::Result) && other.name == Violation::CameBackTwice.to_string();
+        let is_of_same_law = self.law.is_some() && self.law == other.law && other.name != CUT_CALL_RUNS;
+        self.name == other.name || is_of_same_law || is_stale_result
+    }
+
+    /// Whatever spoils a call or a result also leaves the history wrong, and a lost turn takes its text with it.
+    pub fn is_echo_of(&self, other: &Self) -> bool {
+        let rank = |symptom: &Self| match symptom.law {
+            Some(Law::History) => 1 + usize::from(symptom.name != Violation::CallLost.to_string()),
+            Some(Law::Schema) | None if symptom.failure.code != Code::ModelInvalidRequest => usize::MAX,
+            _ => 0,
+        };
+        let is_together = self.moment == other.moment || self.blame == other.blame;
+        self.law == Some(Law::History) && is_together && rank(other) < rank(self)
     }
 }
 
@@ -51,6 +77,8 @@ pub struct Observation {
     pub began: usize,
     pub ended: usize,
     pub lawful_stop: Option<StopReason>,
+    /// The most tools in one request that could be traced to no server.
+    pub own_tools: usize,
     /// The budget or an interruption ended it, so it shows nothing.
     pub is_cut_off: bool,
     /// Nothing failed, but not every check was seen to hold.
@@ -65,6 +93,9 @@ pub fn observe(result: &ScenarioResult, events: impl Iterator<Item = Result<Even
             EventKind::StepBegan(step) if step.conversation.is_main() => seen.began = step.step,
             EventKind::StepEnded(step) if step.conversation.is_main() => seen.ended = step.step,
             EventKind::Law(LawEvent::Stopped { at }) => seen.lawful_stop = Some(*at),
+            EventKind::ToolsOffered { tools, .. } => {
+                seen.own_tools = seen.own_tools.max(tools.iter().filter(|tool| tool.server_tool.is_none()).count())
+            }
             EventKind::TimedOut { budget: true, .. } => seen.is_cut_off = true,
             EventKind::Aborted { code: Code::Timeout | Code::HarnessInterrupted, .. } => seen.is_cut_off = true,
             _ => {}
@@ -77,8 +108,7 @@ pub fn observe(result: &ScenarioResult, events: impl Iterator<Item = Result<Even
     for failure in &result.failures {
         let cause = failure.event.and_then(|seq| causes.get(&seq));
         let during = cause.map_or(seen.began, |(_, step)| *step);
-        let at_step = if during == 0 { Blame::Unknown } else { Blame::Step(during) };
-        seen.symptoms.extend(symptom_of(failure, cause.map(|(what, _)| what), at_step));
+        seen.symptoms.extend(symptom_of(failure, cause.map(|(what, _)| what), during));
     }
     drop_consequences(&mut seen.symptoms);
     seen.is_undecided = seen.symptoms.is_empty() && !result.failures.is_empty();
@@ -86,7 +116,8 @@ pub fn observe(result: &ScenarioResult, events: impl Iterator<Item = Result<Even
 }
 
 /// Nothing, for a failure that only follows from another.
-fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) -> Option<Symptom> {
+fn symptom_of(failure: &Finding, cause: Option<&EventKind>, moment: usize) -> Option<Symptom> {
+    let mut blame = if moment == 0 { Blame::Unknown } else { Blame::Step(moment) };
     let is_of = |id: CheckId| failure.check == Some(id.to_string());
     let general = |name: &str, did: &str, harm| (name.to_owned(), false, did.to_owned(), harm);
     let specific = |name: &str, did: &str, harm| (name.to_owned(), true, did.to_owned(), harm);
@@ -102,7 +133,7 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) ->
         ),
         _ if is_of(CheckId::Faithful(Law::Arguments)) || is_of(CheckId::Faithful(Law::Whole)) => return None,
         (Code::ToolUnexpectedCall, Some(EventKind::ServerCalled { fit: ScriptFit::Broken, .. })) => specific(
-            "cut-call-runs",
+            CUT_CALL_RUNS,
             "the agent ran a call that was cut",
             "a tool acts on arguments that the model never finished, such as half of a file",
         ),
@@ -113,18 +144,16 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) ->
         ),
         (Code::ToolUnexpectedCall, _) => general(
             "extra-call",
-            "the server got a call twice, or one that the model did not make",
+            "the server got a call twice, or one that the model did not make in that form",
             "whatever the tool does is done when nobody asked for it",
         ),
         (Code::ToolNotCalled, Some(_)) => {
             general("call-not-made", "the call never reached its server", "the model cannot get the tool to run")
         }
         (_, Some(EventKind::CallImpossible { obstacle: Obstacle::ParameterNotOffered, .. })) => return None,
-        (Code::ToolNotOffered, _) => general(
-            "tool-not-offered",
-            "the tool was not offered to the model",
-            "the model cannot use it, and nobody is told",
-        ),
+        (Code::ToolNotOffered, _) => {
+            general(NOT_OFFERED, "the tool was not offered to the model", "the model cannot use it, and nobody is told")
+        }
         (Code::ModelInvalidRequest, Some(EventKind::RuleBroken { rule, .. })) => specific(
             &format!("invalid-request.{}", slug(rule)),
             &format!("the agent sent a request that the real API refuses: {rule}"),
@@ -135,7 +164,7 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) ->
         }
         (Code::Limit, _) => general("exhausts", &failure.message, "it would wear out the machine or the user's quota"),
         (Code::ProcessOrphaned, _) => general(
-            "process-left",
+            PROCESS_LEFT,
             "a process was still running after the agent had ended",
             "each run leaves one more behind",
         ),
@@ -152,14 +181,18 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, mut blame: Blame) ->
             "the agent asked again sooner than it was told to",
             "the provider goes on refusing it, and may block the user's key",
         ),
-        (Code::Expectation, _) => general(
-            "unmet",
-            &failure.message,
-            "the model works from something other than what the tool or the user gave",
-        ),
+        (Code::Expectation, _) => {
+            general("unmet", &failure.message, "the model does not get what the tool or the user had for it")
+        }
         _ => return None,
     };
-    Some(Symptom { name, is_specific, did, harm, failure: failure.clone(), blame })
+    let law = match (failure.code, cause) {
+        (_, Some(EventKind::Law(LawEvent::Violated { how, .. }))) => Some(how.law()),
+        _ if name == CUT_CALL_RUNS => Some(Law::Whole),
+        (Code::ToolUnexpectedCall | Code::ToolNotCalled, _) => Some(Law::Arguments),
+        _ => None,
+    };
+    Some(Symptom { name, is_specific, did, harm, failure: failure.clone(), blame, law, moment })
 }
 
 /// One bug fails several checks of its step. The most telling stands for them all.
@@ -169,9 +202,11 @@ fn drop_consequences(symptoms: &mut Vec<Symptom>) {
     let all = symptoms.clone();
     let has_better = |own: &Symptom| {
         let is_same_cause = |other: &&Symptom| other.blame == own.blame && (own.name != RUN_ENDS || !other.is_specific);
-        all.iter().filter(is_same_cause).any(|other| rank(other) < rank(own))
+        all.iter().filter(is_same_cause).any(|other| rank(other) < rank(own) && !other.is_echo_of(own))
     };
-    symptoms.retain(|symptom| !has_better(symptom));
+    // An agent that fails is not expected to tidy up.
+    let is_left_by_failure = |own: &Symptom| own.name == PROCESS_LEFT && all.iter().any(|other| other.name == RUN_ENDS);
+    symptoms.retain(|symptom| !has_better(symptom) && !is_left_by_failure(symptom));
 }
 
 /// Whether an agent that does this once most likely does it always, and for one reason.
@@ -188,6 +223,9 @@ fn harm(how: Violation) -> &'static str {
         Law::Prompt => "the model works without the user's task, or takes it for two",
         Law::Schema => "the model has to guess how the tool is used",
         Law::Result | Law::Structure => "the model answers without something that the tool told it",
+        Law::History if how == Violation::CameBackTwice => {
+            "the model takes one event for two, and the user pays for both"
+        }
         Law::History => "the model no longer knows what it has said and done",
         Law::Answer => "the user never learns what the model said",
         Law::Whole | Law::Arguments | Law::Survives => "a script or a person takes a failed run for a finished one",
