@@ -11,6 +11,7 @@ mod daemons;
 mod docker;
 mod docs;
 mod examples;
+mod explore;
 mod explore_gate;
 mod gate;
 mod heavy;
