@@ -169,7 +169,7 @@ fn an_interruption_keeps_what_was_found() {
 #[test]
 fn what_the_budget_leaves_out_is_untried() {
     let project = Project::new("");
-    project.proof("explore --agent flawed.yaml --depth 2 --jobs 1 --budget 3s").says("incomplete: time ran out");
+    project.proof("explore --agent flawed.yaml --unpacked --jobs 1 --budget 3s").says("incomplete: time ran out");
     let result = project.latest();
     let untried = result["exploration"]["coverage"]["default"]["untried"].as_object().unwrap();
     assert!(result["complete"] == false && untried.values().any(|why| why == "no_time"), "{result}");

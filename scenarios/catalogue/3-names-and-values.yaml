@@ -312,6 +312,7 @@ arguments-in-mixed-case:
 falsy-values:
   about: Arguments are `false`, `0` and the empty text, each a value of its own in JSON.
   group: empty-values
+  explains: [null-value]
   scenario:
     servers:
       lamp:
