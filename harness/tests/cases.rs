@@ -88,4 +88,5 @@ on_each_engine!(script: "script", servers: "servers", ways_out: "ways-out", secr
 on_each_engine!(checks: "checks", steps: "steps", refusals: "refusals", time: "time", outside: "outside");
 on_each_engine!(model: "model");
 on_each_engine!(scripted: "scripted");
+on_each_engine!(laws: "laws");
 on_each_engine!(conversations: "conversations", giving_up: "giving-up", forwarding: "forwarding");
