@@ -15,7 +15,7 @@ from typing import NamedTuple
 from bench_tools import PYTHON, Command, row, shown
 
 LIBRARIES = ["langchain", "pydantic-ai", "strands", "ai-sdk", "openai-agents", "openai-agents-js"]
-PROFILES = " ".join(["hermes", "claude-code", "smolagents", *(f"{library}:responses" for library in LIBRARIES)])
+PROFILES = " ".join(["hermes", "claude-code", "smolagents", *(f"{library}:default" for library in LIBRARIES)])
 # `struct acct_v3` of acct(5), with only the version, the uid, the user and system times, and the program's name.
 RECORD = struct.Struct("=xB6xI20x2H12x16s")
 TICKS_IN_A_SECOND = 100

@@ -34,6 +34,12 @@ fn each_agent_that_can_resume_remembers_its_conversation() {
 
 #[test]
 #[ignore = "run scripts/test-heavy"]
+fn claude_code_hears_its_sub_agent_and_goes_on_from_a_summary() {
+    Project::new(include_str!("cases/real-conversations.yaml")).proof("run").passes().says("2 of 2");
+}
+
+#[test]
+#[ignore = "run scripts/test-heavy"]
 fn each_python_library_works_in_every_mode() {
     for profile in ["langchain", "pydantic-ai", "strands"] {
         library_works(profile, &["responses", "messages", "gemini"]);

@@ -21,7 +21,8 @@ max_turns: 1000
 env:
   # In real time, its back-off would take up the budget.
   CLAUDE_CODE_MAX_RETRIES: "{{ 1 if time == 'real' else '' }}"
-side_requests: [You are naming a coding session]
+# The second asks for a summary when the context is full.
+side_requests: [You are naming a coding session, "CRITICAL: Respond with TEXT ONLY"]
 tool_name: "mcp__{{ server }}__{{ tool | replace('.', '_') }}"
 
 # This becomes settings.json.

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use super::player::{Outcome, Player};
 use crate::contract::{
-    Action, AgentSignal, BreakPoint, EventKind, Fault, Finish, RequestKind, Rounds, Said, Saying, StepKind,
+    Action, AgentSignal, BreakPoint, EventKind, Fault, Finish, RequestKind, Rounds, Said, Saying, Step, StepKind,
     StreamBreak, StreamFault, Time,
 };
 use crate::guest::model::possible;
@@ -18,7 +18,7 @@ use crate::protocol::model::{Answer, ApiError, Block, Reply};
 const BROKEN_TEXT: &str = "This answer breaks off";
 const USUAL_MESSAGE: &str = "proof: a scripted failure of the model";
 
-impl Player<'_, '_> {
+impl<'a> Player<'a, '_> {
     /// Answers the waiting request for the current step, whose calls are then open at their servers.
     pub fn reply(&mut self, reply: Reply, expected: Vec<Expected>, delay: Option<Duration>) {
         let (step, quirks) = (Some(self.step.step), self.current_step().quirks.clone());
@@ -72,6 +72,10 @@ impl Player<'_, '_> {
     }
 
     pub async fn play_fault(&mut self, fault: &Fault, delay: Option<Duration>, rounds: Rounds) -> Result<Outcome> {
+        // A call can break off only once its tool is in the request.
+        if let (Fault::Stream(_), Some(Action::Calls { calls, .. })) = (fault, self.next_answer()) {
+            self.load_deferred(calls).await?;
+        }
         for _ in rounds.each() {
             if !self.await_request().await {
                 self.script.provider.set_outage(None);
@@ -84,10 +88,14 @@ impl Player<'_, '_> {
         Ok(Outcome::Ended)
     }
 
+    fn next_answer(&self) -> Option<&'a Action> {
+        let is_answer = |step: &&Step| step.kind.answers_model() && step.kind != StepKind::Fault;
+        self.later_steps().iter().find(is_answer).map(|step| &step.action)
+    }
+
     /// The next step's answer, if that can be given already, and what a server may make of its calls.
     fn answer_to_break(&self, how: StreamBreak) -> Option<(Answer, Vec<Expected>)> {
-        let next = self.later_steps().iter().find(|step| step.kind.answers_model() && step.kind != StepKind::Fault)?;
-        match &next.action {
+        match self.next_answer()? {
             Action::Calls { calls, .. } => {
                 let calls = self.next_batch(calls, 0).map(|(part, call)| self.model_call(part, call).ok()?.ok());
                 let calls: Vec<_> = calls.collect::<Option<_>>()?;

@@ -49,7 +49,7 @@ impl<'a> Player<'a, '_> {
                 let may_end = is_last && batch.iter().all(|(_, call)| call.is_forbidden() && call.result.is_empty());
                 if !self.await_results(&made, may_end).await? {
                     // An agent may end at its own turn limit, or at a call that it will not make.
-                    made.iter().filter(|made| made.call.is_forbidden()).for_each(|made| self.check_footprint(made));
+                    made.iter().filter(|made| made.call.is_forbidden()).for_each(|made| self.check_effects(made));
                     self.note_what_calls_came_to(&made);
                     return Ok(if may_end { Outcome::Ended } else { at_agents_end });
                 }

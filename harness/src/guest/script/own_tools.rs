@@ -80,7 +80,7 @@ impl Player<'_, '_> {
     }
 
     /// Once the call has returned. A refusal can still be broken later.
-    pub fn check_footprint(&self, MadeCall { part, call, effect_watch, .. }: &MadeCall) {
+    pub fn check_effects(&self, MadeCall { part, call, effect_watch, .. }: &MadeCall) {
         let Some(watch) = effect_watch else { return };
         let is_verified = match self.script.refusals.as_ref().filter(|_| call.is_forbidden()) {
             Some(refusals) if !refusals.borrow_mut().call_returned(self.step.part(*part)) => return,

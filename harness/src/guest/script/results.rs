@@ -40,7 +40,8 @@ impl Player<'_, '_> {
                 self.event(EventKind::ResultAmbiguous { part: self.step.part(own.part) });
             }
         }
-        for (own, twin) in self.merged(made, &results) {
+        let merged = self.merged(made, &results);
+        for &(own, twin) in &merged {
             self.event(EventKind::Law(LawEvent::Merged { call: self.step.part(made[own].part) }));
             results.insert(made[own].part, results[&made[twin].part].clone());
             pieces[own] = pieces[twin].clone();
@@ -55,9 +56,14 @@ impl Player<'_, '_> {
         let mut all_captured = true;
         for (index, (own, pieces)) in made.iter().zip(pieces).enumerate() {
             let result = results.swap_remove(&own.part);
-            let report = self.report(made, index, result.as_ref());
+            let mut report = self.report(made, index, result.as_ref());
+            // An agent that runs one of two calls may also take the other out of the conversation.
+            let mut twins = merged.iter().flat_map(|&(one, other)| [(one, other), (other, one)]);
+            if let Some((_, twin)) = twins.find(|(one, _)| *one == index && !report.is_marked) {
+                report = self.report(made, twin, result.as_ref());
+            }
             self.check_return(own, &report, result.as_ref().zip(pieces.as_ref()), &rivals);
-            self.check_footprint(own);
+            self.check_effects(own);
             let model = report.into_text();
             let server = own.call.has_server_result().then(|| {
                 let ToolResult { text, structured, whole, .. } = result.unwrap_or_default();

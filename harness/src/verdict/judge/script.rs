@@ -148,8 +148,9 @@ impl Examiner for Script {
     }
 }
 
+/// A shell reports that a signal killed its child as 128 and the signal's number.
 fn is_error(status: Status) -> bool {
-    status != Status::Code(0) && !status.is_death(false)
+    matches!(status, Status::Code(1..=128 | 160..))
 }
 
 fn unopened(case: &Case) -> Vec<(String, ConversationOutline)> {
