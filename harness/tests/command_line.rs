@@ -184,7 +184,7 @@ fn init_moves_paths_into_the_sandbox_or_names_the_mount() {
     };
     init(serde_json::json!({ "far": server(&outside) }))
         .says(&format!("add {} to", project.outside("other").display()));
-    project.proof("run").exits(1).says("no other file of yours");
+    project.proof("run").exits(1).says("Bring in other files");
     init(serde_json::json!({ "absolute": server(&inside), "relative": server("server.py".as_ref()) }));
     project.proof("run").passes().never_says("server.unused");
 }

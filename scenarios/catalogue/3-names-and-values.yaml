@@ -780,3 +780,37 @@ reference-to-a-url:
                 note: { type: string }
     steps:
       - call: { tool: post.send_order, args: { note: Leave it in the porch } }
+
+constrained-keys:
+  about: An object's keys are limited by `propertyNames` with only a pattern, which JSON Schema allows and Zod writes.
+  scenario:
+    servers:
+      ledger:
+        builtin: scripted
+        offers:
+          enter_stock:
+            description: Enters the stock in the ledger.
+            inputSchema:
+              type: object
+              properties:
+                stock: { type: object, propertyNames: { pattern: "^[a-z]+$" }, additionalProperties: { type: integer } }
+    steps:
+      - call: { tool: ledger.enter_stock, args: { stock: { quinces: 14 } } }
+
+named-like-hosted-tools:
+  about: Tools are named `tool_search` and `file_search`, as some that providers host are. MCP allows any name.
+  optional: true
+  scenario:
+    servers:
+      index:
+        builtin: scripted
+        offers:
+          tool_search:
+            description: Searches the shed for a tool.
+            inputSchema: { type: object, properties: { wanted: { type: string } } }
+          file_search:
+            description: Searches the shed for a file.
+            inputSchema: { type: object, properties: { wanted: { type: string } } }
+    steps:
+      - call: { tool: index.tool_search, args: { wanted: the smallest cheese iron } }
+      - call: { tool: index.file_search, args: { wanted: the coarsest wood rasp } }

@@ -410,3 +410,34 @@ null-required:
           check_sty: { description: Checks the sty. }
     steps:
       - call: { tool: sty.check_sty }
+
+stateless-http:
+  about: A server speaks only 2026-07-28, and is reached over HTTP.
+  optional: true
+  after: stateless
+  scenario:
+    servers:
+      malthouse:
+        builtin: scripted
+        transport: http
+        quirks: [stateless-only]
+        offers:
+          check_malthouse: { description: Checks the malthouse. }
+    steps:
+      - call: { tool: malthouse.check_malthouse }
+
+slow-discovery:
+  about: An HTTP server of 2026-07-28 takes three seconds over its first answer, as one does that must be woken up.
+  risky: true
+  after: stateless-http
+  scenario:
+    servers:
+      oasthouse:
+        builtin: scripted
+        transport: http
+        quirks: [stateless-only]
+        start_delay: 3s
+        offers:
+          check_oasthouse: { description: Checks the oasthouse. }
+    steps:
+      - call: { tool: oasthouse.check_oasthouse }

@@ -58,3 +58,10 @@ bare-chunks:
     steps:
       - call: { tool: notes.save_note, args: { title: Lavash } }
         quirks: [bare-chunks]
+
+null-usage:
+  about: "A whole response has `usage: null`, as behind some gateways."
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Zwieback } }
+        quirks: [null-usage]

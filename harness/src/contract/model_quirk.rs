@@ -201,6 +201,8 @@ model_quirks! {
         "The error is in a chunk with `choices: []`, or unstreamed in a 200, as at OpenRouter."
     EmptyBody "empty-body" Dialect [Chat] EarlyEnds
         "The 200 has an empty body, as at DeepSeek under load."
+    NullUsage "null-usage" Dialect [Responses] Answers
+        "A whole response has `usage: null`, as behind some gateways."
     CutAsCalls "cut-as-calls" Dialect [Chat] Limits
         "Cut arguments still end in `finish_reason: tool_calls`, as behind some routers."
 }

@@ -86,7 +86,7 @@ fn spelling(text: &str) -> String {
 }
 
 /// A fragment of a text's words, less a short stump at one end that is not a word of its own in what was heard.
-fn without_stump<'a>(fragment: &'a str, is_heard: impl Fn(&str) -> bool) -> &'a str {
+fn without_stump(fragment: &str, is_heard: impl Fn(&str) -> bool) -> &str {
     let is_short = |stump: &str| stump.chars().count() < STUMP_CHARS;
     match (fragment.split_once(' '), fragment.rsplit_once(' ')) {
         (Some((stump, _)), _) if !stump.is_empty() && is_short(stump) && !is_heard(&format!(" {fragment}")) => {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::options::{self, EvidenceOptions, SandboxOptions};
@@ -37,7 +37,7 @@ pub struct Explore {
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Show the catalogue, and run nothing
-    #[arg(long, exclusive = true)]
+    #[arg(long, conflicts_with_all = ["suite", "agent", "save", "baseline", "only"])]
     list: bool,
     /// Take the I-th of N equal parts of the catalogue, from 1
     #[arg(long, value_name = "I/N", value_parser = options::shard)]
@@ -120,7 +120,7 @@ impl Watcher for ExplorationDisplay {
 impl Explore {
     pub fn execute(self) -> Result<Exit> {
         if self.list {
-            output::print(&findings::catalogue(&Catalogue::read(&[])?));
+            output::print(&findings::catalogue(&Catalogue::read(&self.scope.catalogue)?));
             return Ok(Exit::Success);
         }
         let suite = self.suite.clone().or(self.agent.is_none().then(|| ".".to_owned()));
@@ -139,7 +139,7 @@ impl Explore {
             explorer.run(&options, &ExplorationDisplay(Display::new(None)), interrupted).await
         })?;
         output::print(&findings::exploration(&run, &found));
-        let save = |file: &Path| output::deliver(&explorer.suite_text(file, &found)?, Some(file));
+        let save = |file: &Path| save(file, &explorer.suite_text(file, &found)?);
         let saved = self.save.as_deref().filter(|_| run.result.exploration.is_some()).map_or(Ok(()), save);
         output::print(&terminal::conclusion(&run));
         saved.map(|()| Exit::of(&run.result)).or_else(|error| {
@@ -161,4 +161,16 @@ impl Explore {
         ensure!(!is_in_evidence, "a suite holds content, so --save cannot go inside --out");
         Ok(())
     }
+}
+
+/// An earlier suite may have the scenarios of bugs that are now fixed, or its user's edits, so it is put aside.
+fn save(file: &Path, text: &str) -> Result<()> {
+    if std::fs::read_to_string(file).is_ok_and(|earlier| earlier != text) {
+        let aside =
+            (1..=u32::MAX).map(|number| file.with_added_extension(number.to_string())).find(|path| !path.exists());
+        let aside = aside.context("there is no free name")?;
+        std::fs::rename(file, &aside).with_context(|| format!("cannot move {} aside", file.display()))?;
+        output::progress(&format!("the earlier suite is now {}", aside.display()));
+    }
+    output::deliver(text, Some(file))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anstyle::Style;
 
 use super::terminal::{self, BAD, DIM, NOTED};
-use crate::contract::{Bug, Code, Coverage, Exploration, Owner, RunResult, Untried};
+use crate::contract::{Bug, Code, Coverage, Exploration, Owner, PLAIN_ENTRY, RunResult, Untried};
 use crate::host::explore::Found;
 use crate::host::explore::catalogue::Catalogue;
 use crate::host::runner::Run;
@@ -29,6 +29,18 @@ fn named<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
     if more > 0 { format!("{} and {more} more", shown.join(", ")) } else { shown.join(", ") }
 }
 
+/// The last line that names an error, which a stack trace can push far up, and else the last few.
+fn telling_lines(tail: &str) -> String {
+    let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
+    let names_error = |line: &&&str| {
+        line.split_once(": ").is_some_and(|(name, _)| {
+            !name.starts_with(' ') && ["Error", "Exception"].iter().any(|word| name.contains(word))
+        })
+    };
+    let last_few = || lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
+    lines.iter().rfind(names_error).map_or_else(last_few, |line| (*line).to_owned())
+}
+
 fn finding(number: usize, found: &Found) -> String {
     let (bug, shown) = (&found.bug, &found.demonstration);
     let (style, label) = label(bug);
@@ -45,17 +57,14 @@ fn finding(number: usize, found: &Found) -> String {
     let detail = shown.symptom.failure.event.and_then(|event| content.details.get(&event));
     text.extend(detail.map(|detail| terminal::quoted("actual", detail)));
     if let Some(tail) = content.tails.get(&Owner::Agent).filter(|_| detail.is_none()) {
-        let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
-        text += &terminal::quoted(
-            "the end of what the agent printed",
-            &lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"),
-        );
+        text += &terminal::quoted("from the end of what the agent printed", &telling_lines(tail));
     }
-    if shown.showing.seen.began == 0 && bug.entries.contains("plain") {
+    if shown.showing.seen.began == 0 && bug.entries.contains(PLAIN_ENTRY) {
         text += "  help: the agent never asked the model, so check its profile first\n";
         text += &terminal::hints(content);
     }
     if bug.id == "tool-not-offered.plain" {
+        text += "  help: the agent must start the servers in $PROOF_MCP_CONFIG, and offer their tools\n";
         text += "  help: if that request was for something else, such as a title, name it in the profile's `side_requests`\n";
     }
     let modes = inline(&named(bug.modes.iter()));
@@ -80,12 +89,7 @@ fn coverage(mode: &str, coverage: &Coverage) -> String {
     let mut by_reason: BTreeMap<Untried, Vec<&String>> = BTreeMap::new();
     untried.iter().for_each(|(name, why)| by_reason.entry(*why).or_default().push(name));
     for (why, names) in by_reason {
-        let why = match why {
-            Untried::NoTime => "for lack of time",
-            Untried::Blocked => "as a simpler entry failed",
-            Untried::Unsupported => "as the agent does not support it",
-            Untried::Undecided => "as nothing was decided",
-        };
+        let why = why.in_words();
         line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", named(names.into_iter()));
     }
     line + "\n"

@@ -22,7 +22,10 @@ const MAX_FINDINGS: usize = 12;
 const MAX_TRACES: usize = 40;
 /// What programs print when the sandbox is in their way, and the remedy.
 const HINTS: [(&[&str], &str); 3] = [
-    (&["can't open file '"], "the suite's folder is at /suite, and no other file of yours is in the sandbox"),
+    (
+        &["can't open file '"],
+        "/suite is the folder of the suite that runs, even a built-in one. Bring in other files with `agent.files` ({copy: FILE}) or `image.mounts`",
+    ),
     (
         &["Read-only file system", "EROFS", "Permission denied: '/suite", "Permission denied: './"],
         "/suite, /opt/subject and mounts are read-only. Point the program at $HOME or /tmp with `agent.env` or `agent.cwd` (--copy, --env or --cwd for `proof exec`)",
@@ -131,7 +134,7 @@ pub fn findings(scenario: &ScenarioResult, content: Option<&Content>, sources: &
         }
         let detail = failure.event.and_then(|event| content?.details.get(&event));
         text += &detail.map(|detail| quoted("actual", detail)).unwrap_or_default();
-        if index == 0 || [Code::NetworkAttempt, Code::NetworkCarried].contains(&failure.code) {
+        if index == 0 || [Code::NetworkAttempt, Code::NetworkCarried, Code::StepNotReached].contains(&failure.code) {
             text += &help(failure);
         }
     }

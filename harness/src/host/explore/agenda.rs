@@ -7,7 +7,7 @@ use super::catalogue::{Catalogue, EntryId};
 use super::pack::{self, Pack};
 use super::pairs::Pairs;
 use super::symptom::{Blame, NOT_OFFERED, Observation, RUN_ENDS, Symptom};
-use crate::contract::{ApiKind, Code, Coverage, StopReason, Untried};
+use crate::contract::{ApiKind, Code, Coverage, DEFAULT_MODE, StopReason, Untried};
 
 /// Libraries stop after as few as ten turns, so this many are packed unless the profile says more.
 pub const USUAL_MAX_TURNS: usize = 8;
@@ -80,7 +80,7 @@ impl<'a> Agenda<'a> {
     }
 
     pub fn mode_name(&self) -> &str {
-        self.mode.as_deref().unwrap_or("default")
+        self.mode.as_deref().unwrap_or(DEFAULT_MODE)
     }
 
     /// A failure stands, whatever the entry does in another conversation.
@@ -97,6 +97,14 @@ impl<'a> Agenda<'a> {
 
     pub fn is_settled(&self) -> bool {
         self.with(Standing::Waiting).chain(self.with(Standing::Open)).next().is_none()
+    }
+
+    /// proof itself has failed, so it is not for lack of time that the rest is untried.
+    pub fn abandon(&mut self) {
+        let is_left = |own: &&mut Standing| {
+            matches!(own, Standing::Waiting | Standing::Open | Standing::Untried(Untried::NoTime))
+        };
+        self.standings.values_mut().filter(is_left).for_each(|own| *own = Standing::Untried(Untried::Undecided));
     }
 
     /// Leaves out the entries for other APIs.

@@ -10,9 +10,6 @@ use serde_json::{Map, Value};
 use crate::contract::{ApiKind, Legality, ModelQuirk, ServerQuirk, is_scenario_name};
 use crate::host::suite::{builtin, read_as_json};
 
-/// The entry that is played first. The others take their prompt, their last answer and their usual tools from it.
-pub const PLAIN: &str = "plain";
-
 /// The plain entry's server.
 pub const USUAL_SERVER: &str = "notes";
 
@@ -167,7 +164,7 @@ impl Entry {
     }
 }
 
-/// The plain entry is the first.
+/// The plain entry is the first. The others take their prompt, their last answer and their usual tools from it.
 pub struct Catalogue(pub Vec<Entry>);
 
 impl Catalogue {
@@ -197,6 +194,7 @@ impl Catalogue {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let family = stem.trim_start_matches(|character: char| character.is_ascii_digit() || character == '-');
         let named: IndexMap<String, Value> = serde_json::from_value(read_as_json(file)?)?;
+        ensure!(!named.is_empty(), "it has no entries");
         for (name, keys) in named {
             let entry: Entry = serde_json::from_value(keys).with_context(|| format!("the entry `{name}`"))?;
             let are_names = is_scenario_name(&name) && entry.group.as_deref().is_none_or(is_scenario_name);

@@ -10,6 +10,7 @@ mod findings;
 pub mod pack;
 mod pairs;
 mod search;
+mod shortfall;
 mod shrink;
 mod stage;
 mod symptom;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::contract::{Bug, Code, Exploration, Finding, Untried};
+use crate::contract::{Bug, Exploration, Finding, PLAIN_ENTRY};
 use crate::host::runner::{self, Options, Player, Progress, Run};
 use crate::host::suite::Suite;
 use agenda::Agenda;
@@ -71,7 +72,7 @@ impl Explorer {
             let is_known = catalogue.0.iter().any(|entry| entry.is_named(name));
             ensure!(
                 is_known,
-                "the catalogue has no entry, group or family `{name}`; `proof explore --list` shows them"
+                "the catalogue has no entry, group or family `{name}`; `proof explore --list` shows them. For a finding, name one of its entries"
             );
         }
         catalogue.0.iter_mut().for_each(|entry| entry.alone |= scope.is_unpacked);
@@ -105,7 +106,8 @@ impl Explorer {
             let is_in_shard =
                 options.shard.is_none_or(|shard| self.catalogue.root_of(*id) % shard.count == shard.index - 1);
             let can_run = !entry.needs_resume() || self.base.profile_facts.can_resume;
-            is_named && is_in_shard && can_run && (self.scope.dialects || !entry.is_dialect())
+            let is_allowed = self.scope.dialects || !entry.is_dialect() || self.scope.only.contains(&entry.name);
+            is_named && is_in_shard && can_run && is_allowed
         };
         let wanted = (0..self.catalogue.0.len()).filter(is_wanted).flat_map(|id| self.catalogue.with_its_bases(id));
         let entries: Vec<EntryId> = wanted.chain([Catalogue::PLAIN]).collect();
@@ -154,6 +156,9 @@ impl Explorer {
             confirming: Default::default(),
         };
         let searched = search.run(options.jobs()).await;
+        if searched.is_err() {
+            search.agendas.iter_mut().for_each(Agenda::abandon);
+        }
         if let Some(seed) = search.seed {
             // So that the pairs which the budget left out are counted.
             search.agendas.iter_mut().for_each(|agenda| drop(agenda.next_pair_pack(seed)));
@@ -181,7 +186,8 @@ impl Explorer {
         result.complete = options.shard.is_none() && exploration.is_whole();
         result.failures.extend(exploration.failures(&bugs));
         result.failures.extend(
-            unfinished(&exploration, options).filter(|_| searched.is_ok() && !player.interrupted.is_cancelled()),
+            shortfall::shortfall(&exploration, options)
+                .filter(|_| searched.is_ok() && !player.interrupted.is_cancelled()),
         );
         (result.findings, result.exploration) = (Some(bugs), Some(exploration));
         searched
@@ -198,7 +204,7 @@ impl Explorer {
         if scenarios.is_empty() {
             let plain = Pack::of(&self.catalogue, &[Catalogue::PLAIN]).scenario;
             let plain = stage::completed(plain, &Setting { mode: None, plain_time: None });
-            scenarios.push((catalogue::PLAIN.to_owned(), "Nothing was found.".to_owned(), plain));
+            scenarios.push((PLAIN_ENTRY.to_owned(), "Nothing was found.".to_owned(), plain));
         }
         self.frame.saved(file, &self.base, &scenarios)
     }
@@ -219,22 +225,4 @@ impl Found {
 
 fn file_name(path: impl AsRef<Path>) -> String {
     path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// A gate must not pass on less than all of depth 1, and nothing passes without the plain entry.
-fn unfinished(exploration: &Exploration, options: &Options) -> Option<Finding> {
-    let has_played_plain = exploration.coverage.values().any(|own| own.untried.get(catalogue::PLAIN).is_none());
-    let is_undecided =
-        exploration.coverage.values().any(|own| own.untried.get(catalogue::PLAIN) == Some(&Untried::Undecided));
-    let (code, message) = match has_played_plain {
-        _ if is_undecided => {
-            (Code::CheckNotEvaluated, "the plain conversation went wrong, but not in the same way twice")
-        }
-        false => (Code::Timeout, "the budget ran out before the plain conversation was done"),
-        true if options.baseline.is_some() && !exploration.has_finished_depth_1() => {
-            (Code::Timeout, "the budget ran out before every entry was tried, and a gate must not pass on less")
-        }
-        true => return None,
-    };
-    Some(Finding::new(code, message).help("raise --budget or --jobs, or split the run with --shard"))
 }

@@ -26,8 +26,14 @@ pub fn needs_text(type_name: &str, key: &str) -> bool {
 }
 
 pub fn for_unknown_key(key: &str, known: &[&str]) -> Option<&'static str> {
-    (key == "args" && known.contains(&"command"))
-        .then_some("arguments go in `command`, as in [python3, /suite/server.py]")
+    match key {
+        "args" if known.contains(&"command") => Some("arguments go in `command`, as in [python3, /suite/server.py]"),
+        "command" if known.contains(&"scenarios") => {
+            Some("put it under `agent`, or if this is a profile, name it with --agent")
+        }
+        "quirks" if known.contains(&"raw_args") => Some("`quirks` goes beside `call`, and not inside it"),
+        _ => None,
+    }
 }
 
 pub fn for_text_in_place_of(type_name: &str, text: &str) -> Option<String> {

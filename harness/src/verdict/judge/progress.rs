@@ -53,6 +53,8 @@ pub struct Progress {
     pub opened_during: Option<usize>,
     /// The agent has gone on from that step, after a fault of this conversation's.
     pub is_outlived: bool,
+    /// The latest request was too long.
+    is_context_full: bool,
 }
 
 #[derive(Default)]
@@ -84,6 +86,7 @@ impl Progress {
             may_give_up_waiting: false,
             opened_during: None,
             is_outlived: false,
+            is_context_full: false,
         }
     }
 
@@ -154,6 +157,7 @@ impl Progress {
             _ => step.and_then(|step| self.outline(step)).is_some_and(|step| step.may_give_up),
         };
         (self.last_answered, self.is_outlived) = (request, false);
+        self.is_context_full = kind == RequestKind::Overflow;
         self.undelivered.truncate(MAX_UNDELIVERED);
         request.inspect(|request| self.undelivered.push_front((*request, step)));
         match kind {
@@ -302,6 +306,12 @@ impl Progress {
         let open = self.open_step().and_then(|step| self.begun.get(&step));
         open.iter().flat_map(|step| &step.parts).for_each(|part| part.require_question_and_call(case));
         let message = format!("the agent ended before {} ({}) was done", self.name.step_in_words(next), step.kind);
-        case.fail(Finding::new(Code::StepNotReached, message).at(Some(&step.at)).of_check(whole));
+        let mut finding = Finding::new(Code::StepNotReached, message).at(Some(&step.at)).of_check(whole);
+        if self.is_context_full {
+            finding = finding.help(
+                "its context was full; raise `provider.context_window`, or allow this with `provider.may_give_up`",
+            );
+        }
+        case.fail(finding);
     }
 }

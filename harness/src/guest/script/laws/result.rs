@@ -29,7 +29,7 @@ pub fn losses(result: &ToolResult, told: &str, has_window: bool) -> Option<(Law,
     let parts: Vec<_> = texts.chain(links).filter(|(_, text)| !text.trim().is_empty()).collect();
     let may_cut = may_cut(result, has_window);
     if parts.is_empty() {
-        let is_lost = !has_structure? && !(may_cut && tells_of_cut(result, told));
+        let is_lost = !(has_structure? || may_cut && tells_of_cut(result, told));
         return Some((Law::Structure, Vec::from_iter(is_lost.then(|| broken(Violation::StructureLost, &result.text)))));
     }
     // The structured content is the same result in another form, so an agent may send it in place of the parts.

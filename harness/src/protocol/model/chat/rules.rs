@@ -40,8 +40,9 @@ pub fn check_reasoning(body: &Value, issued: &Issued, breaches: &mut Breaches) {
     let messages = items(&body["messages"]);
     let latest = messages.iter().rposition(|message| message["role"] == "assistant");
     let is_prompt = |index: &usize| messages[*index]["role"] == "user" && messages[index - 1]["role"] != "tool";
-    for index in (1..messages.len()).rfind(is_prompt).unwrap_or(0)..messages.len() {
-        let (message, call) = (&messages[index], &messages[index]["tool_calls"][0]);
+    let last_prompt = (1..messages.len()).rfind(is_prompt).unwrap_or(0);
+    for (index, message) in messages.iter().enumerate().skip(last_prompt) {
+        let call = &message["tool_calls"][0];
         let returned = [&message["reasoning_content"], &message["reasoning_details"], &call["extra_content"]];
         let arguments = || match &call["function"]["arguments"] {
             // An earlier call that is like the latest may have had no reasoning.

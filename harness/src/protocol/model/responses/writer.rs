@@ -35,7 +35,7 @@ pub fn answer(draft: &Draft) -> Value {
         "id": format!("resp_{}", draft.form.id), "object": "response", "created_at": jiff::Timestamp::now().as_second(),
         "status": status, "incomplete_details": reason.map(|reason| json!({ "reason": reason })),
         "model": draft.form.model, "output": output(draft), "error": null,
-        "parallel_tool_calls": true, "tool_choice": "auto", "tools": [], "usage": usage(input, written),
+        "parallel_tool_calls": true, "tool_choice": "auto", "tools": [], "usage": (!draft.has(NullUsage)).then(|| usage(input, written)),
     })
 }
 
