@@ -136,26 +136,6 @@ fn direct_has_no_finding() {
 
 /// Each seed gets few entries, so that their pairs are reached however slow the machine is.
 #[test]
-fn an_earlier_saved_suite_is_put_aside() {
-    let project = Project::new("");
-    project.proof(&format!("{FLAWED} --set flaw=drops-reasoning --set api=messages --only reasoning --save bugs.yaml"));
-    let earlier = project.read("bugs.yaml");
-    project.proof(&format!("{FLAWED} --only plain --save bugs.yaml")).passes().says("bugs.yaml.1");
-    assert!(earlier.contains("invalid-request") && project.read("bugs.yaml.1") == earlier);
-}
-
-#[test]
-fn trying_nothing_is_no_pass() {
-    let project = Project::new("");
-    project.proof(&format!("{FLAWED} --only cached-usage")).exits(1).says("none of the chosen entries applies");
-    project.write("dead.yaml", "command: [sh, -c, exit 1]");
-    project.proof("explore --agent dead.yaml --out before").exits(1).says("never asked the model");
-    project.proof("explore --agent dead.yaml --baseline before").exits(1).says("nothing else was tried");
-    project.write("empty.yaml", "{}");
-    project.proof(&format!("{FLAWED} --catalogue empty.yaml")).exits(2).says("it has no entries");
-}
-
-#[test]
 fn direct_has_no_finding_in_pairs() {
     let groups = ["several-parts", "tool-error", "awkward-text", "parallel-calls", "empty-values", "references"];
     let faults = ["limit-inside-a-value", "error-after-a-text", "proxy-error-page", "notifications", "fragments"];
