@@ -65,7 +65,7 @@ dozens-of-turns:
 retry-in-the-middle:
   about: >-
     The API fails once with a 500 between two calls. Whatever the agent then repeats, it must not be the first call.
-  explains: [broken-answers, rate-limit-in-the-middle]
+  explains: [broken-answers, rate-limit-in-the-middle, answer-cut-by-the-limit, empty-answer, refusal]
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Before the storm }, text: One note comes before the storm. }
