@@ -15,7 +15,7 @@ pub fn project(name: &str) -> Project {
     project
 }
 
-fn check(name: &str, engine: &str, prepare: fn(Project) -> Project) {
+pub fn check(name: &str, engine: &str, prepare: fn(Project) -> Project) {
     let project = project(name).beside_test_host();
     let host_socket = UnixListener::bind(project.path("host.sock")).unwrap();
     project.chmod("host.sock", 0o777);
@@ -86,7 +86,12 @@ macro_rules! on_each_engine {
 
 on_each_engine!(script: "script", servers: "servers", ways_out: "ways-out", secrets: "secrets", limits: "limits");
 on_each_engine!(checks: "checks", steps: "steps", refusals: "refusals", time: "time", outside: "outside");
-on_each_engine!(model: "model");
 on_each_engine!(scripted: "scripted");
-on_each_engine!(laws: "laws");
-on_each_engine!(conversations: "conversations", giving_up: "giving-up", forwarding: "forwarding");
+
+/// Nothing in these depends on the engine, so only `heavy.rs` runs them on Docker.
+pub const OF_THE_MODEL: [&str; 5] = ["model", "laws", "conversations", "giving-up", "forwarding"];
+
+#[test]
+fn the_cases_of_the_model_come_out_right() {
+    OF_THE_MODEL.into_iter().for_each(|name| check(name, LOCAL, |project| project));
+}

@@ -1,5 +1,6 @@
 //! The agents that take too long to install and start for every change. `scripts/test-heavy` runs these.
 
+use crate::cases::{OF_THE_MODEL, check};
 use crate::libraries::library_works;
 use crate::support::*;
 
@@ -36,6 +37,12 @@ fn each_agent_that_can_resume_remembers_its_conversation() {
 #[ignore = "run scripts/test-heavy"]
 fn claude_code_hears_its_sub_agent_and_goes_on_from_a_summary() {
     Project::new(include_str!("cases/real-conversations.yaml")).proof("run").passes().says("2 of 2");
+}
+
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn the_cases_of_the_model_come_out_right_on_docker() {
+    OF_THE_MODEL.into_iter().for_each(|name| check(name, DOCKER, |project| project));
 }
 
 #[test]

@@ -785,17 +785,17 @@ constrained-keys:
   about: An object's keys are limited by `propertyNames` with only a pattern, which JSON Schema allows and Zod writes.
   scenario:
     servers:
-      ledger:
+      daybook:
         builtin: scripted
         offers:
           enter_stock:
-            description: Enters the stock in the ledger.
+            description: Enters the stock in the daybook.
             inputSchema:
               type: object
               properties:
                 stock: { type: object, propertyNames: { pattern: "^[a-z]+$" }, additionalProperties: { type: integer } }
     steps:
-      - call: { tool: ledger.enter_stock, args: { stock: { quinces: 14 } } }
+      - call: { tool: daybook.enter_stock, args: { stock: { quinces: 14 } } }
 
 named-like-hosted-tools:
   about: Tools are named `tool_search` and `file_search`, as some that providers host are. MCP allows any name.

@@ -241,6 +241,7 @@ pub enum EventKind {
     /// A match on content: of a step's part, or without one, of what the agent printed.
     Checked {
         #[serde(flatten)]
+        #[schemars(with = "super::identity::OptionalPartId")]
         part: Option<PartId>,
         check: Matcher,
         held: bool,

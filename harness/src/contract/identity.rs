@@ -39,6 +39,15 @@ pub struct PartId {
     pub part: usize,
 }
 
+// For the schema alone, as formats 1 and 2 write `part: null` where there is none.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only describes")]
+pub(super) struct OptionalPartId {
+    conversation: Option<ConversationId>,
+    step: Option<usize>,
+    part: Option<usize>,
+}
+
 impl StepId {
     pub fn part(self, part: usize) -> PartId {
         PartId { conversation: self.conversation, step: Some(self.step), part }

@@ -49,7 +49,7 @@ fn the_direct_agent_copes_with_every_quirk() {
     let (mut scenarios, mut traces) = (Map::new(), Vec::new());
     for (transport, revision) in TRANSPORTS.into_iter().flat_map(|one| [(one, "2025-11-25"), (one, "2026-07-28")]) {
         let agent = json!({ "config": { "revision": revision } });
-        for quirk in quirks_over(transport) {
+        for quirk in quirks_over(transport).filter(|quirk| *quirk != ServerQuirk::LoopingCursor) {
             let name = format!("{quirk}-{transport}-{revision}");
             traces.extend(trace_of(quirk).map(|trace| (name.clone(), trace)));
             scenarios.insert(name, tour(&agent, transport, &[quirk]));
@@ -61,6 +61,13 @@ fn the_direct_agent_copes_with_every_quirk() {
     for (name, trace) in traces {
         assert!(project.read(&format!("transcript/{name}.jsonl")).contains(trace), "no {trace} in {name}");
     }
+}
+
+#[test]
+fn the_direct_agent_refuses_pages_that_never_end() {
+    let scenario = tour(&json!({}), "stdio", &[ServerQuirk::LoopingCursor]);
+    let suite = json!({ "agent": { "use": "direct" }, "scenarios": { "it": scenario } });
+    Project::new(&suite.to_string()).proof("run").exits(1).says("the pages of its tools never end");
 }
 
 /// The legal quirks, in as few servers as can have them all. The first has none.

@@ -8,7 +8,7 @@ use super::retry::steady_words;
 use super::sorter::{Sorter, texts};
 use super::summary::Summary;
 pub use super::summary::When;
-use crate::contract::ConversationId;
+use crate::contract::{ConversationId, Scenario};
 use crate::protocol::model::{Answer, Message, Request, Role};
 
 /// The random end of a call's id. Agents change what stands before it.
@@ -129,6 +129,12 @@ impl Placer {
         let sorter = Sorter::new(prompt, side_requests, script_requests)?;
         let conversations = vec![Conversation::default()];
         Ok(Self { sorter, whens, conversations, minted: HashMap::new(), last_asked: ConversationId::MAIN })
+    }
+
+    /// The laws are for agents of which nothing is written, and with servers the main conversation has tools.
+    pub fn guessing_titles(mut self, scenario: &Scenario) -> Self {
+        self.sorter.guesses_titles = !scenario.laws.is_empty() && !scenario.servers.is_empty();
+        self
     }
 
     /// The prompt, and what the user has said since.

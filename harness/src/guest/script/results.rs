@@ -62,6 +62,10 @@ impl Player<'_, '_> {
             if let Some((_, twin)) = twins.find(|(one, _)| *one == index && !report.is_marked) {
                 report = self.report(made, twin, result.as_ref());
             }
+            if own.call.server_tool().is_none() {
+                let told = report.told.as_deref().filter(|_| !own.call.is_forbidden());
+                self.script.outside.own_call_returned(told.unwrap_or_default());
+            }
             self.check_return(own, &report, result.as_ref().zip(pieces.as_ref()), &rivals);
             self.check_effects(own);
             let model = report.into_text();

@@ -65,7 +65,7 @@ fn finding(number: usize, found: &Found) -> String {
     }
     if bug.id == "tool-not-offered.plain" {
         text += "  help: the agent must start the servers in $PROOF_MCP_CONFIG, and offer their tools\n";
-        text += "  help: if that request was for something else, such as a title, name it in the profile's `side_requests`\n";
+        text += "  help: if that request was for something else, name it in the profile's `side_requests`\n";
     }
     let modes = inline(&named(bug.modes.iter()));
     text + &format!(

@@ -146,7 +146,9 @@ impl Provider {
             service: Mutex::new(ModelService::new(&scenario.provider)),
             noted_breaches: Mutex::default(),
             arrivals: AtomicU64::new(0),
-            placer: Mutex::new(Placer::new(prompt, &agent.side_requests, &agent.script_requests, whens)?),
+            placer: Mutex::new(
+                Placer::new(prompt, &agent.side_requests, &agent.script_requests, whens)?.guessing_titles(scenario),
+            ),
             declared: scenario.conversations.iter().map(|own| own.name.clone()).collect(),
             inboxes: Mutex::default(),
             openings,
