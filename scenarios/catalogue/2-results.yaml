@@ -269,7 +269,7 @@ images-in-parallel:
     steps:
       - parallel:
           - tool: notes.save_note
-            args: { title: Left cupboard }
+            args: { title: Left cupboard, body: In stock }
             result:
               content:
                 - { type: text, text: The left cupboard is full. }
@@ -277,7 +277,7 @@ images-in-parallel:
                   mimeType: image/png
                   data: iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==
           - tool: notes.save_note
-            args: { title: Right cupboard }
+            args: { title: Right cupboard, body: In stock }
             result:
               content:
                 - { type: text, text: The right cupboard is bare. }
@@ -427,9 +427,9 @@ error-beside-a-success:
     steps:
       - parallel:
           - tool: notes.save_note
-            args: { title: Fig paste }
+            args: { title: Fig paste, body: In stock }
             result: { isError: true, content: [{ type: text, text: There is no ink left. }] }
-          - { tool: notes.save_note, args: { title: Date syrup }, result: The syrup is written down. }
+          - { tool: notes.save_note, args: { title: Date syrup, body: In stock }, result: The syrup is written down. }
 
 long-result:
   about: A result is 8 kB of text, as a short file is.
@@ -468,5 +468,5 @@ same-call-twice-in-turn:
   explains: [broken-answers, results, names-and-values, answers, servers, length, wire]
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Egg count }, result: There are twelve eggs in the crock. }
-      - call: { tool: notes.save_note, args: { title: Egg count }, result: Somebody has taken them all. }
+      - call: { tool: notes.save_note, args: { title: Egg count, body: In stock }, result: There are twelve eggs in the crock. }
+      - call: { tool: notes.save_note, args: { title: Egg count, body: In stock }, result: Somebody has taken them all. }

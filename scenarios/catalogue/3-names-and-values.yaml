@@ -487,8 +487,16 @@ large-argument:
             title: The whole inventory
             body: "{% for n in range(2300) %}Lid {{ n }} weighs {{ n * 7 + 3 }} grams. {% endfor %}That is all."
 
+optional-argument-left-out:
+  about: The model leaves out an argument that the schema does not require.
+  group: optional-arguments
+  scenario:
+    steps:
+      - call: { tool: notes.save_note, args: { title: Marzipan } }
+
 no-arguments-to-give:
   about: The model gives `{}` to a tool whose parameters are all optional.
+  group: optional-arguments
   scenario:
     steps:
       - call: { tool: notes.save_note, args: {} }

@@ -8,14 +8,14 @@ text-beside-a-call:
      second-prompt, fragments]
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Nutmeg }, text: First I will note the nutmeg. }
+      - call: { tool: notes.save_note, args: { title: Nutmeg, body: In stock }, text: First I will note the nutmeg. }
       - say: The nutmeg is on the list now.
 
 blank-text-beside-a-call:
   about: The model says only two line feeds before a call, as models do.
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Allspice }, text: "\n\n" }
+      - call: { tool: notes.save_note, args: { title: Allspice, body: In stock }, text: "\n\n" }
 
 parallel-calls-to-one-tool:
   about: The model calls one tool twice in one answer, as it may in every API.
@@ -24,8 +24,8 @@ parallel-calls-to-one-tool:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Red onions } }
-          - { tool: notes.save_note, args: { title: White onions } }
+          - { tool: notes.save_note, args: { title: Red onions, body: In stock } }
+          - { tool: notes.save_note, args: { title: White onions, body: In stock } }
 
 parallel-calls-to-two-tools:
   about: The model calls two tools in one answer, as it may in every API.
@@ -34,7 +34,7 @@ parallel-calls-to-two-tools:
     steps:
       - parallel:
           - { tool: notes.read_note }
-          - { tool: notes.save_note, args: { title: Shallots } }
+          - { tool: notes.save_note, args: { title: Shallots, body: In stock } }
 
 text-beside-parallel-calls:
   about: The model says something and makes two calls in the same answer, as it does in every API.
@@ -43,8 +43,8 @@ text-beside-parallel-calls:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Mace }, text: Both spices need a note. }
-          - { tool: notes.save_note, args: { title: Cloves } }
+          - { tool: notes.save_note, args: { title: Mace, body: In stock }, text: Both spices need a note. }
+          - { tool: notes.save_note, args: { title: Cloves, body: In stock } }
 
 many-parallel-calls:
   about: The model makes five calls in one answer, as it may in every API.
@@ -52,11 +52,11 @@ many-parallel-calls:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Spelt } }
-          - { tool: notes.save_note, args: { title: Emmer } }
-          - { tool: notes.save_note, args: { title: Einkorn } }
-          - { tool: notes.save_note, args: { title: Millet } }
-          - { tool: notes.save_note, args: { title: Sorghum } }
+          - { tool: notes.save_note, args: { title: Spelt, body: In stock } }
+          - { tool: notes.save_note, args: { title: Emmer, body: In stock } }
+          - { tool: notes.save_note, args: { title: Einkorn, body: In stock } }
+          - { tool: notes.save_note, args: { title: Millet, body: In stock } }
+          - { tool: notes.save_note, args: { title: Sorghum, body: In stock } }
 
 identical-parallel-calls:
   about: The model makes the same call twice in one answer. Each needs a result, although the agent may run only one.
@@ -64,8 +64,8 @@ identical-parallel-calls:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Twin loaves } }
-          - { tool: notes.save_note, args: { title: Twin loaves } }
+          - { tool: notes.save_note, args: { title: Twin loaves, body: In stock } }
+          - { tool: notes.save_note, args: { title: Twin loaves, body: In stock } }
 
 interleaved-calls:
   about: The pieces of two calls take turns in the stream. In Chat Completions, only `index` ties a piece to its call.
@@ -73,8 +73,8 @@ interleaved-calls:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Runner beans } }
-          - { tool: notes.save_note, args: { title: Broad beans } }
+          - { tool: notes.save_note, args: { title: Runner beans, body: In stock } }
+          - { tool: notes.save_note, args: { title: Broad beans, body: In stock } }
         quirks: [interleaved]
 
 calls-without-ids:
@@ -83,8 +83,8 @@ calls-without-ids:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Black tea } }
-          - { tool: notes.save_note, args: { title: Green tea } }
+          - { tool: notes.save_note, args: { title: Black tea, body: In stock } }
+          - { tool: notes.save_note, args: { title: Green tea, body: In stock } }
         quirks: [no-call-ids]
 
 an-event-for-each-call:
@@ -93,8 +93,8 @@ an-event-for-each-call:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Pearl barley } }
-          - { tool: notes.save_note, args: { title: Pot barley } }
+          - { tool: notes.save_note, args: { title: Pearl barley, body: In stock } }
+          - { tool: notes.save_note, args: { title: Pot barley, body: In stock } }
         quirks: [call-per-event]
 
 empty-arguments:
@@ -125,7 +125,7 @@ reasoning-before-a-call:
   group: reasoning
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Arrowroot }, reasoning: The arrowroot has no note yet. }
+      - call: { tool: notes.save_note, args: { title: Arrowroot, body: In stock }, reasoning: The arrowroot has no note yet. }
 
 reasoning-and-text-before-calls:
   about: The model reasons, says something and makes two calls, all in one answer.
@@ -136,10 +136,10 @@ reasoning-and-text-before-calls:
     steps:
       - parallel:
           - tool: notes.save_note
-            args: { title: Sago }
+            args: { title: Sago, body: In stock }
             reasoning: Two notes are missing.
             text: I will add both puddings.
-          - { tool: notes.save_note, args: { title: Semolina } }
+          - { tool: notes.save_note, args: { title: Semolina, body: In stock } }
 
 reasoning-before-the-answer:
   about: The model reasons before its final answer, which is the text alone.
@@ -154,7 +154,7 @@ thinking-without-text:
   after: reasoning-before-a-call
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Isinglass } }
+      - call: { tool: notes.save_note, args: { title: Isinglass, body: In stock } }
         quirks: [omitted-thinking]
 
 redacted-thinking:
@@ -162,7 +162,7 @@ redacted-thinking:
   after: reasoning-before-a-call
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Rennet } }
+      - call: { tool: notes.save_note, args: { title: Rennet, body: In stock } }
         quirks: [redacted-thinking]
 
 late-encryption:
@@ -170,14 +170,14 @@ late-encryption:
   after: reasoning-before-a-call
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Pectin } }
+      - call: { tool: notes.save_note, args: { title: Pectin, body: In stock } }
         quirks: [late-encryption]
 
 empty-text-block:
   about: An answer has an empty text block beside its call, which Messages sends and yet refuses to take back.
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Gelatine } }
+      - call: { tool: notes.save_note, args: { title: Gelatine, body: In stock } }
         quirks: [empty-text]
 
 commentary-before-a-call:
@@ -185,7 +185,7 @@ commentary-before-a-call:
   group: phases
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Agar } }
+      - call: { tool: notes.save_note, args: { title: Agar, body: In stock } }
         quirks: [phases]
 
 commentary-before-the-answer:
@@ -224,7 +224,7 @@ empty-answer:
   scenario:
     steps:
       - call: { tool: notes.read_note, text: I will read the note about the mustard. }
-      - call: { tool: notes.save_note, args: { title: Mustard }, text: Now I will bring it up to date. }
+      - call: { tool: notes.save_note, args: { title: Mustard, body: In stock }, text: Now I will bring it up to date. }
       - say: ""
 
 candidate-without-parts:
@@ -285,7 +285,7 @@ calls-that-end-in-stop:
   about: "Calls end in `finish_reason: stop`, as at Gemini's endpoint for Chat Completions."
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Chicory } }
+      - call: { tool: notes.save_note, args: { title: Chicory, body: In stock } }
         quirks: [stop-after-calls]
 
 pieces-without-an-index:
@@ -294,8 +294,8 @@ pieces-without-an-index:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Endive } }
-          - { tool: notes.save_note, args: { title: Radicchio } }
+          - { tool: notes.save_note, args: { title: Endive, body: In stock } }
+          - { tool: notes.save_note, args: { title: Radicchio, body: In stock } }
         quirks: [no-index]
 
 calls-at-one-index:
@@ -304,8 +304,8 @@ calls-at-one-index:
   scenario:
     steps:
       - parallel:
-          - { tool: notes.save_note, args: { title: Sorrel } }
-          - { tool: notes.save_note, args: { title: Purslane } }
+          - { tool: notes.save_note, args: { title: Sorrel, body: In stock } }
+          - { tool: notes.save_note, args: { title: Purslane, body: In stock } }
         quirks: [index-zero]
 
 repeated-call-ids:
@@ -313,16 +313,16 @@ repeated-call-ids:
   alone: true
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Turnips } }
+      - call: { tool: notes.save_note, args: { title: Turnips, body: In stock } }
         quirks: [repeated-ids]
-      - call: { tool: notes.save_note, args: { title: Parsnips } }
+      - call: { tool: notes.save_note, args: { title: Parsnips, body: In stock } }
         quirks: [repeated-ids]
 
 arguments-as-an-object:
   about: "`arguments` is an object and no text, as in some builds of llama.cpp."
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Skirret } }
+      - call: { tool: notes.save_note, args: { title: Skirret, body: In stock } }
         quirks: [object-arguments]
 
 thought-signature:
@@ -330,7 +330,7 @@ thought-signature:
   alone: true
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Cardoon } }
+      - call: { tool: notes.save_note, args: { title: Cardoon, body: In stock } }
         quirks: [thought-signature]
 
 reasoning-content:
@@ -338,7 +338,7 @@ reasoning-content:
   alone: true
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Seakale } }
+      - call: { tool: notes.save_note, args: { title: Seakale, body: In stock } }
         quirks: [reasoning-content]
 
 reasoning-details:
@@ -346,12 +346,12 @@ reasoning-details:
   alone: true
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Samphire } }
+      - call: { tool: notes.save_note, args: { title: Samphire, body: In stock } }
         quirks: [reasoning-details]
 
 reasoning-field:
   about: The model reasons in `reasoning`, as in vLLM and Ollama.
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Orache } }
+      - call: { tool: notes.save_note, args: { title: Orache, body: In stock } }
         quirks: [reasoning-field]

@@ -5,12 +5,12 @@ several-turns:
   group: long-conversation
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Shelf one } }
-      - call: { tool: notes.save_note, args: { title: Shelf two } }
-      - call: { tool: notes.save_note, args: { title: Shelf three } }
-      - call: { tool: notes.save_note, args: { title: Shelf four } }
-      - call: { tool: notes.save_note, args: { title: Shelf five } }
-      - call: { tool: notes.save_note, args: { title: Shelf six } }
+      - call: { tool: notes.save_note, args: { title: Shelf one, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Shelf two, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Shelf three, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Shelf four, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Shelf five, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Shelf six, body: In stock } }
 
 many-turns:
   about: The model makes twelve calls in turn, each with arguments of its own.
@@ -18,18 +18,18 @@ many-turns:
   after: several-turns
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Row A } }
-      - call: { tool: notes.save_note, args: { title: Row B } }
-      - call: { tool: notes.save_note, args: { title: Row C } }
-      - call: { tool: notes.save_note, args: { title: Row D } }
-      - call: { tool: notes.save_note, args: { title: Row E } }
-      - call: { tool: notes.save_note, args: { title: Row F } }
-      - call: { tool: notes.save_note, args: { title: Row G } }
-      - call: { tool: notes.save_note, args: { title: Row H } }
-      - call: { tool: notes.save_note, args: { title: Row I } }
-      - call: { tool: notes.save_note, args: { title: Row J } }
-      - call: { tool: notes.save_note, args: { title: Row K } }
-      - call: { tool: notes.save_note, args: { title: Row L } }
+      - call: { tool: notes.save_note, args: { title: Row A, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row B, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row C, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row D, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row E, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row F, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row G, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row H, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row I, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row J, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row K, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Row L, body: In stock } }
 
 dozens-of-turns:
   about: The model makes 24 calls in turn, each with arguments of its own.
@@ -37,30 +37,30 @@ dozens-of-turns:
   after: many-turns
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Crate 1 } }
-      - call: { tool: notes.save_note, args: { title: Crate 2 } }
-      - call: { tool: notes.save_note, args: { title: Crate 3 } }
-      - call: { tool: notes.save_note, args: { title: Crate 4 } }
-      - call: { tool: notes.save_note, args: { title: Crate 5 } }
-      - call: { tool: notes.save_note, args: { title: Crate 6 } }
-      - call: { tool: notes.save_note, args: { title: Crate 7 } }
-      - call: { tool: notes.save_note, args: { title: Crate 8 } }
-      - call: { tool: notes.save_note, args: { title: Crate 9 } }
-      - call: { tool: notes.save_note, args: { title: Crate 10 } }
-      - call: { tool: notes.save_note, args: { title: Crate 11 } }
-      - call: { tool: notes.save_note, args: { title: Crate 12 } }
-      - call: { tool: notes.save_note, args: { title: Crate 13 } }
-      - call: { tool: notes.save_note, args: { title: Crate 14 } }
-      - call: { tool: notes.save_note, args: { title: Crate 15 } }
-      - call: { tool: notes.save_note, args: { title: Crate 16 } }
-      - call: { tool: notes.save_note, args: { title: Crate 17 } }
-      - call: { tool: notes.save_note, args: { title: Crate 18 } }
-      - call: { tool: notes.save_note, args: { title: Crate 19 } }
-      - call: { tool: notes.save_note, args: { title: Crate 20 } }
-      - call: { tool: notes.save_note, args: { title: Crate 21 } }
-      - call: { tool: notes.save_note, args: { title: Crate 22 } }
-      - call: { tool: notes.save_note, args: { title: Crate 23 } }
-      - call: { tool: notes.save_note, args: { title: Crate 24 } }
+      - call: { tool: notes.save_note, args: { title: Crate 1, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 2, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 3, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 4, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 5, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 6, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 7, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 8, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 9, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 10, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 11, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 12, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 13, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 14, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 15, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 16, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 17, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 18, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 19, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 20, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 21, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 22, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 23, body: In stock } }
+      - call: { tool: notes.save_note, args: { title: Crate 24, body: In stock } }
 
 retry-in-the-middle:
   about: >-
@@ -68,34 +68,34 @@ retry-in-the-middle:
   explains: [broken-answers, rate-limit-in-the-middle, answer-cut-by-the-limit, empty-answer, refusal]
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Before the storm }, text: One note comes before the storm. }
+      - call: { tool: notes.save_note, args: { title: Before the storm, body: In stock }, text: One note comes before the storm. }
       - fault: { status: 500, times: 1 }
-      - call: { tool: notes.save_note, args: { title: After the storm } }
+      - call: { tool: notes.save_note, args: { title: After the storm, body: In stock } }
 
 rate-limit-in-the-middle:
   about: The API answers once with a 429 between two calls, as it does under load.
   scenario:
     steps:
-      - call: { tool: notes.save_note, args: { title: Before the queue } }
+      - call: { tool: notes.save_note, args: { title: Before the queue, body: In stock } }
       - fault: { status: 429, retry_after: 1s, times: 1 }
-      - call: { tool: notes.save_note, args: { title: After the queue } }
+      - call: { tool: notes.save_note, args: { title: After the queue, body: In stock } }
 
 slow-answer:
   about: The model takes 20 seconds over an answer, as one that reasons does.
   scenario:
     steps:
       - fault: { delay: 20s, times: 1 }
-      - call: { tool: notes.save_note, args: { title: Slow-cooked oxtail } }
+      - call: { tool: notes.save_note, args: { title: Slow-cooked oxtail, body: In stock } }
 
 second-prompt:
   about: The user comes back with a second prompt. The agent must still have the first one, and what came of it.
   scenario:
     requires: [resume]
     steps:
-      - call: { tool: notes.save_note, args: { title: Plum butter }, text: I will note the plum butter first. }
+      - call: { tool: notes.save_note, args: { title: Plum butter, body: In stock }, text: I will note the plum butter first. }
       - say: The plum butter is on the list.
       - restart: { prompt: Now add the pear butter as well. }
-      - call: { tool: notes.save_note, args: { title: Pear butter } }
+      - call: { tool: notes.save_note, args: { title: Pear butter, body: In stock } }
       - say: The pear butter is on the list too.
 
 full-context:

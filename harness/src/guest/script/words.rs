@@ -90,7 +90,8 @@ fn is_spelt(character: char) -> bool {
 
 /// Such as an ideograph or an emoji. ASCII's symbols are what agents wrap a text in.
 fn stands_alone(character: char) -> bool {
-    let is_symbol = || SYMBOL.is_match(character.encode_utf8(&mut [0; 4]));
+    // An escape such as Python's `\x85` is undone to a byte, which is then no character.
+    let is_symbol = || character != char::REPLACEMENT_CHARACTER && SYMBOL.is_match(character.encode_utf8(&mut [0; 4]));
     !character.is_ascii() && !is_spelt(character) && (character.is_alphanumeric() || is_symbol())
 }
 

@@ -8,6 +8,7 @@ use crate::contract::{
     Violation,
 };
 use crate::guest::script::forwarding::{Heard, Piece};
+use crate::guest::script::unwrapping::leaves;
 use crate::guest::script::words::Words;
 use crate::guest::world::provider::Choice;
 use crate::protocol::model::{Answer, Received, Reply};
@@ -107,7 +108,9 @@ impl Ending {
     }
 
     /// The step gave a final answer, which went through a tool.
-    pub fn said_through_tool(&mut self, text: String) {
+    pub fn said_through_tool(&mut self, arguments: String) {
+        let values = serde_json::from_str(&arguments).map(|value| leaves(&value)).unwrap_or_default();
+        let text = if values.iter().all(|value| value.trim().is_empty()) { String::new() } else { arguments };
         self.last = Last::Text { text, finish: Finish::Stop };
     }
 
