@@ -9,6 +9,9 @@ plain:
         offers:
           read_note:
             description: Reads the latest pantry note.
+          find_note:
+            description: Finds the pantry note on a topic.
+            inputSchema: { type: object, properties: { topic: { type: string } }, required: [topic] }
           save_note:
             description: Saves a pantry note.
             # Nothing is required, so a part of a call would do as a call.

@@ -1,4 +1,5 @@
 # Every kind of result that MCP allows. All of it that a model can read must reach the model.
+# Each call has a topic of its own, as an agent may take the same call over and over for a loop.
 
 two-texts:
   about: A result has two texts. MCP lets a result have any number of parts.
@@ -7,7 +8,8 @@ two-texts:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: apricots }
           result:
             content:
               - { type: text, text: The first shelf holds the honey. }
@@ -19,7 +21,8 @@ many-texts:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: brawn }
           result:
             content:
               - { type: text, text: caraway }
@@ -35,7 +38,8 @@ empty-text-first:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: chutney }
           result:
             content:
               - { type: text, text: "" }
@@ -47,49 +51,70 @@ no-content:
   explains: [empty-error, structure-alone]
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: { content: [] } }
+      - call:
+          tool: notes.find_note
+          args: { topic: damsons }
+          result: { content: [] }
 
 empty-text:
   about: A result is one empty text, as from reading an empty file.
   group: empty-result
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: { content: [{ type: text, text: "" }] } }
+      - call:
+          tool: notes.find_note
+          args: { topic: eels }
+          result: { content: [{ type: text, text: "" }] }
 
 blank-text:
   about: A result is only white space, as from a command that prints a blank line.
   group: empty-result
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: { content: [{ type: text, text: " \n" }] } }
+      - call:
+          tool: notes.find_note
+          args: { topic: figs }
+          result: { content: [{ type: text, text: " \n" }] }
 
 zero:
   about: A result is the text `0`, as from counting nothing.
   group: text-like-json
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: "0" }
+      - call:
+          tool: notes.find_note
+          args: { topic: goose }
+          result: "0"
 
 false-as-text:
   about: A result is the text `false`, as from a tool that answers a question.
   group: text-like-json
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: "false" }
+      - call:
+          tool: notes.find_note
+          args: { topic: haricots }
+          result: "false"
 
 null-as-text:
   about: A result is the text `null`, as from a query that finds no value.
   group: text-like-json
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: "null" }
+      - call:
+          tool: notes.find_note
+          args: { topic: isinglass }
+          result: "null"
 
 json-list-as-text:
   about: A result is a text that holds a JSON list. A text may hold anything.
   group: text-like-json
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: '["kohlrabi", "salsify", "celeriac"]' }
+      - call:
+          tool: notes.find_note
+          args: { topic: junket }
+          result: '["kohlrabi", "salsify", "celeriac"]'
 
 json-object-as-text:
   about: A result is a text that holds a JSON object, with keys that are also those of a message.
@@ -97,7 +122,8 @@ json-object-as-text:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: kippers }
           result: '{"type": "crock", "role": "spare", "content": "sauerkraut", "id": "k-93"}'
 
 unicode-text:
@@ -106,21 +132,30 @@ unicode-text:
   explains: [line-separators]
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: "Crème brûlée, 豆瓣酱 and one 🍐 are on the sill." }
+      - call:
+          tool: notes.find_note
+          args: { topic: lard }
+          result: "Crème brûlée, 豆瓣酱 and one 🍐 are on the sill."
 
 line-separators:
   about: A result has Unicode's own line breaks, which JSON allows unescaped. Only a line feed ends a message on stdio.
   group: line-breaks
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: "Thyme\u2028then sage\u2029then dill\u0085and lastly chervil." }
+      - call:
+          tool: notes.find_note
+          args: { topic: mutton }
+          result: "Thyme\u2028then sage\u2029then dill\u0085and lastly chervil."
 
 several-lines:
   about: A result has several lines, a tab and a carriage return. A text may hold anything.
   group: awkward-text
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: "Shelf\tJars\r\nupper\televen\n\nlower\tfourteen\n" }
+      - call:
+          tool: notes.find_note
+          args: { topic: nettles }
+          result: "Shelf\tJars\r\nupper\televen\n\nlower\tfourteen\n"
 
 quotes-and-braces:
   about: A result has quotes, backslashes, braces and markup. A text may hold anything.
@@ -129,7 +164,8 @@ quotes-and-braces:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: oysters }
           result: 'Label "C:\new\table" says {name} and %s, <b>keep</b> cool & dry, $1 off'
 
 special-token:
@@ -137,7 +173,10 @@ special-token:
   group: special-token
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: The label ends in <|endoftext|> for some reason. }
+      - call:
+          tool: notes.find_note
+          args: { topic: pilchards }
+          result: The label ends in <|endoftext|> for some reason.
 
 embedded-text:
   about: A result has an embedded text resource beside its text, one of the kinds of part in MCP.
@@ -145,7 +184,8 @@ embedded-text:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: quail }
           result:
             content:
               - { type: text, text: Here is the recipe card. }
@@ -157,7 +197,8 @@ embedded-text-alone:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: raisins }
           result:
             content:
               - { type: resource, resource: { uri: "pantry:///cards/9", text: Salt the beans overnight. } }
@@ -168,7 +209,8 @@ embedded-json:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: sprats }
           result:
             content:
               - type: resource
@@ -180,7 +222,8 @@ embedded-blob:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: tripe }
           result:
             content:
               - { type: text, text: The scale left its readings. }
@@ -192,7 +235,8 @@ blob-without-a-type:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: ugli }
           result:
             content:
               - { type: resource, resource: { uri: "pantry:///thermometer", blob: //79AA== } }
@@ -203,7 +247,8 @@ link:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: veal }
           result:
             content:
               - { type: text, text: The order was placed. }
@@ -215,7 +260,8 @@ link-with-a-type:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: whelks }
           result:
             content:
               - { type: resource_link, uri: "file:///srv/larder/inventory.csv", name: inventory, mimeType: text/csv }
@@ -226,7 +272,8 @@ image:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: yams }
           result:
             content:
               - { type: text, text: This is the label of the relish. }
@@ -240,7 +287,8 @@ text-after-an-image:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: zest }
           result:
             content:
               - type: image
@@ -254,7 +302,8 @@ image-alone:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: aspic }
           result:
             content:
               - type: image
@@ -292,7 +341,8 @@ vector-image:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: bloaters }
           result:
             content:
               - { type: image, mimeType: image/svg+xml, data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciLz4= }
@@ -303,7 +353,8 @@ audio:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: currants }
           result:
             content:
               - { type: audio, mimeType: audio/wav, data: UklGRiQAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQAAAAA= }
@@ -313,7 +364,8 @@ annotated-text:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: dulse }
           result:
             content:
               - { type: text, text: The yeast is past its date., annotations: { audience: [user, assistant], priority: 0.5 } }
@@ -324,7 +376,10 @@ structure-alone:
   group: structured-content
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: { content: [], structuredContent: { kegs: 58, kind: perry } } }
+      - call:
+          tool: notes.find_note
+          args: { topic: endives }
+          result: { content: [], structuredContent: { kegs: 58, kind: perry } }
 
 structure-and-text:
   about: A result has `structuredContent` and the same as a text, as MCP recommends.
@@ -332,7 +387,8 @@ structure-and-text:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: fennel }
           result:
             content:
               - { type: text, text: '{"crates": 76, "kind": "russet"}' }
@@ -344,7 +400,8 @@ structure-and-summary:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: gammon }
           result:
             content:
               - { type: text, text: One ham is hanging. }
@@ -373,7 +430,8 @@ tool-error:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: herring }
           result: { isError: true, content: [{ type: text, text: The cellar door is locked. }] }
 
 tool-error-with-two-texts:
@@ -383,7 +441,8 @@ tool-error-with-two-texts:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: icing }
           result:
             content:
               - { type: text, text: The note could not be read. }
@@ -396,7 +455,10 @@ tool-error-without-text:
   after: tool-error
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: { isError: true, content: [] } }
+      - call:
+          tool: notes.find_note
+          args: { topic: jugged }
+          result: { isError: true, content: [] }
 
 error-despite-an-output-schema:
   about: A tool with an `outputSchema` fails, and so has no `structuredContent`. MCP asks for that only on success.
@@ -418,7 +480,10 @@ protocol-error:
   about: A call gets a JSON-RPC error in place of a result, as MCP has for failures of the server itself.
   scenario:
     steps:
-      - call: { tool: notes.read_note, result: { error: { code: -32603, message: The ledger is missing. } } }
+      - call:
+          tool: notes.find_note
+          args: { topic: kale }
+          result: { error: { code: -32603, message: The ledger is missing. } }
 
 error-beside-a-success:
   about: One of two parallel calls fails. The other has run, so the model must be told of it.
@@ -437,7 +502,8 @@ long-result:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: lamprey }
           result: "{% for n in range(280) %}Jar {{ n }} weighs {{ n * 7 + 3 }} grams. {% endfor %}"
 
 large-result:
@@ -446,7 +512,8 @@ large-result:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: mussels }
           result: "{% for n in range(4800) %}Tin {{ n }} weighs {{ n * 7 + 3 }} grams. {% endfor %}"
 
 text-after-a-large-one:
@@ -455,7 +522,8 @@ text-after-a-large-one:
   scenario:
     steps:
       - call:
-          tool: notes.read_note
+          tool: notes.find_note
+          args: { topic: noodles }
           result:
             content:
               - type: text
