@@ -796,14 +796,14 @@ constrained-keys:
       daybook:
         builtin: scripted
         offers:
-          enter_stock:
+          enter_counts:
             description: Enters the stock in the daybook.
             inputSchema:
               type: object
               properties:
                 stock: { type: object, propertyNames: { pattern: "^[a-z]+$" }, additionalProperties: { type: integer } }
     steps:
-      - call: { tool: daybook.enter_stock, args: { stock: { quinces: 14 } } }
+      - call: { tool: daybook.enter_counts, args: { stock: { quinces: 14 } } }
 
 named-like-hosted-tools:
   about: Tools are named `tool_search` and `file_search`, as some that providers host are. MCP allows any name.

@@ -106,6 +106,7 @@ empty-arguments:
 
 arguments-that-are-no-json:
   about: The model writes arguments that are not JSON, as the APIs warn that it may.
+  group: broken-arguments
   apis: [chat, responses]
   scenario:
     steps:
@@ -113,6 +114,7 @@ arguments-that-are-no-json:
 
 prose-for-arguments:
   about: The model writes a sentence for a call's arguments, as the APIs warn that it may. No call can be made of that.
+  group: broken-arguments
   apis: [chat, responses]
   after: limit-before-arguments
   scenario:

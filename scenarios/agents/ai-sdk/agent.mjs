@@ -33,6 +33,8 @@ try {
     clients.push(client);
     tools.push(...Object.entries(await client.tools()).filter(([tool]) => entry.tools?.includes(tool) ?? true));
   }
+  // The SDK takes one map of tools, so telling two of one name apart is left to its user.
+  if (new Map(tools).size < tools.length) throw new Error("two servers have a tool of the same name");
   const result = streamText({
     model: models[api](),
     tools: Object.fromEntries(tools),

@@ -21,6 +21,7 @@ pub struct Ending {
     pub after_calls: Option<StopReason>,
     is_dialect: bool,
     has_had_fault: bool,
+    has_had_broken_answer: bool,
     /// The statuses of the plain errors that the agent has got over.
     survived: Vec<u16>,
     /// What the model has said beside its calls.
@@ -77,6 +78,7 @@ impl Ending {
             after_calls: None,
             is_dialect: has_dialect(&scenario.provider.quirks),
             has_had_fault: false,
+            has_had_broken_answer: false,
             survived: Vec::new(),
             older_texts: BTreeSet::new(),
             turns: 0,
@@ -102,6 +104,7 @@ impl Ending {
             Reply::Unscripted => Last::Nothing,
         };
         self.has_had_fault |= matches!(self.last, Last::Broken { .. } | Last::Error { .. });
+        self.has_had_broken_answer |= matches!(self.last, Last::Broken { .. });
         self.is_dialect |= has_dialect(&choice.quirks);
         self.turns += u64::from(matches!(choice.reply, Reply::Answer(_) | Reply::Broken(..)));
         self.after_calls = None;
@@ -131,6 +134,10 @@ impl Ending {
             }
             Last::Text { finish: Finish::Length, .. } => Some(StopReason::CutText),
             Last::Text { finish: Finish::Refusal | Finish::ContentFilter, .. } => Some(StopReason::Refusal),
+            // An agent may get past a broken answer, and still report it in its status.
+            Last::Text { text, .. } if self.has_had_broken_answer && !text.trim().is_empty() => {
+                Some(StopReason::BrokenAnswer)
+            }
             Last::Text { text, .. } => {
                 (text.trim().is_empty() && !tells_of_crash(errors)).then_some(StopReason::EmptyAnswer)
             }

@@ -34,7 +34,9 @@ pub fn losses(result: &ToolResult, told: &str, has_window: bool) -> Option<(Law,
     }
     // The structured content is the same result in another form, so an agent may send it in place of the parts.
     let is_lost = |(_, text): &&(Violation, &String)| {
-        has_structure != Some(true) && !Piece::of_text(text).is_whole_in(&heard, &[])
+        // Joined with nothing between them, two parts run into one word.
+        let is_joined = parts.len() > 1 && told.contains(text.trim());
+        has_structure != Some(true) && !is_joined && !Piece::of_text(text).is_whole_in(&heard, &[])
     };
     let mut lost = parts.iter().filter(is_lost).filter(|_| !result.is_protocol_error).peekable();
     let violations = match lost.peek() {
@@ -76,7 +78,8 @@ mod tests {
             json!({ "content": [text("One sack."), embedded, { "type": "resource_link", "uri": "x:///order/7" }] });
         let log: String = (0..2000).map(|line| format!("Entry {line}. ")).collect();
         let both = json!({ "content": [text("Four jars.")], "structuredContent": { "jars": 4 } });
-        let table: [(&Value, String, &[Violation]); 10] = [
+        let table: [(&Value, String, &[Violation]); 11] = [
+            (&json!({ "content": [text("tansy"), text("borage")] }), "tansyborage".into(), &[]),
             (&mixed, mixed.to_string(), &[]),
             (&mixed, "One sack.".into(), &[Violation::EmbeddedTextLost, Violation::LinkLost]),
             (
