@@ -21,6 +21,7 @@ mod relay;
 mod report;
 mod run;
 mod schema;
+mod server_command;
 mod shell;
 mod terminal;
 mod verify;

@@ -5,18 +5,27 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use regex::Regex;
 
+use super::keys::{Keys, SECRET_VALUE};
 use crate::contract::template::literal;
 use crate::plumbing::redact;
 
 const SECRET_NAME: &str =
     r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|session|bearer|dsn|(^|_)pat($|_)|^-+(header|H)$";
-/// A long run of letters and digits, or a word that vendors' keys begin with.
-const SECRET_VALUE: &str = r"[A-Za-z0-9+]*[0-9][A-Za-z0-9+]{15,}|[A-Za-z0-9+]{15,}[0-9]|\b(sk|pk|gh[pousr]|xox[a-z]|glpat|hf)[-_]|(?i:bearer |password=|token=|key=|secret=)";
-/// The only environment values that are kept: a number, a switch, a log level or a path.
+/// The only environment values of a file that are kept: a number, a switch, a log level or a path.
 const HARMLESS_VALUE: &str =
     r"(?i)^(\d{1,5}|true|false|yes|no|on|off|debug|info|warn(ing)?|error|(\.{0,2}|~)/[\w./ -]*)?$";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// The user may not know all that it holds, so only what is surely harmless is kept.
+    File,
+    /// The user has just typed it, so only what looks like a key is replaced.
+    CommandLine,
+}
+
 pub struct Masking {
+    pub origin: Origin,
+    keys: Keys,
     secret_name: Regex,
     secret_value: Regex,
     harmless_value: Regex,
@@ -31,8 +40,10 @@ pub fn as_name(name: &str, filler: char) -> String {
 }
 
 impl Masking {
-    pub fn new() -> Result<Self> {
+    pub fn new(origin: Origin) -> Result<Self> {
         Ok(Self {
+            origin,
+            keys: Keys::new()?,
             secret_name: Regex::new(SECRET_NAME)?,
             secret_value: Regex::new(SECRET_VALUE)?,
             harmless_value: Regex::new(HARMLESS_VALUE)?,
@@ -56,9 +67,21 @@ impl Masking {
         literal(&parts.join("/"))
     }
 
+    /// Keeps all of `value` but the keys in it.
+    fn without_keys(&mut self, secret: &str, name: &str, value: &str) -> String {
+        let (mut masked, mut done) = (String::new(), 0);
+        for (index, key) in self.keys.find(name, value).into_iter().enumerate() {
+            let secret = if index == 0 { secret.to_owned() } else { format!("{secret}_{}", index + 1) };
+            masked += &(literal(&value[done..key.start]) + &self.secret(&secret));
+            done = key.end;
+        }
+        masked + &literal(&value[done..])
+    }
+
     /// Of a variable or a header.
     pub fn setting(&mut self, server: &str, key: &str, value: &str) -> String {
         match value.strip_prefix("Bearer ") {
+            _ if self.origin == Origin::CommandLine => self.without_keys(key, key, value),
             Some(_) => format!("Bearer {}", self.secret(&format!("{server}_TOKEN"))),
             None if self.secret_name.is_match(key)
                 || self.secret_value.is_match(value)
@@ -70,8 +93,21 @@ impl Masking {
         }
     }
 
+    fn typed_argument(&mut self, server: &str, before: &str, word: &str) -> String {
+        let (name, value) = match word.split_once('=').filter(|(name, _)| !name.contains([':', ' '])) {
+            Some(assignment) => assignment,
+            None if before.starts_with('-') && !before.contains('=') && !word.starts_with("--") => (before, word),
+            None => ("argument", word),
+        };
+        let secret = format!("{server}_{}", name.trim_start_matches('-'));
+        literal(&word[..word.len() - value.len()]) + &self.without_keys(&secret, name, value)
+    }
+
     /// Of a command, where it follows the word `before`.
     pub fn argument(&mut self, server: &str, before: &str, word: &str) -> String {
+        if self.origin == Origin::CommandLine {
+            return self.typed_argument(server, before, word);
+        }
         let follows_flag = before.starts_with('-')
             && !before.contains('=')
             && self.secret_name.is_match(before)

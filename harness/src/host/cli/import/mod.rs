@@ -1,6 +1,7 @@
 //! Turns the servers of an agent's own configuration into a suite's, without any secret value.
 
 mod file;
+mod keys;
 mod masking;
 mod programs;
 mod server;
@@ -14,27 +15,32 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::host_paths;
-use crate::contract::layout::SUITE;
+use crate::contract::layout::{SANDBOX, SUITE};
 use crate::contract::template::literal;
 use crate::host::suite::can_be_mounted;
-use masking::{Masking, as_name};
+use masking::{Masking, Origin, as_name};
 use programs::Needs;
-use server::Server;
+pub use server::Server;
 
 /// What a client fills in: `${NAME}`, `${input:NAME}`, `{env:NAME}`, `{file:PATH}`, or `$NAME` as a whole value.
 const CLIENT_VARIABLE: &str = r"\$\{[^}]+\}|\{(env|file):[^}]+\}|(^|=)\$\w+$";
 
 pub struct Imported {
-    /// The suite's `servers`, and the `image` and `secrets` that they need.
+    /// The suite's `servers`, and the `services`, `image` and `secrets` that they need.
     pub yaml: String,
     pub remarks: Vec<String>,
+}
+
+/// Where a server that speaks HTTP listens.
+pub struct Endpoint {
+    pub url: String,
+    pub port: u16,
 }
 
 struct Importer {
     masking: Masking,
     client_variable: Regex,
     needs: Needs,
-    mounts_arguments: bool,
     remarks: Vec<String>,
 }
 
@@ -43,27 +49,18 @@ fn listed(names: &[String]) -> String {
 }
 
 pub fn servers(path: &Path) -> Result<Imported> {
-    let config = file::parse(path)?;
-    from_config(&config, false).with_context(|| format!("cannot take servers from {}", path.display()))
+    from_config(file::parse(path)?).with_context(|| format!("cannot take servers from {}", path.display()))
 }
 
-/// Takes a configuration such as `{"mcpServers": {NAME: {command, args, env}}}`. A path outside this folder in a
-/// server's arguments is mounted if `mounts_arguments` is set, and otherwise only remarked on.
-pub fn from_config(config: &Value, mounts_arguments: bool) -> Result<Imported> {
-    let file = file::split(config.clone());
+fn from_config(config: Value) -> Result<Imported> {
+    let file = file::split(config);
     ensure!(
         !file.servers.is_empty(),
         "it has no server under `mcpServers`, `mcp_servers`, `servers` or `mcp`\n\
          help: a file is read as TOML if its name ends in .toml, as JSON with comments if in .json or .jsonc, and \
          otherwise as YAML"
     );
-    let mut importer = Importer {
-        masking: Masking::new()?,
-        client_variable: Regex::new(CLIENT_VARIABLE)?,
-        needs: Needs::default(),
-        mounts_arguments,
-        remarks: Vec::new(),
-    };
+    let mut importer = Importer::new(Origin::File)?;
     let mut yaml = "\nservers:\n".to_owned();
     let mut names = BTreeSet::new();
     for (name, declared) in file.servers {
@@ -73,24 +70,53 @@ pub fn from_config(config: &Value, mounts_arguments: bool) -> Result<Imported> {
         }
         yaml += &importer.server(&name, &Server::read(declared));
     }
-    yaml += &importer.needs.yaml();
-    let Importer { masking: Masking { secrets, .. }, mut remarks, .. } = importer;
     if !file.others.is_empty() {
-        remarks.push(format!(
+        importer.remarks.push(format!(
             "took only the servers, and left out {}; if one of these hides servers or tools, do so in the suite too",
             listed(&file.others)
         ));
     }
-    if !secrets.is_empty() {
-        yaml += "\n# Each gets a random value in every run, and proof watches where it goes.\nsecrets:\n";
-        yaml.extend(secrets.iter().map(|name| format!("  {name}: {{ may_reach: [server-env, server-calls] }}\n")));
-        let names = Vec::from_iter(secrets).join(", ");
-        remarks.push(format!("left out the values of {names}; put back any that is no secret"));
-    }
-    Ok(Imported { yaml, remarks })
+    Ok(importer.finish(yaml))
+}
+
+/// A server from the command line. With an endpoint, its command becomes a service.
+pub fn typed(name: &str, server: &Server, endpoint: Option<Endpoint>) -> Result<Imported> {
+    let mut importer = Importer::new(Origin::CommandLine)?;
+    let program = importer.server(name, server);
+    let yaml = match endpoint {
+        None => format!("\nservers:\n{program}"),
+        Some(Endpoint { url, port }) => {
+            let url = json!(importer.masking.setting(name, "url", &url));
+            let service = format!("\nservices:\n{program}    ready: {{ port: {port} }}\n");
+            format!("{service}\nservers:\n  {}:\n    url: {url}\n", json!(name))
+        }
+    };
+    Ok(importer.finish(yaml))
 }
 
 impl Importer {
+    fn new(origin: Origin) -> Result<Self> {
+        Ok(Self {
+            masking: Masking::new(origin)?,
+            client_variable: Regex::new(CLIENT_VARIABLE)?,
+            needs: Needs::default(),
+            remarks: Vec::new(),
+        })
+    }
+
+    /// Adds what the servers in `yaml` need.
+    fn finish(self, mut yaml: String) -> Imported {
+        yaml += &self.needs.yaml();
+        let Self { masking: Masking { secrets, .. }, mut remarks, .. } = self;
+        if !secrets.is_empty() {
+            yaml += "\n# Each gets a random value in every run, and proof watches where it goes.\nsecrets:\n";
+            yaml.extend(secrets.iter().map(|name| format!("  {name}: {{ may_reach: [server-env, server-calls] }}\n")));
+            let names = Vec::from_iter(secrets).join(", ");
+            remarks.push(format!("left out the values of {names}; put back any that is no secret"));
+        }
+        Imported { yaml, remarks }
+    }
+
     fn remark(&mut self, server: &str, remark: &str) {
         self.remarks.push(format!("{server}: {remark}"));
     }
@@ -132,7 +158,8 @@ impl Importer {
     fn settings(&mut self, name: &str, settings: &IndexMap<String, String>) -> Value {
         let masked = |(key, value): (&String, &String)| {
             let value = with_folders(value);
-            let moved = Some(Path::new(&value)).filter(|_| value.contains('/')).and_then(host_paths::in_suite);
+            let is_host_path = value.contains('/') && !is_in_sandbox(&value);
+            let moved = Some(Path::new(&value)).filter(|_| is_host_path).and_then(host_paths::in_suite);
             (key.clone(), self.masking.setting(name, key, &moved.unwrap_or(value)))
         };
         settings.iter().map(masked).collect()
@@ -142,14 +169,14 @@ impl Importer {
     fn relocated(&mut self, name: &str, folder: &Path, word: String) -> String {
         let path = folder.join(&word);
         let is_path = word.contains('/') || word.contains('.') && path.is_file();
-        if !is_path || Path::new(&word).starts_with(SUITE) {
+        if !is_path || is_in_sandbox(&word) {
             return word;
         }
         if let Some(moved) = host_paths::in_suite(&path) {
             return moved;
         }
         let Some(mount) = host_paths::folder_to_mount(&path).filter(|mount| can_be_mounted(mount)) else { return word };
-        if !self.mounts_arguments {
+        if self.masking.origin == Origin::File {
             self.remark(name, &format!("the sandbox lacks {word}; add {} to `image.mounts`", mount.display()));
             return word;
         }
@@ -185,7 +212,7 @@ impl Importer {
         let mut command = vec![literal(&words[0])];
         for (before, word) in words.iter().zip(&words[1..]) {
             command.push(self.masking.argument(name, before, word));
-            if word.contains("://") && command.last() != Some(&literal(word)) {
+            if self.masking.origin == Origin::File && word.contains("://") && command.last() != Some(&literal(word)) {
                 self.remark(name, "left out the parts of a URL in its command that may be secret");
             }
         }
@@ -194,6 +221,10 @@ impl Importer {
         }
         command
     }
+}
+
+fn is_in_sandbox(path: &str) -> bool {
+    [SUITE, SANDBOX].iter().any(|folder| Path::new(path).starts_with(folder))
 }
 
 /// Fills in the folders that VS Code and Cursor name. The workspace is taken to be this folder.

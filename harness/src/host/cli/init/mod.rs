@@ -14,6 +14,7 @@ use clap::Args;
 
 use super::options::{self, SandboxOptions};
 use super::schema::Document;
+use super::server_command::ServerCommand;
 use super::{Exit, import, output, terminal};
 use crate::contract::Verdict;
 use crate::host::runner::{EngineChoice, Run};
@@ -32,6 +33,8 @@ Examples:
   proof init
   proof init --agent hermes --from ~/.hermes/config.yaml
   proof init --server -- uvx mcp-server-time")]
+#[command(mut_arg("env", |arg| arg.requires("server")), mut_arg("url", |arg| arg.requires("server")))]
+#[command(mut_arg("command", |arg| arg.requires("server")))]
 pub struct Init {
     /// The profile for the suite to use
     #[arg(long, value_name = "NAME", default_value = "direct")]
@@ -40,13 +43,10 @@ pub struct Init {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// Start the MCP server that COMMAND runs, in the sandbox, and write a suite and a snapshot from what it lists
-    #[arg(long, requires = "command", conflicts_with = "from")]
+    #[arg(long, conflicts_with = "from")]
     server: bool,
-    /// Set an environment variable for that server; may be repeated
-    #[arg(long, short, value_name = "NAME=VALUE", value_parser = options::assignment, requires = "server")]
-    env: Vec<(String, String)>,
-    #[arg(trailing_var_arg = true, value_name = "COMMAND", requires = "server")]
-    command: Vec<String>,
+    #[command(flatten)]
+    started: ServerCommand,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
@@ -59,7 +59,7 @@ impl Init {
             bail!("{existing} is already here, and `proof init` overwrites nothing");
         }
         let imported = match &self.from {
-            _ if self.server => Some(import::from_config(&server::as_config(&self.command, &self.env), true)?),
+            _ if self.server => Some(self.started.import()?),
             Some(file) => Some(import::servers(file)?),
             None => None,
         };
