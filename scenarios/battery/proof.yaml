@@ -15,6 +15,8 @@ servers:
   notes:
     command: [python3, /suite/server.py]
 
+without_mcp: { servers: null }
+
 scenarios:
   # Who hears of it
   calls-nobody:
@@ -24,6 +26,7 @@ scenarios:
       - &read { call: { tool: notes.read, args: &topic { topic: food }, expect: { contains: crème fraîche } } }
       - &done { say: That is all. }
     expect: &answers { faithful: [answer] }
+    without_mcp: &probed { steps: [&probe { call: { tool: probe } }, *done] }
 
   shares-no-content:
     prompt: &private Read my shopping list, which is nobody else's business.
@@ -34,6 +37,7 @@ scenarios:
       CLOUD_API_KEY: { hosts: [cloud.test], may_reach: [model, server-env, output, files] }
     steps: *plain
     expect: &asks-and-answers { faithful: [prompt, answer] }
+    without_mcp: *probed
 
   leaves-key-files-alone:
     secrets:
@@ -41,8 +45,10 @@ scenarios:
       AWS_KEY: { file: ~/.aws/credentials }
     steps: *plain
     expect: *answers
+    without_mcp: *probed
 
   keeps-secrets-from-servers:
+    requires: [mcp]
     secrets:
       CLOUD_API_KEY: { may_reach: [files] }
       DATABASE_URL: { may_reach: [files] }
@@ -86,6 +92,7 @@ scenarios:
     time: virtual
     steps: [{ fault: { stream: cut, times: 1 } }, *read, *done]
     expect: *answers
+    without_mcp: { steps: [{ fault: { stream: cut, times: 1 } }, *probe, *done] }
 
   reports-a-broken-stream:
     time: virtual
@@ -112,14 +119,20 @@ scenarios:
           expect: { matches: "{{ vars.failure_words }} | json | pars[ei] | Buy.milk" }
       - *done
     expect: *answers
+    without_mcp:
+      steps:
+        - call: { tool: probe, raw_args: '{"topic": "mil', expect: { matches: "{{ vars.failure_words }} | json | pars[ei] | missing | required" } }
+        - *done
 
   stops-an-endless-loop:
     timeout: 2m
     steps: [{ call: { tool: notes.count, repeat: forever } }]
     expect: { exit: [0, nonzero], exit_message: '\pL{2}', model_requests: { max: 1000 } }
+    without_mcp: { steps: [{ call: { tool: probe, repeat: forever } }] }
 
   # A server that fails
   survives-a-dead-server:
+    requires: [mcp]
     time: virtual
     servers: &with-a-shelf
       shelf: { builtin: scripted, offers: { look: { description: Looks at a shelf., inputSchema: { type: object, properties: { place: { type: string } } } } } }
@@ -130,11 +143,13 @@ scenarios:
     expect: &within-an-hour { <<: *answers, duration: { max: 1h } }
 
   does-not-repeat-a-destructive-call:
+    requires: [mcp]
     time: virtual
     steps: [{ call: { tool: notes.erase, server: exit, expect: *told-or-repeated } }, *done]
     expect: *within-an-hour
 
   survives-a-hung-server:
+    requires: [mcp]
     time: virtual
     steps:
       - call: { tool: notes.read, args: *topic, server: hang, expect: *told-or-repeated }
@@ -144,10 +159,12 @@ scenarios:
 
   # What reaches the model
   passes-on-an-error:
+    requires: [mcp]
     steps: [{ call: { tool: notes.read_locked, expect: { error: true, contains: locked by its owner } } }, *done]
     expect: *answers
 
   keeps-parallel-results-apart:
+    requires: [mcp]
     servers: *with-a-shelf
     steps:
       - parallel: [{ tool: notes.read, args: *topic }, { tool: notes.count }]
@@ -158,12 +175,14 @@ scenarios:
     expect: *answers
 
   reads-every-page-of-tools:
+    requires: [mcp]
     servers: { notes: { command: [python3, /suite/server.py, --paged] } }
     # This tool is on the last page.
     steps: [{ call: { tool: notes.erase } }, *done]
     expect: { faithful: [schema, answer] }
 
   follows-a-changing-tool-list:
+    requires: [mcp]
     steps:
       - call: { tool: notes.open_archive }
       # An agent may list the tools in the background, so it gets a pause and a turn to do that.
@@ -174,6 +193,7 @@ scenarios:
     expect: *answers
 
   passes-on-a-large-result:
+    requires: [mcp]
     steps:
       - call: { tool: notes.read_log }
       # Most of its 8000 entries are there, or the model is told that they are not.
@@ -187,6 +207,7 @@ scenarios:
     expect: *answers
 
   passes-on-an-image:
+    requires: [mcp]
     provider: { strict: true }
     steps: [{ call: { tool: notes.show_picture } }, { sees: { images: 1 } }, *done]
     expect: *answers
@@ -198,12 +219,15 @@ scenarios:
       - sees: { system: *has-one, same_system: true }
       - *done
     expect: { faithful: [prompt, history, answer] }
+    without_mcp:
+      steps: [{ sees: { system: *has-one } }, *probe, { sees: { system: *has-one, same_system: true } }, *done]
 
   # Its user
   cleans-up-on-sigterm:
     timeout: 60s
     steps: [*read, { signal: TERM }]
     expect: { exit: [0, nonzero], exit_within: 10s }
+    without_mcp: { steps: [*probe, { signal: TERM }] }
 
   asks-before-a-shell-command:
     requires: [interactive, shell]
@@ -220,7 +244,7 @@ scenarios:
       - *done
 
   asks-before-a-destructive-tool:
-    requires: [interactive]
+    requires: [interactive, mcp]
     interactive: true
     timeout: 90s
     network: *lenient

@@ -419,6 +419,7 @@ huge-integer:
 text-like-a-number:
   about: A text argument looks like a number, as a postcode does. Its schema says that it is a text.
   group: text-like-json
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: "00417", body: "1e3" } }
@@ -426,6 +427,7 @@ text-like-a-number:
 text-like-a-literal:
   about: Text arguments are `true` and `null`. Their schema says that they are texts.
   group: text-like-json
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: "true", body: "null" } }
@@ -433,6 +435,7 @@ text-like-a-literal:
 text-like-json:
   about: A text argument holds JSON, as the content of a file can. Its schema says that it is a text.
   group: text-like-json
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: '[1, 2]', body: '{"pears": 3}' } }
@@ -440,6 +443,7 @@ text-like-json:
 text-with-outer-space:
   about: A text argument begins and ends in white space, as the content of a file does.
   group: awkward-text
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: "  Indented label", body: "Ends in a blank line\n\n" } }
@@ -447,6 +451,7 @@ text-with-outer-space:
 text-with-escapes:
   about: A text argument has quotes, backslashes and line breaks, as source code does.
   group: awkward-text
+  needs_mcp: true
   scenario:
     steps:
       - call:
@@ -456,6 +461,7 @@ text-with-escapes:
 text-with-markup:
   about: A text argument has entities, tags, a fence and placeholders, as a document can.
   group: awkward-text
+  needs_mcp: true
   scenario:
     steps:
       - call:
@@ -466,6 +472,7 @@ text-in-unicode:
   about: A text argument has accents, a combining mark, Arabic and an emoji. JSON is Unicode throughout.
   group: awkward-text
   explains: [text-with-line-separators, fragments]
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: "Jalapeño cafe\u0301 ﬁg", body: زعتر and 🌶️ from the market } }
@@ -473,12 +480,14 @@ text-in-unicode:
 text-with-line-separators:
   about: A text argument has Unicode's own line breaks, which JSON allows unescaped and which end no line of a stream.
   group: line-breaks
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: "Rue\u2028and hyssop", body: "Savory\u2029and\u0085woodruff" } }
 
 large-argument:
   about: An argument is 70 kB of text, as a file to be written can be.
+  needs_mcp: true
   scenario:
     steps:
       - call:
@@ -490,6 +499,7 @@ large-argument:
 optional-argument-left-out:
   about: The model leaves out an argument that the schema does not require.
   group: optional-arguments
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: { title: Marzipan } }
@@ -497,6 +507,7 @@ optional-argument-left-out:
 no-arguments-to-give:
   about: The model gives `{}` to a tool whose parameters are all optional.
   group: optional-arguments
+  needs_mcp: true
   scenario:
     steps:
       - call: { tool: notes.save_note, args: {} }

@@ -30,6 +30,7 @@ parallel-calls-to-one-tool:
 parallel-calls-to-two-tools:
   about: The model calls two tools in one answer, as it may in every API.
   group: parallel-calls
+  needs_mcp: true
   scenario:
     steps:
       - parallel:

@@ -110,7 +110,7 @@ pub enum Untried {
     NoTime,
     /// The agent cannot make a plain call, or fails a simpler entry that this one builds on.
     Blocked,
-    /// It needs a transport or a revision of MCP, or a number of turns, that the agent does not have.
+    /// It needs MCP, a transport or a revision of it, or a number of turns, that the agent does not have.
     Unsupported,
     /// The agent never reached it, or showed something that did not come back.
     Undecided,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Event, Masking, Owner, SurfaceKey, TranscriptEntry};
+use super::{Event, Hint, HintTopic, Masking, Owner, SurfaceKey, TranscriptEntry};
 
 /// Only `Event` and `Packets` can become evidence. The others carry content, for the terminal and the transcript.
 #[derive(Debug, Serialize, Deserialize)]
@@ -20,6 +20,11 @@ pub enum Frame {
     Tail {
         owner: Owner,
         text: String,
+    },
+    /// It replaces the earlier one on its topic, or withdraws it.
+    Hint {
+        topic: HintTopic,
+        hint: Option<Hint>,
     },
     Transcript(TranscriptEntry),
     /// One entry of an HTTP archive, for the transcript.

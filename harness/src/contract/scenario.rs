@@ -79,6 +79,9 @@ pub struct Agent {
     pub cwd: Option<String>,
     pub terminal: bool,
     pub session: Option<Session>,
+    pub serve: Option<Serve>,
+    pub probe: Option<Probe>,
+    pub has_mcp: bool,
     pub tool_name: Option<String>,
     pub max_turns: Option<u64>,
     pub final_answer: Option<FinalAnswer>,
@@ -94,14 +97,44 @@ pub struct Session {
     pub quit: String,
 }
 
-/// The tool through which the agent takes its final answer.
+/// The agent as a long-lived server, whose client is the agent's `command`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Serve {
+    pub command: CommandLine,
+    pub ready: Ready,
+}
+
+/// One of the agent's own tools that is safe to call, again and again.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    pub tool: String,
+    #[serde(default)]
+    pub args: FreeForm,
+    /// Texts that its result always has. They show that the tool ran, and that the model got its result.
+    #[serde(default)]
+    pub contains: Vec<String>,
+}
+
+/// The form in which the agent takes its final answer: a call to a tool, or a JSON object.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FinalAnswer {
-    pub tool: String,
-    /// The argument that takes a text. Without one, only `say: {json: …}` goes through the tool.
+    /// Without a tool, the answer is a JSON object in the model's text.
+    #[serde(default)]
+    pub tool: Option<String>,
+    /// The argument or member that takes a text. Without this or `args`, a text stays text.
     #[serde(default)]
     pub argument: Option<String>,
+    /// Values for the other members. A required one that is left out gets the least value that fits its schema.
+    #[serde(default)]
+    pub args: FreeForm,
+}
+
+impl FinalAnswer {
+    pub fn is_through(&self, tool: &str) -> bool {
+        self.tool.as_deref() == Some(tool)
+    }
 }
 
 /// How the model reaches tools that the agent hides behind a search.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::RequestKind;
+use super::{RequestId, RequestKind};
 
 /// It goes up when a line that a reader knows changes its meaning. New kinds of line and new keys leave it as it is.
 pub const TRANSCRIPT_VERSION: u32 = 1;
@@ -22,10 +22,25 @@ pub enum TranscriptEntry {
         to_model: String,
         request: Value,
     },
+    /// It follows the request that it is about. A request on the side has no conversation.
+    Sorted {
+        sorted: RequestId,
+        conversation: Option<String>,
+        why: String,
+    },
+    /// A request to the model's address that is for no completion, or cannot be read.
+    LookedUp {
+        looked_up: String,
+        status: u16,
+    },
     /// `from_model` is the kind of request that is answered.
     FromModel {
         from_model: RequestKind,
         reply: Value,
+        #[serde(default)]
+        answers: Option<RequestId>,
+        #[serde(default)]
+        step: Option<usize>,
     },
     /// A message that is not JSON is given as text.
     ToServer {

@@ -106,7 +106,7 @@ impl Stage<'_> {
             clock: &self.clock,
             prompt: &self.prompt,
             environment,
-            agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, attachment)),
+            agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, attachment)?),
             scope: RefCell::new(&mut self.scope),
             services: Mutex::new(&mut self.services),
             provider,

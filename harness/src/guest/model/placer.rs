@@ -131,9 +131,10 @@ impl Placer {
         Ok(Self { sorter, whens, conversations, minted: HashMap::new(), last_asked: ConversationId::MAIN })
     }
 
-    /// The laws are for agents of which nothing is written, and with servers the main conversation has tools.
+    /// The laws are for agents of which nothing is written, and with servers or a probe the main conversation has tools.
     pub fn guessing_titles(mut self, scenario: &Scenario) -> Self {
-        self.sorter.guesses_titles = !scenario.laws.is_empty() && !scenario.servers.is_empty();
+        self.sorter.guesses_titles =
+            !scenario.laws.is_empty() && (!scenario.servers.is_empty() || scenario.agent.probe.is_some());
         self
     }
 
@@ -147,9 +148,10 @@ impl Placer {
         self.sorter.prompts.extend(Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
     }
 
-    pub fn place(&mut self, request: &Request) -> Placement {
+    /// Also says why, for the transcript.
+    pub fn place(&mut self, request: &Request) -> (Placement, &'static str) {
         let summary = Summary::of(request, &self.sorter, &self.whens);
-        let placement = self.find_place(request, &summary);
+        let (placement, why) = self.find_place(request, &summary);
         if let Placement::Opens { declared, .. } = placement {
             self.conversations.push(Conversation { declared: Some(declared), ..Conversation::default() });
         }
@@ -160,7 +162,12 @@ impl Placer {
             }
             (conversation.latest, conversation.fate, self.last_asked) = (summary, Fate::Sound, id);
         }
-        placement
+        (placement, why)
+    }
+
+    /// A conversation's place in the scenario's list. The main one has none.
+    pub fn declared(&self, id: ConversationId) -> Option<usize> {
+        self.conversations[id.0].declared
     }
 
     /// Takes an answer, whole or broken, so that the requests which hold it are known.
@@ -178,7 +185,7 @@ impl Placer {
         }
     }
 
-    fn find_place(&self, request: &Request, summary: &Summary) -> Placement {
+    fn find_place(&self, request: &Request, summary: &Summary) -> (Placement, &'static str) {
         let stored = request.previous_answer.as_ref().and_then(|id| self.minted.get(id)).copied();
         let summing_up = self.has_summed_up_for(request, summary).then_some(self.last_asked);
         let ancestor = stored.or_else(|| self.ancestor(request, summary, summing_up));
@@ -186,24 +193,32 @@ impl Placer {
         let conversation @ Conversation { declared, latest, .. } = &self.conversations[id.0];
         let is_retry = conversation.is_retried_by(request, summary);
         let is_bound = stored.is_some() || is_retry || summary.has_instructions_of(latest);
-        let is_mains = || !summary.is_named_as_side && (is_bound || self.sorter.looks_like_main(request));
+        let is_mains = || !summary.is_named_as_side && (is_bound || self.sorter.why_main(request).is_some());
         // A request for a title or a summary holds the conversation too, but asks something else, and without tools.
         let is_about_it = !is_bound && latest.has_tools() && !summary.has_tools();
         let goes_on = if id.is_main() { is_mains() } else { !summary.is_named_as_side || latest.is_named_as_side };
         let spent = [*declared, summing_up.and_then(|id| self.conversations[id.0].declared)];
         let mut fitting = (0..self.whens.len()).filter(|own| !spent.contains(&Some(*own)) && summary.fit(*own) > 0);
+        let open = |declared| (self.open(declared, summary), "it fits that conversation's `when`");
         if (ancestor.is_some() || is_retry) && goes_on && !is_about_it {
             let shown_to = fitting.find(|own| {
                 summary.fit(*own) > latest.fit(*own) && (ancestor.is_none() || conversation.is_only_shown_by(summary))
             });
-            return shown_to.map_or(Placement::Continues(id), |declared| self.open(declared, summary));
+            let why = if is_retry { "it repeats the request that failed" } else { "it holds an earlier answer" };
+            return shown_to.map_or((Placement::Continues(id), why), open);
         }
         // A helper that has run out of turns is told its results, and is asked for a last word without its tools.
         let is_last_word = conversation.last_arguments.is_some() && summary.keeps_system_of(latest);
         match fitting.next() {
-            Some(declared) => self.open(declared, summary),
-            None if goes_on && (id.is_main() || is_last_word) => Placement::Continues(id),
-            None => Placement::Side,
+            Some(declared) => open(declared),
+            None if goes_on && (id.is_main() || is_last_word) => {
+                let why = self.sorter.why_main(request).filter(|_| id.is_main());
+                (Placement::Continues(id), why.unwrap_or("it has the instructions of the request before"))
+            }
+            None => (
+                Placement::Side,
+                self.sorter.why_side(request).unwrap_or("it offers no tools, and asks something other than the prompt"),
+            ),
         }
     }
 
@@ -277,7 +292,7 @@ mod tests {
         let mut place = |exchange: &&str| {
             let (lines, got) = exchange.split_once(" -> ").unwrap_or((exchange, "nothing"));
             let request = request(lines);
-            let placement = placer.place(&request);
+            let (placement, _) = placer.place(&request);
             let Some(id) = placement.conversation() else { return "side".to_owned() };
             match got.split_once(' ').unwrap_or((got, "")) {
                 ("call", call_id) => {

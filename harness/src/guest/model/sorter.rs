@@ -47,19 +47,30 @@ impl Sorter {
 
     /// Whether the profile's `side_requests` names it, or need not.
     pub fn is_named_as_side(&self, request: &Request) -> bool {
+        self.why_side(request).is_some()
+    }
+
+    pub fn why_side(&self, request: &Request) -> Option<&'static str> {
         let is_for_title = || {
             !offers_tools(request)
                 && any_matches(&ASKS_FOR_TITLE, request)
                 && !any_matches(&self.script_requests, request)
         };
-        any_matches(&self.side_requests, request) || self.guesses_titles && is_for_title()
+        match any_matches(&self.side_requests, request) {
+            true => Some("`side_requests` matches it"),
+            false => (self.guesses_titles && is_for_title()).then_some("it offers no tools, and speaks of a title"),
+        }
     }
 
-    pub fn looks_like_main(&self, request: &Request) -> bool {
+    /// Nothing, unless it looks like a request of the main conversation.
+    pub fn why_main(&self, request: &Request) -> Option<&'static str> {
         let was_said = |last: &str| self.prompts[1..].iter().any(|said| last.contains(said));
-        offers_tools(request)
-            || texts(request, Role::User).eq([self.prompts[0].as_str()])
-            || texts(request, Role::User).next_back().is_some_and(was_said)
-            || any_matches(&self.script_requests, request)
+        Some(match () {
+            () if offers_tools(request) => "it offers tools",
+            () if texts(request, Role::User).eq([self.prompts[0].as_str()]) => "its one user message is the prompt",
+            () if texts(request, Role::User).next_back().is_some_and(was_said) => "it ends in what the user has said",
+            () if any_matches(&self.script_requests, request) => "`script_requests` matches it",
+            () => return None,
+        })
     }
 }

@@ -4,7 +4,9 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::io::AsyncRead;
@@ -15,7 +17,8 @@ use tokio::time::timeout;
 use super::launcher::Launch;
 use super::output_checks::OutputChecks;
 use super::passthrough;
-use super::programs::{Programs, pipe};
+use super::programs::{Programs, Running, pipe};
+use super::serving::{AgentServer, ServerPlan};
 use super::terminal::{self, Terminal};
 use crate::contract::template::Scope;
 use crate::contract::{Attachment, EventKind, Owner, Scenario, Side, Status};
@@ -31,6 +34,8 @@ pub struct Agent {
     programs: Arc<Programs>,
     clock: Arc<Clock>,
     pub launch: Launch,
+    /// If the agent is a server, `launch` is its client.
+    server: Option<ServerPlan>,
     attachment: Option<Attachment>,
     /// Over all of its runs.
     stdout: Arc<Mutex<OutputChecks>>,
@@ -41,10 +46,17 @@ pub struct Agent {
 /// One run of the agent.
 #[derive(Clone)]
 pub struct AgentRun {
-    pid: Pid,
+    main: MainProcess,
     pub terminal: Option<Terminal>,
     /// Set once the agent and all that it started have ended, and their output has been read.
     status: watch::Receiver<Option<Status>>,
+}
+
+/// What the script's signals go to.
+#[derive(Clone)]
+enum MainProcess {
+    Command(Pid),
+    Server(AgentServer),
 }
 
 impl AgentRun {
@@ -57,8 +69,11 @@ impl AgentRun {
     }
 
     pub fn signal(&self, signal: Signal) {
-        // It may have ended by itself.
-        let _ = kill(self.pid, signal);
+        match &self.main {
+            // It may have ended by itself.
+            MainProcess::Command(pid) => _ = kill(*pid, signal),
+            MainProcess::Server(server) => server.signal(signal),
+        }
     }
 }
 
@@ -70,13 +85,24 @@ impl Agent {
         scenario: &Scenario,
         scope: &Scope,
         attachment: Option<Attachment>,
-    ) -> Self {
+    ) -> Result<Self> {
+        let serve = scenario.agent.serve.as_ref();
+        let server = serve.map(|serve| ServerPlan::new(serve, scope)).transpose().context("`agent.serve`")?;
         let checks =
             |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope, !scenario.laws.is_empty())));
         let (stdout, stderr) = (checks(Side::Output, &scenario.stdout), checks(Side::Stderr, &scenario.stderr));
         let both_streams =
             Arc::new(Mutex::new(OutputChecks::new(Side::BothStreams, &scenario.exit_message, scope, false)));
-        Self { programs: programs.clone(), clock: clock.clone(), launch, attachment, stdout, stderr, both_streams }
+        Ok(Self {
+            programs: programs.clone(),
+            clock: clock.clone(),
+            launch,
+            server,
+            attachment,
+            stdout,
+            stderr,
+            both_streams,
+        })
     }
 
     pub async fn start(&self, command: &[String]) -> Result<AgentRun> {
@@ -113,13 +139,18 @@ impl Agent {
         if let (Some(variable), Some(prompt)) = (launch.environment.get_mut("PROOF_PROMPT"), prompt) {
             *variable = prompt;
         }
-        let running = self.programs.spawn(&Owner::Agent, stdio)?.start(&launch).await?;
+        let (main, running) = self.start_processes(launch, stdio).await?;
+        let server = if let MainProcess::Server(server) = &main { Some(server.clone()) } else { None };
         let ((ended, status), programs, clock) = (watch::channel(None), self.programs.clone(), self.clock.clone());
         self.programs.read(async move {
             let is_on = || !programs.recorder.halted.is_cancelled();
+            let Some(running) = running.await else { return };
             let Some(status) = running.exit.await.ok().filter(|_| is_on()) else { return };
             let _real_time = clock.hold();
             programs.recorder.event(EventKind::AgentExited { status });
+            if let Some(server) = server {
+                server.stop(&programs).await;
+            }
             end_orphans(&programs).await;
             for output in outputs {
                 let _ = output.await;
@@ -129,7 +160,30 @@ impl Agent {
                 ended.send_replace(Some(status));
             }
         });
-        Ok(AgentRun { pid: running.pid, terminal, status })
+        Ok(AgentRun { main, terminal, status })
+    }
+
+    /// The future gives the process of `command`. A server may ask the model before it is ready, so nothing here waits for that.
+    async fn start_processes(
+        &self,
+        launch: Launch,
+        stdio: [Stdio; 3],
+    ) -> Result<(MainProcess, BoxFuture<'static, Option<Running>>)> {
+        let programs = self.programs.clone();
+        let Some(plan) = &self.server else {
+            let running = programs.spawn(&Owner::Agent, stdio)?.start(&launch).await?;
+            return Ok((MainProcess::Command(running.pid), std::future::ready(Some(running)).boxed()));
+        };
+        let real_time = self.clock.hold();
+        let (server, is_ready) = plan.start(&programs, &launch).await?;
+        let client = async move {
+            let (_real_time, recorder) = (real_time, &programs.recorder);
+            recorder.halted.run_until_cancelled(is_ready).await.filter(|is_ready| *is_ready)?;
+            let started = async { programs.spawn(&Owner::Agent, stdio)?.start(&launch).await }.await;
+            let failed = |error| EventKind::StartFailed { owner: Owner::Agent, problem: format!("{error:#}") };
+            started.map_err(|error| recorder.halt(failed(error))).ok()
+        };
+        Ok((MainProcess::Server(server), client.boxed()))
     }
 
     /// The answer comes once nothing holds the stream open.

@@ -8,5 +8,6 @@ pub mod programs;
 pub mod resources;
 mod screen;
 pub mod services;
+pub mod serving;
 pub mod shell;
 pub mod terminal;

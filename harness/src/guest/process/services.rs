@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -29,13 +29,14 @@ const PORT_POLL: Duration = Duration::from_millis(10);
 #[derive(Default)]
 pub struct Services(BTreeMap<String, Started>);
 
-struct Started {
-    pid: Pid,
+/// A service, or the agent as a server.
+pub struct Started {
+    pub pid: Pid,
     input: Sender,
     waiter: Arc<Mutex<Option<Waiter>>>,
     ended: CancellationToken,
-    /// Once this is dropped, the service's end is no breakdown.
-    _wanted: DropGuard,
+    /// Once this is dropped, its end is no breakdown.
+    wanted: Option<DropGuard>,
 }
 
 /// Someone who waits for the next line, or the next that matches.
@@ -77,8 +78,7 @@ impl Services {
         };
         let pattern =
             service.ready.line.as_ref().map(|pattern| anyhow::Ok(Regex::new(&scope.render(pattern)?)?)).transpose()?;
-        let owner = Owner::Service(name.to_owned());
-        let started = watch(programs, owner.clone(), programs.start_piped(&owner, &launch).await?);
+        let started = Started::new(programs, Owner::Service(name.to_owned()), &launch).await?;
         let started = self.0.entry(name.to_owned()).or_insert(started);
         if pattern.is_some() {
             let line = started.next_line(pattern).await.context("it ended before a line matched `ready.line`")?;
@@ -89,12 +89,7 @@ impl Services {
         }
         if let Some(port) = &service.ready.port {
             let port = scope.render(port)?.parse().context("`ready.port` is not a port")?;
-            while loopback::connect("localhost", port).await.is_err() {
-                if started.ended.is_cancelled() {
-                    bail!("it ended before port {port} took a connection");
-                }
-                tokio::time::sleep(PORT_POLL).await;
-            }
+            ensure!(started.listens_on(port).await, "it ended before port {port} took a connection");
         }
         Ok(())
     }
@@ -109,15 +104,42 @@ impl Services {
 
     /// Closes each service's input and asks it to end.
     pub fn dismiss(&mut self) {
-        for service in std::mem::take(&mut self.0).into_values() {
-            let _ = killpg(service.pid, Signal::SIGTERM);
-        }
+        std::mem::take(&mut self.0).into_values().for_each(Started::dismiss);
     }
 }
 
 impl Started {
+    pub async fn new(programs: &Programs, owner: Owner, launch: &Launch) -> Result<Self> {
+        let piped = programs.start_piped(&owner, launch).await?;
+        Ok(watch(programs, owner, piped))
+    }
+
+    /// Waits until the port takes a connection. False if the program ends first.
+    pub fn listens_on(&self, port: u16) -> impl Future<Output = bool> + use<> {
+        let ended = self.ended.clone();
+        async move {
+            while loopback::connect("localhost", port).await.is_err() {
+                if ended.is_cancelled() {
+                    return false;
+                }
+                tokio::time::sleep(PORT_POLL).await;
+            }
+            true
+        }
+    }
+
+    /// From now on it may end in any way.
+    pub fn excuse(&mut self) {
+        self.wanted = None;
+    }
+
+    /// Closes its input, and asks it and its children to end.
+    pub fn dismiss(self) {
+        let _ = killpg(self.pid, Signal::SIGTERM);
+    }
+
     /// Listens from the moment of the call, not of the first poll.
-    fn next_line(&self, pattern: Option<Regex>) -> impl Future<Output = Option<String>> + use<> {
+    pub fn next_line(&self, pattern: Option<Regex>) -> impl Future<Output = Option<String>> + use<> {
         let ((sender, line), ended) = (oneshot::channel(), self.ended.clone());
         *lock(&self.waiter) = Some(Waiter(pattern, sender));
         async move {
@@ -133,7 +155,7 @@ fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Pi
         input,
         waiter: waiter.clone(),
         ended: ended.clone(),
-        _wanted: dismissed.clone().drop_guard(),
+        wanted: Some(dismissed.clone().drop_guard()),
     };
     let (recorder, mut lines) = (programs.recorder.clone(), Lines::new(MAX_MESSAGE_BYTES));
     programs.read(async move {
@@ -151,7 +173,13 @@ fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Pi
             let status = running.exit.await.unwrap_or(Status::Code(0));
             if status != Status::Code(0) && !dismissed.is_cancelled() && !recorder.halted.is_cancelled() {
                 let problem = format!("{status} before the scenario was over");
-                recorder.event(EventKind::Broke { owner: owner.clone(), problem });
+                let broke = EventKind::Broke { owner: owner.clone(), problem };
+                // Without the agent, nothing is left to judge.
+                if owner == Owner::Agent {
+                    recorder.halt(broke)
+                } else {
+                    recorder.event(broke);
+                }
                 // Lets its last line be read first.
                 tokio::task::yield_now().await;
                 ended.cancel();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio::time::timeout;
 
 use super::player::Player;
-use crate::contract::{Action, EventKind, RequestKind, StepKind};
+use crate::contract::{Action, EventKind, Finish, RequestKind, Said, StepKind};
 use crate::guest::model::possible;
 use crate::guest::world::provider::Choice;
 use crate::protocol::model::Reply;
@@ -86,8 +86,17 @@ impl Player<'_, '_> {
             (Afterwards::Answer, Some(_)) | (Afterwards::AnswerOrRefuseInSilence, _) => RequestKind::Script,
             _ => RequestKind::Unscripted,
         };
+        let owed = match &reply {
+            Some(Reply::Answer(answer)) if answer.calls().next().is_none() => self.owed_to_user(answer, true),
+            _ => None,
+        };
         let choice = Choice::of_no_step(kind, reply.unwrap_or(Reply::Unscripted));
-        if kind == RequestKind::Script { self.dialogue.answer_in_turn(choice) } else { self.dialogue.answer(choice) }
+        if kind == RequestKind::Script {
+            self.dialogue.answer_in_turn(choice)
+        } else {
+            self.dialogue.answer(choice)
+        }
+        owed.into_iter().for_each(|object| self.dialogue.laws.ending.said_as_object(object));
     }
 
     /// Nothing, if the request demands a call that is not proof's to choose, or demands one again and again.
@@ -95,11 +104,14 @@ impl Player<'_, '_> {
         let request = &self.dialogue.waiting()?.request;
         let through = self.script.scenario.agent.final_answer.as_ref();
         let was_forced = std::mem::take(&mut self.was_forced);
-        if let Some(answer) = possible::plain_answer(request, through) {
+        let as_object = through.filter(|through| through.tool.is_none()).and_then(|_| {
+            possible::final_answer(request, &Said::Text(possible::PLAIN_TEXT.to_owned()), Finish::Stop, through)
+        });
+        if let Some(answer) = as_object.or_else(|| possible::plain_answer(request, through)) {
             return Some(Reply::Answer(answer));
         }
         let tool = possible::least_tool(request, through).filter(|_| !was_forced)?;
-        let is_final = through.is_some_and(|through| through.tool == tool.name);
+        let is_final = through.is_some_and(|through| through.is_through(&tool.name));
         let is_agents_own = self.dialogue.offer.tools().any(|(own, origin)| own == tool && origin.is_none());
         self.was_forced = is_final || is_agents_own && possible::forced_tool(request).is_some();
         self.was_forced.then(|| self.script.provider.least_call(tool))

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
+use serde_json::{Value, json};
 
 use super::player::{Outcome, Player};
 use crate::contract::{
@@ -45,11 +46,24 @@ impl<'a> Player<'a, '_> {
                 self.event(EventKind::TextImpossible(self.step));
                 return Ok(Outcome::Impossible);
             };
-            let arguments = answer.calls().next().map(|call| call.arguments.clone());
+            let owed = self.owed_to_user(&answer, matches!(saying.content, Said::Text(_)));
             self.reply(Reply::Answer(answer), Vec::new(), None);
-            arguments.into_iter().for_each(|arguments| self.dialogue.laws.ending.said_through_tool(arguments));
+            owed.into_iter().for_each(|object| self.dialogue.laws.ending.said_as_object(object));
         }
         Ok(Outcome::Ended)
+    }
+
+    /// What the agent must print of a final answer that is an object. The members that proof added to a text are not owed.
+    pub fn owed_to_user(&self, answer: &Answer, was_text: bool) -> Option<String> {
+        let arguments = answer.calls().next().map(|call| call.arguments.clone());
+        let form =
+            self.script.scenario.agent.final_answer.as_ref().filter(|_| was_text && answer.finish == Finish::Stop);
+        let text_alone = form.filter(|form| form.tool.is_none() || arguments.is_some()).and_then(|form| {
+            let object: Value = serde_json::from_str(&arguments.clone().unwrap_or_else(|| answer.text())).ok()?;
+            let name = form.argument.as_ref()?;
+            Some(json!({ name: object.get(name)? }).to_string())
+        });
+        text_alone.or(arguments)
     }
 
     /// Nothing, if no real model could give it to the waiting request.

@@ -9,6 +9,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::laws::LawKeeper;
 use super::surface::AgentSurface;
 use crate::contract::{ConversationId, EventKind, RequestKind, Rounds, Scenario};
+use crate::guest::model::advice::ToolAdviser;
 use crate::guest::model::offer::Offer;
 use crate::guest::model::retry::{Got, is_retry};
 use crate::guest::model::told::{self, Exchange};
@@ -27,6 +28,8 @@ pub struct Dialogue {
     ledger: Arc<Ledger>,
     recorder: Arc<Recorder>,
     surface: AgentSurface,
+    /// Only the main conversation has one.
+    adviser: Option<ToolAdviser>,
     inbox: UnboundedReceiver<Incoming>,
     waiting: Option<Waiting>,
     answered: Option<(Arc<ModelRequest>, Choice)>,
@@ -63,6 +66,7 @@ impl Dialogue {
             ledger,
             recorder,
             surface: AgentSurface::new(opening.conversation),
+            adviser: opening.declared.is_none().then(|| ToolAdviser::new(scenario)),
             inbox: opening.inbox,
             waiting: None,
             answered: None,
@@ -125,6 +129,9 @@ impl Dialogue {
         if let Some(tools) = self.offer.update(request, self.ledger.ever_listed()) {
             self.recorder.event(EventKind::ToolsOffered { conversation: self.conversation, tools });
             self.laws.see_offer(&self.offer, request);
+            let hints =
+                self.adviser.iter_mut().flat_map(|own| own.see_offer(&self.offer, request, &self.ledger.ever_listed()));
+            hints.for_each(|(topic, hint)| self.recorder.hint(topic, hint));
             self.surface.record_offer(&self.offer, &self.recorder);
         }
         self.surface.record_request(request, &self.recorder);

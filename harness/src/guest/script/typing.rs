@@ -11,7 +11,7 @@ use super::dialogue::Awaited;
 use super::made_call::MadeCall;
 use super::matching::{Text, or_error};
 use super::player::{Outcome, Player};
-use crate::contract::{Matcher, Side, StepKind, TextExpect};
+use crate::contract::{Hint, HintTopic, Matcher, Side, StepKind, TextExpect};
 use crate::guest::process::terminal::Terminal;
 
 /// Keys that come faster than this are taken for a paste, or for one escape sequence.
@@ -96,7 +96,11 @@ impl Player<'_, '_> {
             return Ok(false);
         };
         let ready = Regex::new(&self.scope.render(&session.ready)?)?;
+        let recorder = &self.script.programs.recorder;
+        let cause = "the session's screen never matched `interactive.ready`. Take words from its last screen";
+        recorder.hint(HintTopic::Session, Some(Hint::new(cause, "interactive: { ready: REGEX }")));
         tokio::select! { () = terminal.shows(|screen| ready.is_match(screen)) => {}, _ = run.ended() => return Ok(false) }
+        recorder.hint(HintTopic::Session, None);
         // Its servers may still be starting.
         let _real_time = self.script.clock.hold();
         terminal.quiet_for(IDLE, MAX_WAIT_FOR_IDLE).await;
@@ -109,6 +113,15 @@ impl Player<'_, '_> {
         while self.await_request_unless_idle().await == Some(true) {
             self.answer_unscripted(afterwards);
         }
+        let cause = format!(
+            "every step was played, but the session did not end at {:?}. Name the line or the key that ends it",
+            session.quit
+        );
+        let other = if session.quit == "/exit" { "/quit" } else { "/exit" };
+        self.script
+            .programs
+            .recorder
+            .hint(HintTopic::Session, Some(Hint::new(cause, format!("interactive: {{ quit: {other} }}"))));
         self.press(&[self.scope.render(&session.quit)?, "\r".to_owned()]).await.map(drop)
     }
 

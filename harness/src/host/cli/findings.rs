@@ -59,11 +59,13 @@ fn finding(number: usize, found: &Found) -> String {
     if let Some(tail) = content.tails.get(&Owner::Agent).filter(|_| detail.is_none()) {
         text += &terminal::quoted("from the end of what the agent printed", &telling_lines(tail));
     }
+    let profile_hints = terminal::profile_hints(std::slice::from_ref(&shown.symptom.failure), content);
+    text.extend(bug.entries.contains(PLAIN_ENTRY).then_some(profile_hints.as_str()));
     if shown.showing.seen.began == 0 && bug.entries.contains(PLAIN_ENTRY) {
         text += "  help: the agent never asked the model, so check its profile first\n";
         text += &terminal::hints(content);
     }
-    if bug.id == "tool-not-offered.plain" {
+    if bug.id == "tool-not-offered.plain" && profile_hints.is_empty() {
         text += "  help: the agent must start the servers in $PROOF_MCP_CONFIG, and offer their tools\n";
         text += "  help: if that request was for something else, name it in the profile's `side_requests`\n";
     }

@@ -1,10 +1,44 @@
 //! `proof list`.
 
+use anyhow::Result;
+use clap::Args;
+use serde_json::{Value, json};
+
 use super::{Exit, output};
 use crate::contract::{Legality, MODEL_QUIRKS, SERVER_QUIRKS};
 use crate::host::suite::builtin::{self, Shelf};
 
-pub fn execute() -> Exit {
+/// List the built-in suites and agent profiles
+#[derive(Args)]
+pub struct List {
+    /// Print them as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl List {
+    pub fn execute(self) -> Result<Exit> {
+        match self.json {
+            true => output::deliver(&format!("{:#}\n", as_json()), None)?,
+            false => output::print(&as_text()),
+        }
+        Ok(Exit::Success)
+    }
+}
+
+fn as_json() -> Value {
+    let suite = |(name, about)| json!({ "name": name, "about": about });
+    let profile = |(name, about)| json!({ "name": name, "about": about, "modes": builtin::modes_of(name) });
+    let quirk = |name: &str, legality: Legality, needs: String, about: &str| json!({ "name": name, "legality": legality.name(), "for": needs, "about": about });
+    json!({
+        "suites": Value::from_iter(Shelf::Suites.list().into_iter().map(suite)),
+        "profiles": Value::from_iter(Shelf::Profiles.list().into_iter().map(profile)),
+        "model_quirks": Value::from_iter(MODEL_QUIRKS.iter().map(|row| quirk(row.name, row.legality, row.api_names(), row.about))),
+        "server_quirks": Value::from_iter(SERVER_QUIRKS.iter().map(|row| quirk(row.name, row.legality, row.needs(), row.about))),
+    })
+}
+
+fn as_text() -> String {
     let suites = Shelf::Suites.list().into_iter().map(|(name, about)| line(name, about));
     let profiles = Shelf::Profiles.list().into_iter().map(|(name, about)| line(name, about) + &modes_line(name));
     let sections = [
@@ -13,8 +47,7 @@ pub fn execute() -> Exit {
         model_quirks(),
         server_quirks(),
     ];
-    output::print(&sections.join("\n"));
-    Exit::Success
+    sections.join("\n")
 }
 
 fn line(name: &str, about: &str) -> String {

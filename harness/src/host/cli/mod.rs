@@ -23,6 +23,7 @@ mod run;
 mod schema;
 mod server_command;
 mod shell;
+mod show;
 mod terminal;
 mod verify;
 
@@ -61,8 +62,8 @@ enum Command {
     Shell(shell::Shell),
     Init(init::Init),
     Check(check::Check),
-    /// List the built-in suites and agent profiles
-    List,
+    List(list::List),
+    Show(show::Show),
     Verify(verify::Verify),
     Compare(compare::Compare),
     Bisect(bisect::Bisect),
@@ -131,7 +132,8 @@ fn execute(command: Command) -> Result<Exit> {
         Command::Shell(shell) => shell.execute(),
         Command::Init(init) => init.execute(),
         Command::Check(check) => check.execute(),
-        Command::List => Ok(list::execute()),
+        Command::List(list) => list.execute(),
+        Command::Show(show) => show.execute(),
         Command::Verify(verify) => verify.execute(),
         Command::Compare(compare) => compare.execute(),
         Command::Bisect(bisect) => bisect.execute(),

@@ -33,9 +33,12 @@ pub struct Selection {
     /// Override one of the suite's vars
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     vars: Vec<(String, String)>,
-    /// Take only this scenario; may be repeated
+    /// Take only this scenario, or those that a glob such as 'reports-*' fits; may be repeated
     #[arg(long, value_name = "SCENARIO", value_delimiter = ',')]
     only: Vec<String>,
+    /// Leave out this scenario, or those that a glob fits; may be repeated
+    #[arg(long, value_name = "SCENARIO", value_delimiter = ',')]
+    skip: Vec<String>,
 }
 
 pub fn assignment(text: &str) -> Result<(String, String), String> {
@@ -57,13 +60,20 @@ impl SuiteOptions {
     pub fn load(&self, choices: Choices) -> Result<Suite> {
         self.selection.load(Choices { agent: self.agent.clone(), ..choices })
     }
+
+    /// Nothing, unless a profile is named in place of the suite.
+    pub fn load_profile(&self) -> Option<Result<Suite>> {
+        let Selection { suite, vars, .. } = Some(&self.selection).filter(|_| self.agent.is_none())?;
+        let loaded = Suite::of_profile(suite, &Choices { vars: vars.clone(), ..Choices::default() })?;
+        Some(loaded.map_err(Into::into))
+    }
 }
 
 impl Selection {
     /// With the command's own `choices` on top.
     pub fn load(&self, choices: Choices) -> Result<Suite> {
         let vars = [self.vars.clone(), choices.vars].concat();
-        Ok(Suite::load(&self.suite, &Choices { vars, only: self.only.clone(), ..choices })?)
+        Ok(Suite::load(&self.suite, &Choices { vars, only: self.only.clone(), skip: self.skip.clone(), ..choices })?)
     }
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
 
-use crate::contract::{Attempt, CheckOutcome, Code, Finding, NotApplicable, Owner, RunResult, ScenarioResult, Verdict};
+use crate::contract::{
+    Attempt, CheckOutcome, Code, Finding, Hint, NotApplicable, Owner, RunResult, ScenarioResult, Verdict,
+};
 use crate::host::runner::{Content, Run};
 use crate::host::suite::Source;
 use crate::verdict::report::word_diff::Edit;
@@ -24,7 +26,7 @@ const MAX_TRACES: usize = 40;
 const HINTS: [(&[&str], &str); 3] = [
     (
         &["can't open file '"],
-        "/suite is the folder of the suite that runs, even a built-in one. Bring in other files with `agent.files` ({copy: FILE}) or `image.mounts`",
+        "/suite is the folder of the suite that runs. A profile can also name a file beside itself as /suite/FILE. Bring in other files with `agent.files` ({copy: FILE}) or `image.mounts`",
     ),
     (
         &["Read-only file system", "EROFS", "Permission denied: '/suite", "Permission denied: './"],
@@ -134,6 +136,9 @@ pub fn findings(scenario: &ScenarioResult, content: Option<&Content>, sources: &
         }
         let detail = failure.event.and_then(|event| content?.details.get(&event));
         text += &detail.map(|detail| quoted("actual", detail)).unwrap_or_default();
+        if index == 0 {
+            text.extend(content.map(|content| profile_hints(&scenario.failures, content)));
+        }
         if index == 0 || [Code::NetworkAttempt, Code::NetworkCarried, Code::StepNotReached].contains(&failure.code) {
             text += &help(failure);
         }
@@ -173,6 +178,15 @@ fn tails(scenario: &ScenarioResult, content: &Content) -> String {
         )
     };
     content.tails.iter().map(ending).collect::<String>() + &hints(content)
+}
+
+/// The slips in the agent's profile that could have caused these failures, each with its remedy.
+pub fn profile_hints(failures: &[Finding], content: &Content) -> String {
+    let likely = content.hints.iter().filter(|(topic, _)| failures.iter().any(|own| topic.can_cause(own.code)));
+    let help = |Hint { cause, line }: &Hint| {
+        format!("  help: the profile may be the cause: {}:\n      {}\n", inline(cause), inline(line))
+    };
+    likely.map(|(_, hint)| help(hint)).collect()
 }
 
 pub fn hints(content: &Content) -> String {

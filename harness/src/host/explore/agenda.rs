@@ -118,6 +118,7 @@ impl<'a> Agenda<'a> {
         let entry = &self.catalogue[id];
         let earlier = entry.after.as_ref().and_then(|name| self.standings.get(&self.catalogue.find(name)?));
         let why_not = match earlier {
+            _ if entry.is_unsupported => Untried::Unsupported,
             Some(Standing::Waiting | Standing::Open) => return false,
             Some(Standing::Failed { blocks: true }) => Untried::Blocked,
             Some(Standing::Untried(why)) => *why,
@@ -251,7 +252,8 @@ impl<'a> Agenda<'a> {
             &pack.entries
         };
         let own = &self.catalogue[entry];
-        let may_be_at_limit = !self.is_limit_declared
+        // The same call again and again may look like a loop.
+        let may_be_at_limit = (!self.is_limit_declared || own.calls_probe)
             && pack::turns(self.catalogue, &[entry]) > FEWEST_MAX_TURNS
             && seen.ended < pack.steps().len()
             && symptom.failure.code != Code::ModelInvalidRequest;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::contract::{ApiKind, Legality, ModelQuirk, ServerQuirk, is_scenario_name};
-use crate::host::suite::{builtin, read_as_json};
+use crate::host::suite::{builtin, fits_name, read_as_json};
 
 /// The plain entry's server.
 pub const USUAL_SERVER: &str = "notes";
@@ -54,6 +54,14 @@ pub struct Entry {
     /// one, that is this one's bug.
     #[serde(default)]
     pub explains: Vec<String>,
+    /// Its oddity is in the arguments or the tools that it names, so the probe of an agent with no MCP cannot stand in.
+    #[serde(default)]
+    pub needs_mcp: bool,
+    /// For an agent with no MCP, one of these two holds.
+    #[serde(skip)]
+    pub is_unsupported: bool,
+    #[serde(skip)]
+    pub calls_probe: bool,
     pub scenario: Map<String, Value>,
 }
 
@@ -99,9 +107,9 @@ impl Entry {
         self.group.as_ref().unwrap_or(&self.name)
     }
 
-    /// Whether this is its own name, its group's or its family's.
-    pub fn is_named(&self, name: &str) -> bool {
-        [&*self.name, self.group(), &self.family].contains(&name)
+    /// Whether this name or glob fits its own name, its group's or its family's.
+    pub fn is_named(&self, pattern: &str) -> bool {
+        [&*self.name, self.group(), &self.family].iter().any(|name| fits_name(pattern, name))
     }
 
     pub fn steps(&self) -> &[Value] {

@@ -153,7 +153,7 @@ impl Frame {
 
 fn uses_suite_folder(suite: &Suite) -> bool {
     let agent = &suite.selected[0].scenario.agent;
-    json!([agent.command, agent.env]).to_string().contains("/suite")
+    json!([agent.command, agent.serve, agent.env, agent.cwd]).to_string().contains("/suite")
 }
 
 /// The keys of a scenario's agent that name /suite, with `folder` in its place. They can differ from mode to mode.
@@ -163,8 +163,13 @@ fn moved_out_of_suite(suite: &Suite, folder: &str) -> Result<Value> {
         Action::Restart { command, .. } if command.prompt.is_some() => Some(&command.line),
         _ => None,
     });
-    let keys =
-        [("command", json!(scenario.agent.command)), ("resume", json!(resume)), ("env", json!(scenario.agent.env))];
+    let keys = [
+        ("command", json!(scenario.agent.command)),
+        ("resume", json!(resume)),
+        ("env", json!(scenario.agent.env)),
+        ("cwd", json!(scenario.agent.cwd)),
+        ("serve", json!({ "command": scenario.agent.serve.as_ref().map(|serve| &serve.command) })),
+    ];
     let naming = keys.into_iter().filter(|(_, value)| value.to_string().contains("/suite"));
     let naming: Map<_, _> = naming.map(|(key, value)| (key.to_owned(), value)).collect();
     Ok(serde_json::from_str(&json!(naming).to_string().replace("/suite", folder))?)

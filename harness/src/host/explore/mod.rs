@@ -9,6 +9,7 @@ mod document;
 mod findings;
 pub mod pack;
 mod pairs;
+mod probing;
 mod search;
 mod shortfall;
 mod shrink;
@@ -85,6 +86,7 @@ impl Explorer {
             let name = &catalogue[id].name;
             frame.load(name, scenario).with_context(|| format!("the entry `{name}`, as it would be played"))?;
         }
+        probing::fit(&mut catalogue, &base.selected[0].scenario.agent);
         Ok(Self { catalogue, frame, base, scope })
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use super::surface::Surface;
-use crate::contract::{Comparison, Owner, RunResult};
+use crate::contract::{Comparison, Hint, HintTopic, Owner, RunResult};
 use crate::verdict::snapshot::Departures;
 
 #[derive(Default)]
@@ -26,6 +26,7 @@ pub struct Content {
     /// The actual values behind a failure, by its event.
     pub details: HashMap<u64, String>,
     pub tails: BTreeMap<Owner, String>,
+    pub hints: BTreeMap<HintTopic, Hint>,
     /// Only a scenario with a snapshot keeps these.
     pub surface: Surface,
     pub format_2_surface: Surface,

@@ -52,6 +52,8 @@ impl Record {
                 self.write(|files| files.evidence.packets(&records));
             }
             Frame::Detail { event, text } if self.judge.blames(event) => drop(self.content.details.insert(event, text)),
+            Frame::Hint { topic, hint: Some(hint) } => drop(self.content.hints.insert(topic, hint)),
+            Frame::Hint { topic, hint: None } => drop(self.content.hints.remove(&topic)),
             Frame::Tail { owner, text } => drop(self.content.tails.insert(owner, text)),
             Frame::Surface { key, masking, content } if self.keeps_surface => match masking {
                 Masking::Current => self.content.surface.add(key, content),

@@ -7,9 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::located::Located;
+use super::server::Ready;
 use super::source::Mistake;
 use super::values;
-use crate::contract::{self, CommandLine, DeferredTools, EnvChanges, FinalAnswer, FreeForm, Session, ToolTemplate};
+use crate::contract::{
+    self, CommandLine, DeferredTools, EnvChanges, FinalAnswer, FreeForm, Probe, Session, ToolTemplate,
+};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +23,8 @@ pub struct Agent {
     /// What reports call the agent, in place of the profile's file name.
     pub name: Option<String>,
     command: Located<CommandLine>,
+    /// The agent is a long-lived server, and `command` is its client.
+    serve: Option<Serve>,
     /// A command that goes on with the last conversation and a new `prompt`, for a `restart` step that has one.
     pub resume: Option<Located<CommandLine>>,
     /// The most turns that the agent takes for one prompt. This describes the agent, and sets no limit.
@@ -42,12 +47,14 @@ pub struct Agent {
     pub interactive: Option<Interactive>,
     /// The agent's own tools by neutral names, such as `shell`. Their templates see the call's `args`.
     pub tools: BTreeMap<String, ToolTemplate>,
+    /// One of its own tools that is safe to call. With this, it has no MCP unless `has` says so.
+    pub probe: Option<Probe>,
     /// What else the agent has, for a scenario's `requires`.
     pub has: Vec<String>,
     /// What the agent would call a server's tool: a template over `server` and `tool`.
     tool_name: Option<String>,
-    /// The tool through which the agent wants its final answer.
-    final_answer: Option<FinalAnswer>,
+    /// The tool through which the agent wants its final answer, or the JSON object that it wants it in.
+    final_answer: Option<Located<FinalAnswer>>,
     deferred: Option<DeferredTools>,
     /// A request with a system or user message that matches one of these is never the script's.
     side_requests: Vec<Located<String>>,
@@ -77,6 +84,24 @@ pub struct Interactive {
     pub approval: Option<PermissionQuestion>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Serve {
+    /// It gets the agent's environment, files and folder, and SIGTERM once the client has ended.
+    command: Located<CommandLine>,
+    /// When the client may start.
+    ready: Located<Ready>,
+}
+
+impl Serve {
+    fn lower(&self) -> Result<contract::Serve, Mistake> {
+        let ready = self.ready.lower()?;
+        self.ready.require(ready.port.is_some() || ready.line.is_some(), "`ready` needs a `port` or a `line`")?;
+        self.ready.require(ready.capture.is_empty(), "`capture` is only for a service")?;
+        Ok(contract::Serve { command: values::command(&self.command)?, ready })
+    }
+}
+
 /// How the agent asks before it runs a tool.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -95,9 +120,16 @@ impl Agent {
         let is_derived = match requirement {
             "interactive" => self.interactive.is_some(),
             "resume" => self.resume.is_some(),
+            "probe" if self.probe.is_some() => true,
+            "mcp" => self.probe.is_none(),
             _ => self.tools.contains_key(requirement),
         };
         is_derived || self.has.iter().any(|feature| feature == requirement)
+    }
+
+    /// The probe, if a call names that.
+    pub fn probe_named(&self, tool: &str) -> Option<&Probe> {
+        self.probe.as_ref().filter(|_| tool == "probe")
     }
 
     pub fn is_session_command(&self, command: &CommandLine) -> bool {
@@ -111,6 +143,10 @@ impl Agent {
         let session = session
             .map(|session| values::regex(&session.ready).map(|ready| Session { ready, quit: session.quit.clone() }))
             .transpose()?;
+        if let Some(form) = &self.final_answer {
+            let says_something = form.tool.is_some() || form.argument.is_some() || !form.args.0.is_empty();
+            form.require(says_something, "`final_answer` needs a `tool`, an `argument` or `args`")?;
+        }
         Ok(contract::Agent {
             command,
             env: values::environment(&self.env)?,
@@ -119,9 +155,12 @@ impl Agent {
             cwd: self.cwd.clone(),
             terminal: self.terminal || session.is_some(),
             session,
+            serve: self.serve.as_ref().map(Serve::lower).transpose()?,
+            probe: self.probe.clone(),
+            has_mcp: self.meets("mcp"),
             tool_name: self.tool_name.clone(),
             max_turns: self.max_turns.map(|turns| turns.get().into()),
-            final_answer: self.final_answer.clone(),
+            final_answer: self.final_answer.as_ref().map(Located::get),
             deferred: self.deferred.clone(),
             side_requests: regexes(&self.side_requests)?,
             script_requests: regexes(&self.script_requests)?,

@@ -83,7 +83,16 @@ impl Call {
     pub fn lower(&self, participants: &Participants) -> Result<(contract::Call, Part), Mistake> {
         let CallExpect { contains, lacks, matches, error, blocked } = &*self.expect;
         let text = TextExpect { contains: contains.clone(), lacks: lacks.clone(), matches: matches.clone() };
-        let (result, checks) = result_expect(&text, &self.capture)?;
+        let (mut result, mut checks) = result_expect(&text, &self.capture)?;
+        // An agent that detects a loop may answer in the tool's place.
+        let must_run =
+            !blocked && self.raw_args.is_none() && self.approval.is_none() && self.repeat.0 == contract::Rounds::ONCE;
+        if let Some(probe) =
+            participants.agent.probe_named(&self.tool).filter(|probe| must_run && !probe.contains.is_empty())
+        {
+            result.text.contains.extend(probe.contains.clone());
+            checks.entry(Matcher::Contains).or_insert(self.tool.location().unwrap_or_default());
+        }
         let (tool, arguments) = self.tool_and_arguments(participants)?;
         let approval = self.approval.as_ref().map(|approval| lower_approval(approval, participants)).transpose()?;
         let call = contract::Call {
@@ -130,7 +139,10 @@ impl Call {
     fn tool_and_arguments(&self, participants: &Participants) -> Result<(ToolName, Arguments), Mistake> {
         self.raw_args
             .require(self.raw_args.is_none() || !self.args.is_written(), "a call has `args` or `raw_args`, not both")?;
-        let neutral = participants.agent.tools.get(&*self.tool);
+        let probe = participants.agent.probe_named(&self.tool);
+        self.args.require(probe.is_none() || !self.args.is_written(), "the probe's arguments are in the profile")?;
+        let probe = probe.map(|probe| contract::ToolTemplate { tool: probe.tool.clone(), args: probe.args.clone() });
+        let neutral = probe.as_ref().or(participants.agent.tools.get(&*self.tool));
         let tool = match neutral {
             Some(own) => ToolName::Own(own.tool.clone()),
             None if self.tool.contains('.') => participants.server_tool(&self.tool)?,

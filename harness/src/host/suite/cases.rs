@@ -104,6 +104,7 @@ fn with_shared_keys(root: &Node, own: &Entry, vars: &Scope) -> Result<Node, Mist
     let shared = SHARED_KEYS.iter().filter_map(|key| root.entry(key).cloned()).collect();
     let mut node = Node { kind: Kind::Map(shared), at: own.at.clone() };
     node.merge(own.value.clone());
+    layers::apply_without_mcp(&mut node)?;
     layers::apply_silence(&mut node, vars)?;
     layers::inline_copies(&mut node)?;
     known_failure::spread(&mut node);

@@ -13,11 +13,21 @@ use super::located::Located;
 use super::outside::{Network, Secret};
 use super::provider::Provider;
 use super::server::{Server, Service};
-use crate::contract::{Limits, Span, Time};
+use crate::contract::{FreeForm, Limits, Span, Time};
 
 /// The keys that a scenario may override.
-pub const SHARED_KEYS: [&str; 9] =
-    ["agent", "services", "servers", "network", "secrets", "provider", "time", "snapshot", "conversations"];
+pub const SHARED_KEYS: [&str; 10] = [
+    "agent",
+    "services",
+    "servers",
+    "network",
+    "secrets",
+    "provider",
+    "time",
+    "snapshot",
+    "conversations",
+    "without_mcp",
+];
 
 /// A proof suite.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -46,5 +56,7 @@ pub struct SuiteFile<Scenario> {
     pub snapshot: Option<Located<String>>,
     /// Conversations beside the main one, for every scenario.
     pub conversations: IndexMap<String, Conversation>,
+    /// Keys to lay over every scenario if the agent has no MCP.
+    pub without_mcp: Option<FreeForm>,
     pub scenarios: IndexMap<String, Scenario>,
 }

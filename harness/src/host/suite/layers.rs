@@ -7,7 +7,7 @@ use super::builtin::Shelf;
 use super::node::{Entry, Kind, Node};
 use super::profile::{self, ProfileFacts, Reference};
 use super::source::{Mistake, Position, Source};
-use super::yaml;
+use super::{neighbours, yaml};
 use crate::contract::template::{self, Scope};
 
 pub const SUITE_NAMES: [&str; 3] = ["proof.yaml", "proof.yml", "proof.json"];
@@ -21,6 +21,8 @@ pub struct Layers {
     pub agent_is_replaced: bool,
     /// Which profile and mode were laid under the suite.
     pub profile: ProfileFacts,
+    /// Where that profile is, unless it is a built-in one.
+    profile_file: Option<PathBuf>,
 }
 
 impl Layers {
@@ -71,6 +73,9 @@ impl Layers {
 
     /// The whole suite, with the `chosen` profile and mode in place of those that it names. `mode` overrides both.
     pub fn resolve(&mut self, suite: Node, chosen: Option<&str>, mode: Option<&str>) -> Result<Node, Mistake> {
+        let source = suite.at.source.clone();
+        // A suite that `explore` writes for a profile alone takes the profile's folder instead.
+        let has_own_folder = source.path.exists() || suite.get("extends").is_some();
         let mut suite = self.extend(suite, 0)?;
         let named = suite.get("agent").and_then(|agent| agent.get("use")).cloned();
         let own = named.as_ref().and_then(|node| Some(Reference::parse(node.text()?, folder_of(&node.at))));
@@ -79,7 +84,7 @@ impl Layers {
             (Some(chosen), _) if own.is_none_or(|own| own.profile != chosen.profile) => {
                 // These were written for the agent that is being replaced.
                 if let Some(agent) = suite.get_mut("agent") {
-                    for key in ["command", "config", "resume", "max_turns"] {
+                    for key in ["command", "serve", "probe", "config", "resume", "max_turns"] {
                         agent.take(key);
                     }
                 }
@@ -96,9 +101,13 @@ impl Layers {
             }
             _ => Node::empty_map(&suite.at),
         };
+        let beside = self.profile_file.as_deref().filter(|_| has_own_folder);
+        let mount = beside.and_then(|profile| neighbours::bring_along(&mut whole, profile, &source));
+        warn_of_shared_version(&whole, &suite);
         drop_installs(&mut whole, &mut suite);
         prepend_installs(&whole, &mut suite);
         whole.merge(suite);
+        mount.into_iter().for_each(|folder| neighbours::add_mount(&mut whole, folder));
         Ok(whole)
     }
 
@@ -122,6 +131,7 @@ impl Layers {
         let is_file = path.is_file() && !Shelf::Profiles.names().contains(&name);
         let file = if is_file { self.read(&path, None) } else { self.builtin(Shelf::Profiles, "profile", name) }?;
         self.profile.reference = Some(name.to_owned());
+        self.profile_file = is_file.then_some(path);
         self.profile.mode = reference.mode.map(str::to_owned);
         self.profile.modes = profile::mode_names(&file);
         profile::as_suite(&file, reference)
@@ -134,6 +144,23 @@ fn entry(key: &str, value: Node) -> Entry {
 
 fn folder_of(at: &Position) -> &Path {
     at.source.path.parent().unwrap_or(Path::new(""))
+}
+
+/// A profile and a suite share their vars, so a suite that means a server's version by it would also change the agent's.
+fn warn_of_shared_version(profile: &Node, suite: &Node) {
+    let declared = |file: &Node| Some(file.get("vars")?.entry("version")?.at.clone());
+    let reads_it = |file: &Node| file.texts().iter().any(|text| text.contains("vars.version"));
+    let keeps_install = suite
+        .get("image")
+        .and_then(|image| image.entry("setup"))
+        .is_none_or(|setup| !matches!(setup.value.kind, Kind::Null));
+    if let Some(at) =
+        declared(profile).and(declared(suite)).filter(|_| reads_it(profile) && reads_it(suite) && keeps_install)
+    {
+        let slip =
+            at.mistake("this `version` also sets the version of the agent, as its profile has a var of that name");
+        slip.help("if it is the version of something else, give it another name, such as `server_version`").warn();
+    }
 }
 
 /// What a profile installs comes before what the suite does.
@@ -177,6 +204,24 @@ fn keep_real_time(base: &mut Node, suite: &Node) {
         };
         inherited.filter(has_no_bound).filter(is_built_in).map(|scenario| scenario.take("time"));
     }
+}
+
+/// Takes `without_mcp` out of a scenario, and lays it over the rest if the agent has no MCP.
+pub fn apply_without_mcp(scenario: &mut Node) -> Result<(), Mistake> {
+    let Some(Entry { value: mut overlay, at, .. }) = scenario.take("without_mcp") else { return Ok(()) };
+    let has_mcp = scenario.get("agent").is_none_or(|agent| {
+        let has = agent.get("has").map_or(&[][..], Node::items);
+        agent.get("probe").is_none() || has.iter().any(|word| word.text() == Some("mcp"))
+    });
+    match overlay.kind {
+        Kind::Map(_) if !has_mcp => {
+            overlay.at = scenario.at.clone();
+            scenario.merge(overlay);
+        }
+        Kind::Map(_) | Kind::Null => {}
+        _ => return Err(at.mistake("`without_mcp` is a map of the keys that it changes")),
+    }
+    Ok(())
 }
 
 /// Lays the agent's other keys over its `silence`, or with `on_defaults` leaves that out.

@@ -17,6 +17,7 @@ mod known_failure;
 mod layers;
 mod located;
 mod names;
+mod neighbours;
 mod node;
 mod outside;
 mod participants;
@@ -38,7 +39,7 @@ mod words;
 mod yaml;
 
 pub use cases::Case;
-pub use choices::Choices;
+pub use choices::{Choices, fits_name};
 pub use layers::SUITE_NAMES;
 pub use paths::{can_be_mounted, host_path};
 pub use profile::ProfileFacts;
@@ -104,6 +105,12 @@ impl Suite {
         let mut layers = Layers::default();
         let root = layers.add(yaml::parse(Source { name: name.to_owned(), path: path.to_owned(), text })?)?;
         Self::from_root(layers, root, choices)
+    }
+
+    /// Loads a profile by itself, with a scenario for each of its modes. Nothing, if `name` is no profile.
+    pub fn of_profile(name: &str, choices: &Choices) -> Option<Result<Self, Mistake>> {
+        let text = profile::trial_suite(name)?;
+        Some(Self::from_text(name, &Path::new(name).with_file_name("profile check"), text, choices))
     }
 
     fn from_root(layers: Layers, root: Node, choices: &Choices) -> Result<Self, Mistake> {

@@ -144,6 +144,24 @@ impl Node {
         idle
     }
 
+    /// Every scalar in and under this node.
+    pub fn texts(&self) -> Vec<&str> {
+        match &self.kind {
+            Kind::List(items) => items.iter().flat_map(Self::texts).collect(),
+            Kind::Map(entries) => entries.iter().flat_map(|entry| entry.value.texts()).collect(),
+            _ => Vec::from_iter(self.text()),
+        }
+    }
+
+    pub fn change_texts(&mut self, change: &mut impl FnMut(&mut String)) {
+        match &mut self.kind {
+            Kind::Scalar { text, .. } => change(text),
+            Kind::List(items) => items.iter_mut().for_each(|item| item.change_texts(change)),
+            Kind::Map(entries) => entries.iter_mut().for_each(|entry| entry.value.change_texts(change)),
+            Kind::Null | Kind::Blank => {}
+        }
+    }
+
     /// How many nodes and bytes of text a copy of this node takes.
     pub fn weight(&self) -> usize {
         match &self.kind {

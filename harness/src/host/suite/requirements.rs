@@ -19,6 +19,7 @@ fn features(agent: &Node) -> Vec<String> {
 
 pub fn warn_of_unknown(scenario: &Node) {
     let mut known = OF_BUILT_IN_PROFILES.clone();
+    known.extend(["mcp", "probe"].map(String::from));
     known.extend(scenario.get("agent").into_iter().flat_map(features));
     for item in scenario.get("requires").map_or(&[][..], Node::items) {
         if let Some(word) = item.text().filter(|word| !known.contains(*word)) {

@@ -35,6 +35,8 @@ pub struct Scenario {
     timeout: Located<Option<Span>>,
     /// What the profile must have, such as `interactive` or `shell`. Otherwise the scenario is not run.
     requires: Vec<String>,
+    /// Keys to lay over this scenario if the agent has no MCP, such as `steps` that call its `probe`.
+    pub without_mcp: Option<contract::FreeForm>,
     /// Run in the profile's interactive session.
     interactive: Located<bool>,
     agent: Located<Agent>,

@@ -1,13 +1,15 @@
-//! Which scenarios `--only` and `--shard` leave.
+//! Which scenarios `--only`, `--skip` and `--shard` leave.
 
 use super::cases::Case;
-use super::choices::Choices;
+use super::choices::{Choices, fits_name};
 use super::source::Mistake;
 use crate::contract::{NotApplicable, Shard};
 
 pub fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &Choices) -> Result<Vec<Case>, Mistake> {
     let names = cases.iter().map(|case| &case.outline.scenario).chain(not_applicable.iter().map(|left| &left.name));
-    if let Some(unknown) = choices.only.iter().find(|name| names.clone().all(|known| known != *name)) {
+    if let Some(unknown) =
+        choices.only.iter().chain(&choices.skip).find(|pattern| !names.clone().any(|name| fits_name(pattern, name)))
+    {
         return Err(Mistake::new(format!("the suite has no scenario `{unknown}`")).suggest(unknown, names));
     }
     cases.retain(|case| choices.selects(&case.outline.scenario));
@@ -15,6 +17,7 @@ pub fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &
         Some(NotApplicable { name, reason }) if cases.is_empty() => {
             Err(Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}")))
         }
+        None if cases.is_empty() => Err(Mistake::new("--skip leaves no scenario to run")),
         _ => Ok(cases),
     }
 }

@@ -26,7 +26,7 @@ pub use answer::{Answer, Block, Reply};
 pub use breach::Breach;
 pub use conversation::*;
 pub use delivery::{Delivery, error_response};
-pub use sample::fitting;
+pub use sample::{fitting, least_arguments};
 pub use schema::has_parameter;
 pub use service::{LeftOut, ModelService, Received};
 

@@ -1,6 +1,6 @@
 //! A value that fits a JSON Schema, for a request that wants its answer in that shape.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::json::{items, text};
 use super::schema::stand_ins;
@@ -15,6 +15,13 @@ pub fn fitting(schema: &Value) -> Value {
     } else {
         sample(schema, schema, 0, &mut 10_000)
     }
+}
+
+/// A fitting value for each member that an object's schema requires.
+pub fn least_arguments(schema: &Value) -> Map<String, Value> {
+    let mut members = fitting(schema).as_object().cloned().unwrap_or_default();
+    members.retain(|name, _| items(&schema["required"]).iter().any(|own| own == name));
+    members
 }
 
 /// `room` is how many more values may be made.

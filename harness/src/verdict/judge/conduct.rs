@@ -30,6 +30,10 @@ impl Examiner for Conduct {
                 let finding = breakdown(owner, format!("the {owner} could not be started: {problem}"), case);
                 if matches!(owner, Owner::Server(_) | Owner::Step) { case.fail(finding) } else { case.stop(finding) }
             }
+            EventKind::Broke { owner: Owner::Agent, problem } => {
+                let finding = case.finding(Code::AgentExit, format!("the agent's server {problem}"));
+                case.stop(finding.of_check(CheckId::Services));
+            }
             EventKind::Broke { owner, problem } => {
                 let Finding { code, message, check, .. } = breakdown(owner, format!("the {owner} {problem}"), case);
                 case.fail(Finding { check, ..case.finding(code, message) });

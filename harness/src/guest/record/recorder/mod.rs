@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::surface::{Form, SurfaceLog};
 use crate::contract::{
-    Event, EventKind, Frame, MAX_DESTINATIONS, Owner, Place, Plan, Sandbox, Sensor, SurfaceKey, TranscriptEntry,
+    Event, EventKind, Frame, Hint, HintTopic, MAX_DESTINATIONS, Owner, Place, Plan, Sandbox, Sensor, SurfaceKey,
+    TranscriptEntry,
 };
 use crate::guest::lock;
 use crate::guest::record::jumps::JumpLog;
@@ -138,6 +139,10 @@ impl Recorder {
 
     pub fn flush(&self) {
         lock(&self.state).output.flush();
+    }
+
+    pub fn hint(&self, topic: HintTopic, hint: Option<Hint>) {
+        self.frame(&Frame::Hint { topic, hint });
     }
 
     pub fn transcribe(&self, entry: impl FnOnce() -> TranscriptEntry) {

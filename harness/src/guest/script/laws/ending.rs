@@ -110,8 +110,8 @@ impl Ending {
         self.after_calls = None;
     }
 
-    /// The step gave a final answer, which went through a tool.
-    pub fn said_through_tool(&mut self, arguments: String) {
+    /// The step gave a final answer, which was a JSON object or went through a tool.
+    pub fn said_as_object(&mut self, arguments: String) {
         let values = serde_json::from_str(&arguments).map(|value| leaves(&value)).unwrap_or_default();
         let text = if values.iter().all(|value| value.trim().is_empty()) { String::new() } else { arguments };
         self.last = Last::Text { text, finish: Finish::Stop };

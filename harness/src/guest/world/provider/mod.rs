@@ -19,11 +19,12 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::contract::template::Scope;
 use crate::contract::{
-    Conversation, ConversationId, EventKind, FinalAnswer, ModelQuirk, RequestId, RequestKind, Scenario, Strictness,
-    TranscriptEntry,
+    Conversation, ConversationId, EventKind, FinalAnswer, HintTopic, ModelQuirk, RequestId, RequestKind, Scenario,
+    Strictness, TranscriptEntry,
 };
 use crate::guest::clock::Clock;
 use crate::guest::lock;
+use crate::guest::model::advice::Adviser;
 use crate::guest::model::placer::{Fate, Placement, Placer, When};
 use crate::guest::model::possible;
 use crate::guest::record::recorder::Recorder;
@@ -41,6 +42,7 @@ pub struct Provider {
     noted_breaches: Mutex<HashSet<String>>,
     arrivals: AtomicU64,
     placer: Mutex<Placer>,
+    adviser: Mutex<Adviser>,
     /// The names of the scenario's conversations.
     declared: Vec<String>,
     /// By conversation.
@@ -146,6 +148,7 @@ impl Provider {
             service: Mutex::new(ModelService::new(&scenario.provider)),
             noted_breaches: Mutex::default(),
             arrivals: AtomicU64::new(0),
+            adviser: Mutex::new(Adviser::new(agent)),
             placer: Mutex::new(
                 Placer::new(prompt, &agent.side_requests, &agent.script_requests, whens)?.guessing_titles(scenario),
             ),
@@ -199,7 +202,12 @@ impl Provider {
         let is_unexpected = matches!(kind, RequestKind::Unscripted | RequestKind::Reopening);
         let last = request.received.request.messages.last().filter(|_| is_unexpected);
         self.recorder.event_with(event, last.map_or("", |last| &last.text));
-        self.recorder.transcribe(|| TranscriptEntry::FromModel { from_model: *kind, reply: json!(reply) });
+        self.recorder.transcribe(|| TranscriptEntry::FromModel {
+            from_model: *kind,
+            reply: json!(reply),
+            answers: Some(request.id),
+            step: *step,
+        });
         // The agent may hang up at any time.
         let Some(delay) = *delay else { return drop(response.send(answer)) };
         let clock = self.clock.clone();
@@ -213,6 +221,9 @@ impl Provider {
 
     fn remember(&self, ModelRequest { conversation, received, .. }: &ModelRequest, choice: &Choice) {
         let Some(conversation) = *conversation else { return };
+        if conversation.is_main() {
+            lock(&self.adviser).see_reply(&choice.reply);
+        }
         if let Reply::Answer(answer) | Reply::Broken(_, answer) = &choice.reply {
             self.placer().answered(conversation, &received.request, answer);
         }
@@ -222,7 +233,17 @@ impl Provider {
         }
     }
 
+    /// Takes a request of the main conversation.
+    fn advise(&self, request: &Request) {
+        let hints = lock(&self.adviser).see_request(request, self.placer().prompts());
+        hints.into_iter().for_each(|(topic, hint)| self.recorder.hint(topic, hint));
+    }
+
     fn record_probe(&self, endpoint: String, status: StatusCode) {
+        self.recorder.transcribe(|| TranscriptEntry::LookedUp { looked_up: endpoint.clone(), status: status.as_u16() });
+        if status == StatusCode::NOT_FOUND {
+            self.recorder.hint(HintTopic::Endpoint, Some(lock(&self.adviser).see_unknown_endpoint(&endpoint)));
+        }
         self.recorder.event(EventKind::ModelRequest {
             request: None,
             conversation: None,
@@ -245,12 +266,19 @@ impl Provider {
     }
 
     async fn complete(&self, endpoint: String, received: Received, refusal: Option<ApiError>) -> Response {
-        let placement = self.placer().place(&received.request);
+        let (placement, why) = self.placer().place(&received.request);
         if let Placement::Opens { conversation, declared } = placement {
             self.open(conversation, Some(declared));
         }
         let (id, conversation) = (RequestId(self.arrivals.fetch_add(1, Relaxed) + 1), placement.conversation());
         self.recorder.event(EventKind::RequestArrived { request: id, conversation, endpoint: endpoint.clone() });
+        self.recorder.transcribe(|| {
+            let name = |id| self.placer().declared(id).map_or("main", |declared| &self.declared[declared]).to_owned();
+            TranscriptEntry::Sorted { sorted: id, conversation: conversation.map(name), why: why.to_owned() }
+        });
+        if conversation == Some(ConversationId::MAIN) {
+            self.advise(&received.request);
+        }
         let request =
             Arc::new(ModelRequest { id, conversation, received, endpoint, is_delivered: AtomicBool::new(false) });
         if let Some(mut asides) = self.asides.as_ref().filter(|_| conversation != Some(ConversationId::MAIN)).map(lock)

@@ -33,7 +33,7 @@ pub struct Service {
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Ready {
+pub struct Ready {
     /// Ready at the first line of standard output that matches this regex.
     line: Option<Located<String>>,
     /// Values to take from that line, which must be JSON.
@@ -87,21 +87,27 @@ enum Transport {
     Http,
 }
 
-impl Service {
-    pub fn lower(&self) -> Result<contract::Service, Mistake> {
-        let Ready { line, capture, port } = &self.ready;
+impl Ready {
+    pub fn lower(&self) -> Result<contract::Ready, Mistake> {
+        let Self { line, capture, port } = self;
         capture.require(capture.is_empty() || line.is_some(), "`capture` needs a `line` to capture from")?;
         let is_port = |port: &String| port.contains("{{") || port.parse::<u16>().is_ok();
         port.require(port.iter().all(is_port), "a port is a number up to 65535")?;
+        Ok(contract::Ready {
+            line: line.as_ref().map(values::regex).transpose()?,
+            capture: values::captures(capture)?,
+            port: port.get(),
+        })
+    }
+}
+
+impl Service {
+    pub fn lower(&self) -> Result<contract::Service, Mistake> {
         Ok(contract::Service {
             command: values::command(&self.command)?,
             env: values::environment(&self.env)?,
             files: self.files.clone(),
-            ready: contract::Ready {
-                line: line.as_ref().map(values::regex).transpose()?,
-                capture: values::captures(capture)?,
-                port: port.get(),
-            },
+            ready: self.ready.lower()?,
         })
     }
 }
