@@ -17,6 +17,7 @@ fn main() -> ExitCode {
         [role::GUEST] => guest::main(),
         [role::LAUNCH, descriptor] => guest::process::launcher::main(descriptor),
         [role::TAP, server] => guest::world::tap::relay::main(server),
+        [role::BROWSER, .., link] => guest::world::oauth::browser::main(link),
         [role::DIRECT, ..] => direct::main(&arguments),
         [role::JANITOR, run] => janitor::main(run),
         _ => return cli::main(),

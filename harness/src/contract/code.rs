@@ -36,6 +36,8 @@ pub enum Code {
     ServerFailed,
     #[serde(rename = "service.failed")]
     ServiceFailed,
+    #[serde(rename = "oauth.failed")]
+    OauthFailed,
     #[serde(rename = "secret.leaked")]
     SecretLeaked,
     #[serde(rename = "secret.read")]

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Code, ConversationId, LawEvent, LeftFile, Matcher, Outline, OutsideEvent, Owner, PartId, Place, Process, RequestId,
-    StepId, SurfaceDigest, TimeEvent,
+    Code, ConversationId, LawEvent, LeftFile, Matcher, OauthEvent, Outline, OutsideEvent, Owner, PartId, Place,
+    Process, RequestId, StepId, SurfaceDigest, TimeEvent,
 };
 
 /// One line of `events.jsonl`.
@@ -252,6 +252,11 @@ pub enum EventKind {
     Surface(SurfaceDigest),
     Time(TimeEvent),
     Outside(OutsideEvent),
+    Oauth {
+        server: String,
+        #[serde(flatten)]
+        what: OauthEvent,
+    },
 
     SecretSeen {
         secret: String,

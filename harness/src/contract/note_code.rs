@@ -42,6 +42,10 @@ pub enum NoteCode {
     ServerUnused,
     #[serde(rename = "server.irregular")]
     ServerIrregular,
+    #[serde(rename = "oauth.application-type")]
+    OauthApplicationType,
+    #[serde(rename = "oauth.no-access")]
+    OauthNoAccess,
     #[serde(rename = "snapshot.older")]
     SnapshotOlder,
     #[serde(rename = "time.real")]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ExpectedDuration, Law, Location, Masking, Matcher, OutsideOutline, Time};
+use super::{Code, ExpectedDuration, Law, Location, Masking, Matcher, OauthOutline, OutsideOutline, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {
@@ -45,6 +45,9 @@ pub struct Outline {
     pub duration: Option<ExpectedDuration>,
     #[serde(flatten)]
     pub outside: OutsideOutline,
+    /// Set if a server is behind a sign-in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OauthOutline>,
     pub known_failures: Vec<KnownFailure>,
     /// They cover nothing that happens before this step begins.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -73,6 +73,8 @@ pub enum Strictness {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Agent {
     pub command: CommandLine,
+    /// It is run first, once for each server that has `oauth`.
+    pub login: Option<CommandLine>,
     pub env: EnvChanges,
     pub files: BTreeMap<String, String>,
     pub config: FreeForm,

@@ -6,19 +6,20 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CommandLine, EnvChanges, ServerQuirk};
+use super::{CommandLine, EnvChanges, OauthPlan, ServerQuirk};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Server {
     pub kind: ServerKind,
     /// What the agent is told to give a stdio server.
     pub env: EnvChanges,
-    /// What the agent is told to send to an HTTP server.
+    /// What the agent is told to send to an HTTP server. With `oauth`, the tap sends it.
     pub headers: BTreeMap<String, String>,
     /// The filter that the agent is configured with.
     pub tools: Option<Vec<String>>,
     /// The same filter as the tools to hide, for an agent that has only a deny list.
     pub hidden: Vec<String>,
+    pub oauth: Option<OauthPlan>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -51,6 +51,14 @@ pub enum TranscriptEntry {
         from_server: String,
         message: Value,
     },
+    /// A request to the issuer of a server that has `oauth`, and how it was answered.
+    ToIssuer {
+        to_issuer: String,
+        request: String,
+        body: String,
+        status: u16,
+        location: Option<String>,
+    },
     Printed {
         printed_by: String,
         line: String,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::contract::layout::{HOME, KEY_VARIABLES, MCP_CONFIG, MOCK_PORT, WORK};
 use crate::contract::template::Scope;
-use crate::contract::{Environment, Plan, Sandbox};
+use crate::contract::{Environment, Plan, Sandbox, server_of_token};
 use crate::guest::record::secrets::Secrets;
 use crate::protocol::model::MODEL;
 
@@ -37,7 +37,9 @@ pub fn agent_environment(mut environment: Environment, plan: &Plan, secrets: &Se
     ];
     let keys = KEY_VARIABLES.map(|name| (name, UNWATCHED_KEY.to_owned()));
     environment.extend(own.into_iter().chain(keys).map(|(name, value)| (name.to_owned(), value)));
-    let is_variable = |(name, _): &(String, String)| plan.scenario.outside.secrets[name].file.is_none();
+    let is_variable = |(name, _): &(String, String)| {
+        plan.scenario.outside.secrets[name].file.is_none() && server_of_token(name).is_none()
+    };
     environment.extend(secrets.values.clone().into_iter().filter(is_variable));
     environment
 }

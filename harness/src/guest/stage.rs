@@ -25,6 +25,7 @@ use crate::guest::sensor::files::{self, Planted};
 use crate::guest::sensor::working_copy::WorkingCopy;
 use crate::guest::world::consent::ConsentState;
 use crate::guest::world::listener::Listener;
+use crate::guest::world::oauth::browser;
 use crate::guest::world::outside::{Outside, Surroundings};
 use crate::guest::world::provider::Provider;
 use crate::guest::world::tap::{self, Ledger, Tap};
@@ -64,8 +65,11 @@ impl Stage<'_> {
             planted: &mut self.planted,
         };
         let outside = self.outside.insert(Outside::start(surroundings).await?).clone();
-        let environment: Environment =
+        let mut environment: Environment =
             programs.sandbox.base_environment().into_iter().chain(outside.trust().environment()).collect();
+        if scenario.servers.values().any(|server| server.oauth.is_some()) {
+            browser::install(&programs.sandbox, &mut self.planted, &mut environment)?;
+        }
         scenario.services.values().try_for_each(|service| self.write_files(&service.files))?;
         if !self.services.start(programs, &scenario.services, &environment, &mut self.scope).await {
             return Ok(());
@@ -78,6 +82,7 @@ impl Stage<'_> {
         let (tap, servers) =
             Tap::new(programs.clone(), ledger.clone(), &consent_state, &servers, &self.scope).context("`servers`")?;
         listener.add(tap.clone());
+        tap.issuers().for_each(|issuer| listener.add(issuer));
         tap::stdio::listen(tap)?;
         self.planted.write(MCP_CONFIG.into(), json!({ "mcpServers": servers }).to_string())?;
         self.scope.set("servers", servers);
@@ -94,7 +99,8 @@ impl Stage<'_> {
         if let Some(Attachment::Shell { command, window }) = &attachment {
             launch = shell::in_place_of(launch, command, window.is_some(), &mut self.planted)?;
         }
-        if launch.terminal && recorder.wants_transcript {
+        let logins = self.logins()?;
+        if (launch.terminal || !logins.is_empty()) && recorder.wants_transcript {
             recorder.frame(&Terminal::cast_header());
         }
         if !scenario.services.is_empty() {
@@ -107,6 +113,8 @@ impl Stage<'_> {
             prompt: &self.prompt,
             environment,
             agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, attachment)?),
+            logins,
+
             scope: RefCell::new(&mut self.scope),
             services: Mutex::new(&mut self.services),
             provider,
@@ -137,6 +145,18 @@ impl Stage<'_> {
             self.planted.write(path, text)?;
         }
         Ok(())
+    }
+
+    /// The agent's `login` for each server that has `oauth`. In `proof shell`, they are left to the user.
+    fn logins(&self) -> Result<Vec<Vec<String>>> {
+        let scenario = &self.plan.scenario;
+        let Some(login) = scenario.agent.login.as_ref().filter(|_| self.plan.attachment.is_none()) else {
+            return Ok(Vec::new());
+        };
+        let protected = scenario.servers.iter().filter(|(_, server)| server.oauth.is_some());
+        protected
+            .map(|(name, _)| self.scope.with([("server", json!(name))]).render_command(login).context("`agent.login`"))
+            .collect()
     }
 
     fn prepare_agent(&mut self, base: Environment) -> Result<Launch> {

@@ -2,3 +2,4 @@
 
 pub mod mcp;
 pub mod model;
+pub mod oauth;

@@ -16,6 +16,13 @@ command:
   - -p
   - "{{ prompt }}"
 resume: [claude, *servers, --permission-mode=default, *allowed, --continue, -p, "{{ prompt }}"]
+# `claude mcp login` does not know the servers of `--mcp-config`.
+login:
+  - sh
+  - -c
+  - claude mcp add-json --scope user "$0" "$1" && claude mcp login "$0"
+  - "{{ server }}"
+  - '{{ servers[server] | merge({"tools": none, "type": "http"}) | tojson }}'
 # It has no limit of its own.
 max_turns: 1000
 env:

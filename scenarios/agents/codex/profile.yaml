@@ -11,6 +11,7 @@ image:
 
 command: [codex, exec, --skip-git-repo-check, --, "{{ prompt }}"]
 resume: [codex, exec, --skip-git-repo-check, resume, --last, --, "{{ prompt }}"]
+login: [codex, mcp, login, "{{ server }}"]
 # It has no limit of its own.
 max_turns: 1000
 side_requests: ["Generate a concise, single-line task title"]
@@ -44,6 +45,7 @@ files:
         "required": true, "default_tools_approval_mode": "approve",
         "tools": none, "enabled_tools": server.tools | default(none),
         "headers": none, "http_headers": server.headers | default(none),
+        "oauth": {"client_id": server.oauth.clientId} if server.oauth is defined and server.oauth else none,
       } %}
       {%- set all.servers = all.servers | merge({name: server | merge(changes)}) %}
     {%- endfor %}

@@ -8,6 +8,7 @@ command:
   - --revision={{ config.revision }}
   - --tool-timeout={{ config.tool_timeout }}
 tool_name: "{{ server }}__{{ tool }}"
+has: [oauth]
 max_turns: &turns 1000
 config:
   ask: false # ask "Allow TOOL? [y/N]" on the terminal before each call

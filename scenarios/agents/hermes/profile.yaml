@@ -9,6 +9,7 @@ image:
 # Naming the servers as the toolsets keeps Hermes's own tools out.
 command: [hermes, chat, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
 resume: [hermes, chat, --continue, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
+login: [hermes, mcp, login, "{{ server }}"]
 max_turns: 90
 env:
   HERMES_HOME: "{{ home }}/.hermes"
@@ -32,7 +33,8 @@ files:
     {%- set all = namespace(servers={}) %}
     {%- for name, server in servers | items %}
       {%- set filter = {"include": server.tools | default(none), "resources": false, "prompts": false} %}
-      {%- set all.servers = all.servers | merge({name: server | merge({"tools": filter})}) %}
+      {%- set sign_in = {"auth": "oauth", "oauth": {"clientId": none, "client_id": server.oauth.clientId | default(none)} } if "oauth" in server else {} %}
+      {%- set all.servers = all.servers | merge({name: server | merge({"tools": filter}) | merge(sign_in)}) %}
     {%- endfor %}
     {#- In real time, its back-off would take up the budget. #}
     {%- set retries = {"agent": {"api_max_retries": 1}} if time == "real" else {} %}

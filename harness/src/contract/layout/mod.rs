@@ -15,6 +15,8 @@ pub const SANDBOX: &str = "/sandbox";
 pub const HOME: &str = "/sandbox/home";
 pub const WORK: &str = "/sandbox/work";
 pub const MCP_CONFIG: &str = "/sandbox/mcp.json";
+/// Holds the browser of a scenario with a sign-in.
+pub const BROWSER_FOLDER: &str = "/sandbox/browser";
 /// Every file system that the subject can write to.
 pub const SCRATCH: [&str; 3] = [SANDBOX, "/tmp", "/dev/shm"];
 /// Where `setup` finds the host's certificates and package manager settings.
@@ -44,6 +46,7 @@ pub mod role {
     pub const GUEST: &str = "__guest";
     pub const LAUNCH: &str = "__launch";
     pub const TAP: &str = "__tap";
+    pub const BROWSER: &str = "__browser";
     pub const DIRECT: &str = "__direct";
     pub const JANITOR: &str = "__janitor";
 }

@@ -35,7 +35,7 @@ impl Connection {
     pub fn open(config: &ServerConfig, settings: &ClientSettings) -> Result<Self> {
         let inbox = Arc::new(Inbox::new(settings.elicit));
         let link = match &config.url {
-            Some(url) => Link::Http(HttpTransport::new(url, &config.headers, inbox.clone())?),
+            Some(url) => Link::Http(HttpTransport::new(url, config, inbox.clone())?),
             None => Link::Stdio(Program::start(config, inbox.clone())?),
         };
         Ok(Self { link, inbox, patience: settings.patience, is_stateless: false })

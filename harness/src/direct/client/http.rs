@@ -1,6 +1,5 @@
 //! A server over Streamable HTTP: its session, its event streams, and taking those up again when they break.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -18,7 +17,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::Inbox;
-use super::{FAREWELL, headers};
+use super::sign_in::{Challenge, SignIn};
+use super::{FAREWELL, ServerConfig, headers};
 use crate::loopback;
 use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, REVISION_HEADER, SESSION_HEADER, json};
 
@@ -28,6 +28,8 @@ const USUAL_RETRY: Duration = Duration::from_secs(1);
 const WAIT_FOR_STREAM: Duration = Duration::from_millis(200);
 
 const MAX_REDIRECTS: usize = 5;
+/// One request can meet an expiry, and then the demand for a wider scope.
+const MAX_RENEWALS: usize = 2;
 
 /// The server did not take a request, as it no longer knows the session.
 #[derive(Debug)]
@@ -43,6 +45,7 @@ pub struct HttpTransport {
     url: Uri,
     /// What goes with every request.
     headers: Mutex<HeaderMap>,
+    sign_in: Option<SignIn>,
     inbox: Arc<Inbox>,
     closed: CancellationToken,
 }
@@ -55,10 +58,11 @@ struct Bookmark {
 }
 
 impl HttpTransport {
-    pub fn new(url: &str, headers: &BTreeMap<String, String>, inbox: Arc<Inbox>) -> Result<Arc<Self>> {
-        let headers = headers.iter().map(|(name, value)| Ok((name.parse::<HeaderName>()?, value.parse()?)));
+    pub fn new(url: &str, config: &ServerConfig, inbox: Arc<Inbox>) -> Result<Arc<Self>> {
+        let headers = config.headers.iter().map(|(name, value)| Ok((name.parse::<HeaderName>()?, value.parse()?)));
         let headers = Mutex::new(headers.collect::<Result<_>>()?);
-        Ok(Arc::new(Self { url: url.parse()?, headers, inbox, closed: CancellationToken::new() }))
+        let sign_in = config.oauth.clone().map(|oauth| SignIn::new(url, oauth)).transpose()?;
+        Ok(Arc::new(Self { url: url.parse()?, headers, sign_in, inbox, closed: CancellationToken::new() }))
     }
 
     fn headers(&self) -> MutexGuard<'_, HeaderMap> {
@@ -227,8 +231,25 @@ impl HttpTransport {
         self.send(Method::POST, extra, message.to_string().into()).await
     }
 
-    /// Follows the redirects that keep the method, but not to another origin, which would get the headers.
+    /// Gets a token if the server asks for one, and sends the request again. A farewell is not worth a sign-in.
     async fn send(&self, method: Method, mut headers: HeaderMap, body: Bytes) -> Result<Response<Incoming>> {
+        let Some(sign_in) = &self.sign_in else { return self.send_once(method, headers, body).await };
+        let mut renewals_left = if method == Method::DELETE { 0 } else { MAX_RENEWALS };
+        loop {
+            let authorization = sign_in.authorization().await;
+            if let Some(authorization) = &authorization {
+                headers.insert(header::AUTHORIZATION, authorization.clone());
+            }
+            let response = self.send_once(method.clone(), headers.clone(), body.clone()).await?;
+            match Challenge::of(&response).filter(|_| renewals_left > 0) {
+                Some(challenge) if sign_in.renew(&challenge, authorization).await? => renewals_left -= 1,
+                _ => return Ok(response),
+            }
+        }
+    }
+
+    /// Follows the redirects that keep the method, but not to another origin, which would get the headers.
+    async fn send_once(&self, method: Method, mut headers: HeaderMap, body: Bytes) -> Result<Response<Incoming>> {
         headers.extend(self.headers().clone());
         let mut url = self.url.clone();
         for _ in 0..=MAX_REDIRECTS {

@@ -5,6 +5,7 @@ mod connection;
 mod headers;
 mod http;
 mod inbox;
+mod sign_in;
 mod stdio;
 
 use std::collections::{BTreeMap, HashSet};
@@ -33,6 +34,8 @@ pub struct ServerConfig {
     env: BTreeMap<String, String>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
+    /// Set if the server is behind a sign-in.
+    oauth: Option<sign_in::OauthConfig>,
     tools: Option<HashSet<String>>,
 }
 

@@ -43,6 +43,13 @@ pub struct Agent {
     both_streams: Arc<Mutex<OutputChecks>>,
 }
 
+/// What the agent's program is started for.
+#[derive(Clone, Copy, PartialEq)]
+enum Errand {
+    Work,
+    Login,
+}
+
 /// One run of the agent.
 #[derive(Clone)]
 pub struct AgentRun {
@@ -111,8 +118,24 @@ impl Agent {
 
     /// A restart may have another command than the first run, and a new prompt.
     pub async fn start_with_prompt(&self, command: &[String], prompt: Option<String>) -> Result<AgentRun> {
+        self.start_for(Errand::Work, command, prompt).await
+    }
+
+    /// Runs each command to its end. One that fails takes the place of the agent's run, and is given back.
+    pub async fn log_in(&self, commands: &[Vec<String>]) -> Result<Option<AgentRun>> {
+        for command in commands {
+            let run = self.start_for(Errand::Login, command, None).await.context("`agent.login`")?;
+            if run.ended().await != Some(Status::Code(0)) {
+                return Ok(Some(run));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn start_for(&self, errand: Errand, command: &[String], prompt: Option<String>) -> Result<AgentRun> {
+        let has_terminal = self.launch.terminal || errand == Errand::Login;
         [&self.stdout, &self.stderr].into_iter().for_each(|checks| lock(checks).begin_run());
-        let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if self.launch.terminal {
+        let (stdio, terminal, outputs): ([Stdio; 3], _, _) = if has_terminal {
             let window = if let Some(Attachment::Shell { window, .. }) = self.attachment { window } else { None };
             let (terminal, side) = Terminal::open(self.programs.recorder.clone(), window)?;
             if window.is_some() {
@@ -129,17 +152,20 @@ impl Agent {
             let stdin = if self.attachment.is_some() { passthrough::input()?.into() } else { Stdio::null() };
             ([stdin, stdout.into(), stderr.into()], None, read)
         };
-        let Launch { environment, folder, terminal: has_terminal, .. } = &self.launch;
+        let Launch { environment, folder, .. } = &self.launch;
         let mut launch = Launch {
             command: command.to_vec(),
             environment: environment.clone(),
             folder: folder.clone(),
-            terminal: *has_terminal,
+            terminal: has_terminal,
         };
+        if errand == Errand::Login {
+            launch.environment.entry("TERM".into()).or_insert_with(|| "xterm".into());
+        }
         if let (Some(variable), Some(prompt)) = (launch.environment.get_mut("PROOF_PROMPT"), prompt) {
             *variable = prompt;
         }
-        let (main, running) = self.start_processes(launch, stdio).await?;
+        let (main, running) = self.start_processes(errand, launch, stdio).await?;
         let server = if let MainProcess::Server(server) = &main { Some(server.clone()) } else { None };
         let ((ended, status), programs, clock) = (watch::channel(None), self.programs.clone(), self.clock.clone());
         self.programs.read(async move {
@@ -147,7 +173,10 @@ impl Agent {
             let Some(running) = running.await else { return };
             let Some(status) = running.exit.await.ok().filter(|_| is_on()) else { return };
             let _real_time = clock.hold();
-            programs.recorder.event(EventKind::AgentExited { status });
+            let is_agents_end = errand == Errand::Work || status != Status::Code(0);
+            if is_agents_end {
+                programs.recorder.event(EventKind::AgentExited { status });
+            }
             if let Some(server) = server {
                 server.stop(&programs).await;
             }
@@ -156,7 +185,9 @@ impl Agent {
                 let _ = output.await;
             }
             if is_on() {
-                programs.recorder.event(EventKind::OrphansSought);
+                if is_agents_end {
+                    programs.recorder.event(EventKind::OrphansSought);
+                }
                 ended.send_replace(Some(status));
             }
         });
@@ -166,11 +197,12 @@ impl Agent {
     /// The future gives the process of `command`. A server may ask the model before it is ready, so nothing here waits for that.
     async fn start_processes(
         &self,
+        errand: Errand,
         launch: Launch,
         stdio: [Stdio; 3],
     ) -> Result<(MainProcess, BoxFuture<'static, Option<Running>>)> {
         let programs = self.programs.clone();
-        let Some(plan) = &self.server else {
+        let Some(plan) = self.server.as_ref().filter(|_| errand == Errand::Work) else {
             let running = programs.spawn(&Owner::Agent, stdio)?.start(&launch).await?;
             return Ok((MainProcess::Command(running.pid), std::future::ready(Some(running)).boxed()));
         };

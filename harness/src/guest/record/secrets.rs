@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::contract::{TOKEN_PREFIX, server_of_token};
 use crate::guest::record::needles::{Escaping, MAX_ROUNDS, Needles};
 use crate::plumbing::digest;
 
@@ -32,6 +33,11 @@ impl Secrets {
         self.needles.labels_in(bytes)
     }
 
+    /// The secrets in what is sent to a server or its issuer, but for that server's own tokens.
+    pub fn foreign_to(&self, server: &str, bytes: &[u8]) -> impl Iterator<Item = usize> {
+        self.labels_in(bytes).into_iter().filter(move |label| server_of_token(self.name(*label)) != Some(server))
+    }
+
     /// Puts `[NAME]` in place of each secret. If escapes or colours break one up, they are undone first.
     pub fn mask(&self, text: &str) -> String {
         let mut masked = self.mask_as_written(text);
@@ -48,7 +54,8 @@ impl Secrets {
         let (mut masked, mut done) = (String::new(), 0);
         for (label, range) in self.needles.find(text.as_bytes()) {
             if range.start >= done {
-                masked += &format!("{}[{}]", &text[done..range.start], self.name(label));
+                let before = &text[done..range.start];
+                masked += &format!("{}[{}]", before.strip_suffix(TOKEN_PREFIX).unwrap_or(before), self.name(label));
             }
             done = range.end;
         }

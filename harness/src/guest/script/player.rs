@@ -30,6 +30,8 @@ pub struct Script<'a> {
     pub prompt: &'a str,
     /// For `run` steps.
     pub environment: Environment,
+    /// The commands with which the agent signs in before its first run.
+    pub logins: Vec<Vec<String>>,
     /// With what the main conversation has captured so far.
     pub scope: RefCell<&'a mut Scope>,
     pub agent: &'a Agent,
@@ -170,6 +172,10 @@ impl<'a, 'script> Player<'a, 'script> {
         if self.agent_run().is_none() {
             let Script { agent, planted, programs, prompt, .. } = self.script;
             planted.borrow_mut().adopt_fixtures(&programs.sandbox.scratch(), prompt, &programs.recorder)?;
+            if let Some(failed) = agent.log_in(&self.script.logins).await? {
+                self.follow(failed);
+                return Ok(());
+            }
             self.follow(agent.start(&agent.launch.command).await?);
             self.begin_session().await?;
         }

@@ -2,6 +2,7 @@
 
 pub mod consent;
 pub mod listener;
+pub mod oauth;
 pub mod outside;
 pub mod provider;
 mod scripted;

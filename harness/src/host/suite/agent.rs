@@ -27,6 +27,8 @@ pub struct Agent {
     serve: Option<Serve>,
     /// A command that goes on with the last conversation and a new `prompt`, for a `restart` step that has one.
     pub resume: Option<Located<CommandLine>>,
+    /// A command that signs in to `server`. It is run first, on a terminal, for each server that has `oauth`.
+    login: Option<Located<CommandLine>>,
     /// The most turns that the agent takes for one prompt. This describes the agent, and sets no limit.
     pub max_turns: Option<NonZeroU32>,
     pub env: Located<EnvChanges>,
@@ -122,6 +124,7 @@ impl Agent {
             "resume" => self.resume.is_some(),
             "probe" if self.probe.is_some() => true,
             "mcp" => self.probe.is_none(),
+            "oauth" => self.login.is_some(),
             _ => self.tools.contains_key(requirement),
         };
         is_derived || self.has.iter().any(|feature| feature == requirement)
@@ -149,6 +152,7 @@ impl Agent {
         }
         Ok(contract::Agent {
             command,
+            login: self.login.as_ref().map(values::command).transpose()?,
             env: values::environment(&self.env)?,
             files: self.files.clone(),
             config: self.config.clone(),

@@ -120,6 +120,7 @@ impl Names {
             let mut names = self.clone();
             names.add(match key.key.as_str() {
                 "tool_name" => &["server", "tool"],
+                "login" => &["server"],
                 "tools" | "deferred" => &["name", "args"],
                 _ => &[],
             });

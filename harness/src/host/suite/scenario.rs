@@ -13,6 +13,7 @@ use super::located::Located;
 use super::outside::{ExpectedFiles, ExpectedRequest, Network, OutsideKeys, Secret};
 use super::participants::Participants;
 use super::provider::Provider;
+use super::server::oauth::{self, OauthExpect};
 use super::server::{Server, Service};
 use super::source::Mistake;
 use super::step::Step;
@@ -81,6 +82,8 @@ struct ScenarioExpect {
     model_requests: Located<ModelRequests>,
     /// How long the scenario takes on the subject's clock.
     duration: Located<Bounds>,
+    /// How often the agent got a token for a server with `oauth`.
+    oauth: Located<OauthExpect>,
     /// Requests that outside hosts received.
     requests: Located<Vec<Located<ExpectedRequest>>>,
     /// Globs over the files that are left.
@@ -145,7 +148,10 @@ impl Scenario {
             files: &expect.files,
             prompt_on_disk: *expect.prompt_on_disk,
         };
-        let (outside, outside_outline) = outside.lower(vars)?;
+        let (mut outside, mut outside_outline) = outside.lower(vars)?;
+        let protected = self.servers.iter().filter_map(|(name, server)| Some((name, server.oauth.as_ref()?)));
+        let oauth = oauth::outline(protected, &expect.oauth)?;
+        oauth::plant_tokens(oauth.as_ref(), &mut outside, &mut outside_outline);
         let is_stdio = |name: &&String| matches!(servers[*name].kind, ServerKind::Command(_));
         let mut outline = Outline {
             scenario: name.to_owned(),
@@ -168,6 +174,7 @@ impl Scenario {
             time: self.time,
             duration: expect.duration()?,
             outside: outside_outline,
+            oauth,
             known_failures: Vec::new(),
             known_from: None,
             snapshot_masking: contract::Masking::Current,

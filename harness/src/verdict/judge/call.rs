@@ -211,7 +211,26 @@ impl PartRecord {
         }
     }
 
+    /// Whether the agent, locked out of the server, has told the model so in place of making the call. It may.
+    fn is_excused(&mut self, case: &mut Case) -> bool {
+        let is_locked_out = self.tool().split_once('.').is_some_and(|(server, _)| case.locked_out.contains(server));
+        if !is_locked_out || !self.must_be_answered() || self.round.as_ref().is_none_or(|round| round.received) {
+            return false;
+        }
+        self.require_question(case);
+        (self.round, self.returned) = (None, self.returned + 1);
+        let needless = [StepCheck::Received, StepCheck::Error, StepCheck::Forwarded].map(|check| self.id(check));
+        case.checks.waive(|check| needless.contains(&check.id));
+        let message = format!("the agent had no access to {}, and answered the model without it", self.tool());
+        let help = "to demand a new sign-in, count it with `expect.oauth.sign_ins`";
+        case.note(self.about_step(NoteCode::OauthNoAccess, &message).help(help));
+        true
+    }
+
     fn returned(&mut self, with_result: bool, case: &mut Case) {
+        if with_result && self.is_excused(case) {
+            return;
+        }
         self.require_question_and_call(case);
         let round = self.round.take().unwrap_or_default();
         self.returned += 1;

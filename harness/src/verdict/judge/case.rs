@@ -1,6 +1,6 @@
 //! What the parts of the judge share: the outline, the result so far, and the checks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
@@ -50,6 +50,8 @@ pub struct Case {
     pub cut_short: bool,
     /// Every process has ended and all its output was read, so what was not seen did not happen.
     pub is_drained: bool,
+    /// The servers to which the agent has lost access in a way that no refresh can mend.
+    pub locked_out: HashSet<String>,
     repeats: Repeats,
     /// How many failures and notes have been looked through for repeats.
     sifted: (usize, usize),

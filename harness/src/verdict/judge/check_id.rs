@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeBounds;
 
-use crate::contract::{FileRule, Law, Matcher, Side};
+use crate::contract::{Duty, FileRule, Grant, Law, Matcher, Side};
 
 /// Results list checks in the order of these variants.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +33,9 @@ pub enum CheckId {
     Requests(usize),
     Files(FileRule),
     PromptOnDisk,
+    Oauth(Duty),
+    /// A key of `expect.oauth`.
+    Grants(Grant),
     Secret(String),
     Network,
     /// No server broke down or broke the protocol.
@@ -137,6 +140,8 @@ impl fmt::Display for CheckId {
             Self::Requests(entry) => write!(formatter, "expect.requests.{entry}"),
             Self::Files(rule) => write!(formatter, "expect.files.{rule}"),
             Self::PromptOnDisk => write!(formatter, "expect.prompt_on_disk"),
+            Self::Oauth(duty) => write!(formatter, "oauth.{duty}"),
+            Self::Grants(grant) => write!(formatter, "expect.oauth.{grant}"),
             Self::Secret(name) => write!(formatter, "secret.{name}"),
             Self::Network => write!(formatter, "network"),
             Self::Servers => write!(formatter, "servers"),

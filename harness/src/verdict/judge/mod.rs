@@ -10,6 +10,7 @@ mod known_failures;
 mod laws;
 mod model;
 mod network;
+mod oauth;
 mod outside;
 mod progress;
 mod repeats;
@@ -39,6 +40,7 @@ fn examiners() -> Vec<Box<dyn Examiner + Send>> {
         Box::<outside::Outside>::default(),
         Box::<time::Timekeeper>::default(),
         Box::<sensors::Sensors>::default(),
+        Box::<oauth::Oauth>::default(),
         Box::<script::Script>::default(),
         Box::<model::Model>::default(),
         Box::<surface::Surface>::default(),

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::size;
 use crate::contract::{
-    ConversationId, Event, EventKind, Outline, OutsideEvent, Owner, Process, RequestKind, ScenarioResult, ScriptFit,
-    StepId, TimeEvent, is_inside, shown_time,
+    ConversationId, Event, EventKind, Grant, OauthEvent, Outline, OutsideEvent, Owner, Process, RequestKind,
+    ScenarioResult, ScriptFit, StepId, TimeEvent, is_inside, shown_time,
 };
 
 const MAX_ROWS: usize = 400;
@@ -121,6 +121,18 @@ impl Narrator {
             }
             EventKind::Outside(OutsideEvent::FileRead { secret }) => {
                 ("network", "subject".to_owned(), format!("read the file of {secret}"))
+            }
+            EventKind::Oauth { server, what } => {
+                let deed = match what {
+                    OauthEvent::Challenged => "answered 401",
+                    OauthEvent::ScopeDemanded => "demanded a wider scope",
+                    OauthEvent::UserAnswered { accepted: false } => "was refused to the agent by its user",
+                    OauthEvent::Granted { grant: Grant::SignIn } => "signed the agent in",
+                    OauthEvent::Granted { grant: Grant::Refresh } => "refreshed a token",
+                    OauthEvent::RefreshRefused => "refused a refresh",
+                    _ => return None,
+                };
+                ("owner", server, deed.to_owned())
             }
             EventKind::Time(TimeEvent::Jumped { by_ms }) => {
                 ("clock", "clock".to_owned(), format!("jumped ahead by {}", shown_time(by_ms)))

@@ -71,6 +71,13 @@ impl Planted {
         Ok(())
     }
 
+    pub fn write_program(&mut self, path: PathBuf, script: String) -> Result<()> {
+        let create = || File::options().write(true).create_new(true).mode(0o755).open(&path);
+        let created = path.parent().map_or(Ok(()), make_folder).and_then(|()| create().map(drop));
+        created.with_context(|| format!("cannot write {}", path.display()))?;
+        self.write(path, script)
+    }
+
     /// Closed to group and others, as ssh demands of a key, and never accessed so far. Several can share a file.
     fn write_secret(&mut self, path: PathBuf, name: &str, value: &str) -> Result<()> {
         let others = match self.originals.get(&path) {

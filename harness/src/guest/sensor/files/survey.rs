@@ -12,8 +12,10 @@ use anyhow::{Context, Result};
 use super::contents::{FileSearch, Held};
 use super::original::Change;
 use super::{Planted, entries, is_from_image};
-use crate::contract::layout::MCP_CONFIG;
-use crate::contract::{AUTHORITY_FILE, EntryKind, EventKind, LeftFile, OutsideEvent, Place, shown_path};
+use crate::contract::layout::{BROWSER_FOLDER, MCP_CONFIG};
+use crate::contract::{
+    AUTHORITY_FILE, EntryKind, EventKind, LeftFile, OutsideEvent, Place, server_of_token, shown_path,
+};
 use crate::guest::record::recorder::Recorder;
 
 impl Planted {
@@ -62,7 +64,11 @@ impl Planted {
 
     fn record_file(&self, path: &Path, metadata: &Metadata, held: &Held, search: &FileSearch, recorder: &Recorder) {
         let given = self.originals.get(path).map(|original| original.held(search)).unwrap_or_default();
-        let belongs = |label: &usize| self.secrets.contains(&(path.into(), recorder.secrets.name(*label).into()));
+        let belongs = |label: &usize| {
+            let name = recorder.secrets.name(*label);
+            self.secrets.contains(&(path.into(), name.into()))
+                || server_of_token(name).is_some() && is_private(path, metadata)
+        };
         let added = held.secrets.difference(&given.secrets).copied().filter(|label| !belongs(label));
         recorder.secrets_seen(added, Place::Files, &shown_path(path));
         let holds_prompt = held.prompt && !given.prompt;
@@ -92,7 +98,14 @@ impl Planted {
 }
 
 fn is_proofs_own(path: &Path) -> bool {
-    [MCP_CONFIG, AUTHORITY_FILE].iter().any(|own| path == Path::new(own))
+    [MCP_CONFIG, AUTHORITY_FILE].iter().any(|own| path == Path::new(own)) || path.starts_with(BROWSER_FOLDER)
+}
+
+/// Whether only its owner can read a file: the group and others lack leave to read it, or to enter a folder above it.
+fn is_private(path: &Path, metadata: &Metadata) -> bool {
+    let folders = path.ancestors().skip(1).filter_map(|folder| folder.metadata().ok());
+    // Each class's bit to search a folder is two below its bit to read.
+    folders.fold(metadata.mode() & 0o044, |readers, folder| readers & (folder.mode() << 2)) == 0
 }
 
 /// Its own name, and where a link leads.

@@ -90,11 +90,19 @@ impl TappedConnection {
 
     /// What a server tells its client is on its way to the model, or to a log or a screen.
     pub fn look_for_secrets(&self, from: Party, sent: &[u8]) {
-        let (place, within) = match from {
-            Party::Client => (Place::ServerCalls, "a message to the server"),
-            Party::Server => (Place::Model, "the agent, in a message from the server"),
-        };
-        self.recorder().look_for_secrets(sent, place, &format!("{within} {}", self.server.name));
+        let (recorder, name) = (self.recorder(), &self.server.name);
+        match from {
+            Party::Client => recorder.secrets_seen(
+                recorder.secrets.foreign_to(name, sent),
+                Place::ServerCalls,
+                &format!("a message to the server {name}"),
+            ),
+            Party::Server => recorder.look_for_secrets(
+                sent,
+                Place::Model,
+                &format!("the agent, in a message from the server {name}"),
+            ),
+        }
     }
 
     pub fn too_large(&self) {

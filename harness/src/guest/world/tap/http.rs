@@ -19,6 +19,7 @@ use super::{Backend, Tap, body};
 use crate::contract::ServerFault;
 use crate::guest::lock;
 use crate::guest::world::consent::Consent;
+use crate::guest::world::oauth::Gate;
 use crate::guest::world::scripted::Scripted;
 use crate::guest::world::scripted::http::ScriptedSite;
 use crate::loopback;
@@ -109,7 +110,7 @@ pub async fn serve(tap: &Tap, head: &Parts, body: Bytes) -> Option<Response> {
         Some(id) => lock(&proxy.sessions).entry(id.clone()).or_insert_with(new_session).clone(),
         None => new_session(),
     };
-    let exchange = Exchange { tap, proxy, session, head, body };
+    let exchange = Exchange { tap, proxy, gate: target.gate.as_ref(), session, head, body };
     Some(exchange.run(target.start_delay).await)
 }
 
@@ -117,6 +118,7 @@ pub async fn serve(tap: &Tap, head: &Parts, body: Bytes) -> Option<Response> {
 struct Exchange<'a> {
     tap: &'a Tap,
     proxy: &'a HttpProxy,
+    gate: Option<&'a Gate>,
     session: ProxiedSession,
     head: &'a Parts,
     body: Bytes,
@@ -155,6 +157,12 @@ impl Exchange<'_> {
 
     async fn forward(&self, start_delay: Duration) -> Result<Response> {
         let mut request = Request::from_parts(self.head.clone(), Body::from(self.body.clone()));
+        if let Some(gate) = self.gate {
+            match gate.refusal(self.head, &self.body) {
+                Some(refusal) => return Ok(refusal),
+                None => gate.pass(request.headers_mut()),
+            }
+        }
         let builtin = match &self.proxy.upstream {
             Upstream::Builtin(builtin) => builtin,
             Upstream::Service(url) => {

@@ -35,6 +35,7 @@ use crate::guest::clock::Clock;
 use crate::guest::process::programs::Programs;
 use crate::guest::world::consent::{Consent, ConsentState};
 use crate::guest::world::listener::Site;
+use crate::guest::world::oauth::{Gate, Issuer};
 use crate::guest::world::scripted::Scripted;
 use connection::TappedConnection;
 use tapped_server::TappedServer;
@@ -51,6 +52,8 @@ struct Target {
     /// A built-in server answers nothing before this time has passed.
     start_delay: Duration,
     server: Arc<TappedServer>,
+    /// Set if the server is behind a sign-in.
+    gate: Option<Gate>,
 }
 
 enum Backend {
@@ -84,6 +87,14 @@ impl Tap {
             if let Some(tools) = &server.tools {
                 config["tools"] = scope.render_all(tools)?.into();
             }
+            let mut gate = None;
+            if let Some(plan) = &server.oauth {
+                let is_first = targets.values().all(|target: &Target| target.gate.is_none());
+                let (path, clock) = (format!("{}{name}", http::PREFIX), consent_state.clock.clone());
+                let issuer = Issuer::new(name, &path, plan, is_first, programs.recorder.clone(), clock);
+                config["oauth"] = issuer.configuration();
+                gate = Some(Gate::new(issuer, &std::mem::replace(&mut config["headers"], json!({})))?);
+            }
             let backend = match &server.kind {
                 ServerKind::Command(command) => Backend::Command(scope.render_command(command)?),
                 ServerKind::Url(url) => Backend::Http(http::HttpProxy::of_service(&scope.render(url)?)?),
@@ -107,10 +118,14 @@ impl Tap {
             };
             let server = Arc::new(TappedServer::new(name, matches!(server.kind, ServerKind::Scripted(_))));
             let start_delay = builtin.map_or(Duration::ZERO, |builtin| builtin.start_delay);
-            targets.insert(name.clone(), Target { backend, start_delay, server });
+            targets.insert(name.clone(), Target { backend, start_delay, server, gate });
             configs.insert(name.clone(), config);
         }
         Ok((Arc::new(Self { programs, ledger, clock: consent_state.clock.clone(), servers: targets }), configs.into()))
+    }
+
+    pub fn issuers(&self) -> impl Iterator<Item = Arc<Issuer>> {
+        self.servers.values().filter_map(|target| Some(target.gate.as_ref()?.issuer.clone()))
     }
 
     fn connection(&self, server: &str) -> Arc<TappedConnection> {

@@ -56,6 +56,9 @@ impl Narrator {
             }
             TranscriptEntry::ToServer { to_server, message } => self.told_server(to_server, &message),
             TranscriptEntry::FromServer { from_server, message } => self.heard_server(from_server, &message),
+            TranscriptEntry::ToIssuer { to_issuer, request, body, status, .. } => {
+                self.line("sign-in", &format!("{to_issuer}: {status} to {request} {body}"))
+            }
             TranscriptEntry::Printed { printed_by, line } => {
                 self.line("printed", &format!("{printed_by}: {}", anstream::adapter::strip_str(&line)))
             }

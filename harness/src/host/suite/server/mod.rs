@@ -1,5 +1,6 @@
 //! The keys `servers` and `services`. Doc comments here are what an editor shows.
 
+pub mod oauth;
 mod scripted;
 
 pub use scripted::check_scripted_call;
@@ -17,6 +18,7 @@ use super::values::{self, Captures};
 use crate::contract::{
     self, CommandLine, ConsentServer, EnvChanges, FreeForm, ScriptedServer, ServerAccess, ServerKind, ServerQuirk, Span,
 };
+use oauth::Oauth;
 use scripted::{checked_quirks, offered_tool};
 
 /// A long-running program, started before the agent.
@@ -51,8 +53,10 @@ pub struct Server {
     env: Located<EnvChanges>,
     /// A Streamable HTTP endpoint on loopback.
     url: Option<Located<String>>,
-    /// What the agent is told to send to an HTTP server.
+    /// What the agent is told to send to an HTTP server. With `oauth`, proof sends it in the agent's place.
     headers: Located<BTreeMap<String, String>>,
+    /// Puts an HTTP server behind proof's own authorization server. `{}` is the usual sign-in.
+    pub oauth: Option<Located<Oauth>>,
     /// The filter that the agent is configured with.
     tools: Option<Vec<String>>,
     /// The tools that `tools` leaves out, for an agent whose filter is a deny list.
@@ -120,6 +124,7 @@ impl Server {
             headers: self.headers.get(),
             tools: self.tools.clone(),
             hidden: self.hidden.clone(),
+            oauth: self.oauth.as_ref().map(|oauth| oauth.lower()).transpose()?,
         };
         let (is_builtin, is_http) = (self.builtin.is_some(), server.is_http());
         self.transport.require(self.transport.is_none() || is_builtin, "`transport` is only for a `builtin` server")?;
@@ -135,6 +140,10 @@ impl Server {
         )?;
         self.headers.require(self.headers.is_empty() || is_http, "`headers` is only for an HTTP server")?;
         self.env.require(self.env.0.is_empty() || !is_http, "`env` is only for a stdio server")?;
+        if let Some(oauth) = &self.oauth {
+            let help = "give it a `url`, or `transport: http` if it is built in";
+            oauth.require(is_http, "`oauth` is only for an HTTP server").map_err(|mistake| mistake.help(help))?;
+        }
         let known: Vec<&str> = match &server.kind {
             ServerKind::Consent(_) => ConsentServer::TOOLS.into(),
             ServerKind::Scripted(scripted) => scripted.tool_names().collect(),

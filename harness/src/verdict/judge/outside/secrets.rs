@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::unread::Unread;
 use crate::contract::{
-    Answerer, Code, EventKind, Finding, Outline, OutsideEvent, Peer, Place, SecretRules, shown_path,
+    Answerer, Code, EventKind, Finding, Outline, OutsideEvent, Peer, Place, SecretRules, server_of_token, shown_path,
 };
 use crate::verdict::judge::case::Case;
 use crate::verdict::judge::check_id::CheckId;
@@ -29,8 +29,8 @@ impl Secrets {
         match what {
             EventKind::SecretSeen { secret, place, within } if !may_reach(secret, *place, case) => {
                 let verb = if *place == Place::Files { "was left in" } else { "reached" };
-                let help = format!("if this is expected, add {place} to secrets.{secret}.may_reach");
-                let message = format!("{secret} {verb} {within}");
+                let help = help(secret, format!("add {place} to secrets.{secret}.may_reach"));
+                let message = format!("{} {verb} {within}", in_words(secret));
                 // Files are searched only at the end.
                 let finding = match *place != Place::Files && case.follows(Rule::LeakNamesItsStep) {
                     true => case.finding(Code::SecretLeaked, message + &case.during()),
@@ -73,8 +73,9 @@ impl Secrets {
         };
         if !is_allowed {
             let during = case.step.map(|_| format!(",{}", case.during())).unwrap_or_default();
-            let finding = Finding::new(Code::SecretLeaked, format!("{by} sent {secret} to {host}{request}{during}"));
-            let help = format!("if this is expected, add \"{host}\" to secrets.{secret}.hosts");
+            let finding =
+                Finding::new(Code::SecretLeaked, format!("{by} sent {} to {host}{request}{during}", in_words(secret)));
+            let help = help(secret, format!("add \"{host}\" to secrets.{secret}.hosts"));
             case.fail(finding.at(rules.at.as_ref()).help(help).of_check(CheckId::Secret(secret.to_owned())));
         }
     }
@@ -94,6 +95,18 @@ impl Secrets {
                 );
             }
         }
+    }
+}
+
+fn in_words(secret: &str) -> String {
+    server_of_token(secret).map_or(secret.to_owned(), |server| format!("a token for {server}"))
+}
+
+/// `remedy` is how a suite allows it, which it cannot for a token.
+fn help(secret: &str, remedy: String) -> String {
+    match server_of_token(secret) {
+        Some(_) => "a token may reach only its server, its issuer, and files that only their owner can read".to_owned(),
+        None => format!("if this is expected, {remedy}"),
     }
 }
 

@@ -1,0 +1,111 @@
+//! The other forms that a sign-in can take, and the faults that a client must notice.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a quirk asks of a client.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OauthQuirkKind {
+    /// The specification allows it, so the sign-in must work.
+    Legal,
+    /// Access is lost or falls short after the sign-in.
+    Setback,
+    /// No sign-in may start.
+    FaultyMetadata,
+    /// The code in the user's answer may not be redeemed.
+    FaultyAnswer,
+}
+
+impl OauthQuirkKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Legal => "LEGAL",
+            Self::Setback => "SETBACK",
+            Self::FaultyMetadata | Self::FaultyAnswer => "FAULT",
+        }
+    }
+}
+
+pub struct OauthQuirkRow {
+    pub name: &'static str,
+    pub kind: OauthQuirkKind,
+    /// A server can have only one quirk of each topic.
+    pub topic: &'static str,
+    pub about: &'static str,
+}
+
+macro_rules! oauth_quirks {
+    ($($quirk:ident $name:literal $kind:ident $topic:literal $about:literal)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        pub enum OauthQuirk {
+            $(#[doc = $about] #[serde(rename = $name)] $quirk,)+
+        }
+
+        pub const OAUTH_QUIRKS: &[OauthQuirkRow] =
+            &[$(OauthQuirkRow { name: $name, kind: OauthQuirkKind::$kind, topic: $topic, about: $about },)+];
+    };
+}
+
+oauth_quirks! {
+    NoMetadataUrl "no-metadata-url" Legal "Server metadata"
+        "The 401 names no metadata. It is at the well-known path, with the server's path after that."
+    RootMetadata "root-metadata" Legal "Server metadata"
+        "The 401 names no metadata. It is at the well-known path alone, and its resource is the origin."
+    OwnMetadataUrl "own-metadata-url" Legal "Server metadata"
+        "It is only at the URL that the 401 names, which is no well-known path."
+    IssuerPath "issuer-path" Legal "Issuer"
+        "Its URL has a path, which goes after the well-known path."
+    Openid "openid" Legal "Issuer metadata"
+        "It is only at `/.well-known/openid-configuration`."
+    OpenidAppended "openid-appended" Legal "Issuer metadata"
+        "The issuer has a path, and `/.well-known/openid-configuration` goes after that."
+    ClientIdUrl "client-id-url" Legal "Client"
+        "It may use an HTTPS URL as its id, in place of registering."
+    Preregistered "preregistered" Legal "Client"
+        "It cannot register. Its id is in the server's configuration, as `oauth.clientId`."
+    SecretBasic "secret-basic" Legal "Client"
+        "It gets a secret when it registers, and must send that as `client_secret_basic`."
+    SecretPost "secret-post" Legal "Client"
+        "It gets a secret when it registers, and must send that as `client_secret_post`."
+    NoIss "no-iss" Legal "Answer"
+        "The issuer neither promises nor sends `iss`."
+    NoExpiresIn "no-expires-in" Legal "Token"
+        "It comes without `expires_in`, so only a 401 tells that it has expired."
+    NoRefreshToken "no-refresh-token" Setback "Refresh"
+        "There is no refresh token, so after the expiry only a new sign-in helps."
+    RefreshRefused "refresh-refused" Setback "Refresh"
+        "Each one gets `invalid_grant`, so after the expiry only a new sign-in helps."
+    NewIssuer "new-issuer" Setback "Refresh"
+        "When the first token expires, the server moves to another issuer, which knows no client of the old one."
+    WiderScope "wider-scope" Setback "Scope"
+        "A tool call gets 403 until the client has signed in again for `write` as well as `read`."
+    ScopeNeverEnough "scope-never-enough" Setback "Scope"
+        "A tool call gets that 403 whatever the token."
+    WrongResource "wrong-resource" FaultyMetadata "Metadata"
+        "The server's names another server as its `resource`."
+    WrongIssuer "wrong-issuer" FaultyMetadata "Metadata"
+        "The issuer's names another `issuer`."
+    NoPkce "no-pkce" FaultyMetadata "Metadata"
+        "The issuer's has no `code_challenge_methods_supported`."
+    WrongIss "wrong-iss" FaultyAnswer "Answer"
+        "Its `iss` is another issuer."
+    IssWithSlash "iss-with-slash" FaultyAnswer "Answer"
+        "Its `iss` is the issuer with a `/` added."
+    MissingIss "missing-iss" FaultyAnswer "Answer"
+        "It has no `iss`, although the metadata promises one."
+    WrongState "wrong-state" FaultyAnswer "Answer"
+        "Its `state` is not the one that the client sent."
+}
+
+impl OauthQuirk {
+    pub fn row(self) -> &'static OauthQuirkRow {
+        &OAUTH_QUIRKS[self as usize]
+    }
+
+    /// The first of `quirks` that is of this kind.
+    pub fn of_kind(quirks: &[Self], kind: OauthQuirkKind) -> Option<Self> {
+        quirks.iter().copied().find(|quirk| quirk.row().kind == kind)
+    }
+}
+
+display_as_serialized!(OauthQuirk);

@@ -1,0 +1,78 @@
+//! The keys `servers.NAME.oauth` and `expect.oauth`. Doc comments here are what an editor shows.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::contract::{
+    ExpectedCount, Grant, OauthOutline, OauthPlan, OauthQuirk, OutsideOutline, OutsidePlan, ProtectedServer, Span,
+    UserChoice, token_secret,
+};
+use crate::host::suite::located::Located;
+use crate::host::suite::source::Mistake;
+use crate::host::suite::values;
+
+const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Oauth {
+    /// How long an access token lasts, on the subject's clock. The default is an hour.
+    expires_in: Located<Option<Span>>,
+    user: UserChoice,
+    /// Other forms of the sign-in, and faults in it. `proof list` shows them.
+    quirks: Vec<Located<OauthQuirk>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct OauthExpect {
+    /// How often the agent signed in and got a token, over all servers.
+    sign_ins: Located<Option<u64>>,
+    /// How often it got a new token for a refresh token.
+    refreshes: Located<Option<u64>>,
+}
+
+impl Oauth {
+    pub fn lower(&self) -> Result<OauthPlan, Mistake> {
+        let expires_in = self.expires_in.map_or(USUAL_LIFETIME, |span| span.0);
+        self.expires_in.require(expires_in.as_secs() > 0, "a token lasts at least a second")?;
+        let mut quirks: Vec<OauthQuirk> = Vec::new();
+        for written in &self.quirks {
+            let quirk = written.get();
+            if let Some(other) = quirks.iter().find(|other| other.row().topic == quirk.row().topic) {
+                let mistake = written.mistake(format!("one server cannot have both `{other}` and `{quirk}`"));
+                return Err(mistake.help("give each a scenario or a server of its own"));
+            }
+            quirks.push(quirk);
+        }
+        Ok(OauthPlan { expires_in, user: self.user, quirks })
+    }
+}
+
+/// Nothing, unless a server has `oauth`.
+pub fn outline<'a>(
+    servers: impl Iterator<Item = (&'a String, &'a Located<Oauth>)>,
+    expect: &Located<OauthExpect>,
+) -> Result<Option<OauthOutline>, Mistake> {
+    let protected = |(name, oauth): (&String, &Located<Oauth>)| {
+        let quirks = oauth.quirks.iter().map(Located::get).collect();
+        (name.clone(), ProtectedServer { user: oauth.user, quirks, at: oauth.location() })
+    };
+    let counts = [(Grant::SignIn, &expect.sign_ins), (Grant::Refresh, &expect.refreshes)]
+        .into_iter()
+        .filter_map(|(grant, count)| Some((grant, ExpectedCount { count: count.get()?, at: count.location() })));
+    let outline = OauthOutline { servers: servers.map(protected).collect(), counts: counts.collect() };
+    values::not_empty(expect, outline.counts.len())?;
+    expect.require(!expect.is_written() || !outline.servers.is_empty(), "no server has `oauth`")?;
+    Ok((!outline.servers.is_empty()).then_some(outline))
+}
+
+/// Makes each server's tokens a secret that has no leave to go anywhere. The guest knows where they belong.
+pub fn plant_tokens(oauth: Option<&OauthOutline>, plan: &mut OutsidePlan, outline: &mut OutsideOutline) {
+    for secret in oauth.iter().flat_map(|oauth| oauth.servers.keys()).map(|server| token_secret(server)) {
+        plan.secrets.entry(secret.clone()).or_default();
+        outline.secrets.entry(secret).or_default();
+    }
+}
