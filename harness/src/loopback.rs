@@ -27,11 +27,16 @@ pub async fn connect(host: &str, port: u16) -> Result<TcpStream> {
 /// Sends a request to `url`, on a connection of its own.
 pub async fn send(url: &Uri, mut request: Request<Body>) -> Result<Response<Incoming>> {
     let authority = url.authority().context("the URL has no host")?;
-    let stream = connect(authority.host(), authority.port_u16().unwrap_or(80)).await?;
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
     *request.uri_mut() = url.path_and_query().map_or("/", |path| path.as_str()).parse()?;
-    request.headers_mut().insert(header::HOST, authority.as_str().parse()?);
+    request.headers_mut().entry(header::HOST).or_insert(authority.as_str().parse()?);
+    send_as_it_is(authority.host(), authority.port_u16().unwrap_or(80), request).await
+}
+
+/// The same for a request that has its own target and `Host`.
+pub async fn send_as_it_is(host: &str, port: u16, request: Request<Body>) -> Result<Response<Incoming>> {
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(connect(host, port).await?)).await?;
+    tokio::spawn(connection);
     Ok(sender.send_request(request).await?)
 }
 

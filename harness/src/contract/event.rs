@@ -231,6 +231,15 @@ pub enum EventKind {
         #[serde(flatten)]
         part: PartId,
         error: bool,
+        /// Of a JSON-RPC error.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        code: Option<i64>,
+    },
+    /// The files that a server made, changed or deleted during a call with `expect.writes`.
+    CallWrote {
+        #[serde(flatten)]
+        part: PartId,
+        paths: Vec<String>,
     },
     /// The agent asked the model again, with or without a result for the call.
     CallReturned {
@@ -418,6 +427,8 @@ pub enum ScriptFit {
     BeforeBreak,
     /// The call's answer broke before the call was complete.
     Broken,
+    /// A `request` step sent it.
+    Requested,
     OtherArguments,
     Unscripted,
 }

@@ -64,6 +64,8 @@ pub struct Plan {
     /// What is left of the run's budget.
     pub budget_ms: u64,
     pub transcript: bool,
+    /// The host wants the servers' messages and the requests to outside hosts, even without a transcript.
+    pub overhears: bool,
     /// Set if the agent's input and output are passed on as they come.
     pub attachment: Option<Attachment>,
 }

@@ -22,6 +22,14 @@ pub enum Matcher {
     Images,
     Json,
     Screen,
+    /// The time to a server's answer.
+    Within,
+    Progress,
+    /// The files that a server changed during a call.
+    Writes,
+    /// Of an HTTP response.
+    Status,
+    Headers,
 }
 
 display_as_serialized!(Matcher);

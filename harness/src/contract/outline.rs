@@ -99,6 +99,8 @@ pub enum StepKind {
     Type,
     Press,
     Screen,
+    Request,
+    Idle,
 }
 
 /// What a step waits for before it begins, from the least to the most.
@@ -116,7 +118,7 @@ impl StepKind {
     fn prerequisite(self) -> Prerequisite {
         match self {
             Self::Call | Self::Parallel | Self::Say | Self::Fault | Self::Signal => Prerequisite::RequestToAnswer,
-            Self::Delay | Self::Sees => Prerequisite::Request,
+            Self::Delay | Self::Sees | Self::Request | Self::Idle => Prerequisite::Request,
             Self::Restart | Self::Type | Self::Press | Self::Screen => Prerequisite::Agent,
             Self::Owner | Self::Clock | Self::Send | Self::Run => Prerequisite::Nothing,
         }
@@ -128,6 +130,11 @@ impl StepKind {
 
     pub fn needs_request(self) -> bool {
         self.prerequisite() >= Prerequisite::Request
+    }
+
+    /// Whether it only looks or acts while a request waits, and leaves that request to the next step.
+    pub fn is_interlude(self) -> bool {
+        matches!(self, Self::Sees | Self::Request | Self::Idle)
     }
 
     pub fn needs_agent(self) -> bool {
@@ -146,6 +153,18 @@ pub struct Part {
     pub blocked: bool,
     pub approval: Option<ApprovalAnswer>,
     pub error: bool,
+    /// The error must be one of JSON-RPC, with this code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<i64>,
+    /// An error will do as well as a success.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_any_answer: bool,
+    /// The client cancels the call, after which no answer is needed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cancelled: bool,
+    /// For a `request` step, as in `resources/read to notes`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
     /// The server is made to break at this call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server_fault: Option<ServerFault>,

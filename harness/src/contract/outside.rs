@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 use ipnet::Ipv4Net;
@@ -56,6 +57,20 @@ pub struct Stub {
     pub status: u16,
     pub headers: BTreeMap<String, String>,
     pub body: StubBody,
+    pub when: StubCondition,
+    /// How many requests it answers. Without a number, all.
+    pub times: Option<u64>,
+    pub delay: Option<Duration>,
+}
+
+/// The texts that a request must contain. They are templates.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct StubCondition {
+    /// Texts in its body.
+    pub body: Vec<String>,
+    /// A text in each of these headers.
+    pub headers: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +79,8 @@ pub enum StubBody {
     Json(Value),
     /// A path in the sandbox.
     File(String),
+    /// The whole answer is this service's.
+    Service(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

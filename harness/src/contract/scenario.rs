@@ -34,6 +34,14 @@ pub struct Scenario {
     pub has_known_failures: bool,
 }
 
+impl Scenario {
+    /// Those of every conversation.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let others = self.conversations.iter().flat_map(|own| &own.script.steps);
+        self.script.steps.iter().chain(others)
+    }
+}
+
 /// The steps of one conversation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepList {
@@ -90,6 +98,12 @@ pub struct Agent {
     pub deferred: Option<DeferredTools>,
     pub side_requests: Vec<String>,
     pub script_requests: Vec<String>,
+}
+
+impl Agent {
+    pub fn is_direct(&self) -> bool {
+        self.command.0.iter().any(|word| word == super::layout::role::DIRECT)
+    }
 }
 
 /// An interactive session: proof types the prompt once it is ready, and quits after the last step.

@@ -1,5 +1,6 @@
 //! A scenario's steps as the guest plays them.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -7,7 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ApprovalAnswer, Captures, CommandLine, FreeForm, ModelQuirk, ServerFault, StepKind, TextExpect};
+use super::{
+    ApprovalAnswer, Captures, ClientConduct, CommandLine, FreeForm, ModelQuirk, ServerFault, ServerRequest, StepKind,
+    TextExpect,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
@@ -61,14 +65,46 @@ pub enum Action {
         expect: TextExpect,
         within: Duration,
     },
+    Request(Box<RequestStep>),
+    Idle(Duration),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RequestStep {
+    pub request: ServerRequest,
+    pub result: ResultExpect,
+    pub course: CourseExpect,
+    pub status: Option<u16>,
+    /// A text that each must contain. One without a text must be absent.
+    pub headers: BTreeMap<String, Option<String>>,
+}
+
+/// What must be true of the time from a server's getting a request to its answer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CourseExpect {
+    pub within: Option<Duration>,
+    /// The least number of progress notifications.
+    pub progress: Option<u64>,
+    /// Globs over absolute paths.
+    pub writes: Option<Vec<String>>,
 }
 
 impl Step {
+    pub fn calls(&self) -> &[Call] {
+        if let Action::Calls { calls, .. } = &self.action { calls } else { &[] }
+    }
+
+    pub fn checks_writes(&self) -> bool {
+        matches!(&self.action, Action::Request(step) if step.course.writes.is_some())
+            || self.calls().iter().any(|call| call.course.writes.is_some())
+    }
+
     /// What it expects of each result that it gets.
     pub fn results(&self) -> impl Iterator<Item = &ResultExpect> {
         let (calls, own) = match &self.action {
             Action::Calls { calls, .. } => (&calls[..], None),
             Action::Send { result, .. } | Action::Run { result, .. } => (&[][..], Some(result)),
+            Action::Request(step) => (&[][..], Some(&step.result)),
             _ => (&[][..], None),
         };
         calls.iter().map(|call| &call.result).chain(own)
@@ -128,6 +164,8 @@ pub struct Call {
     pub reasoning: Option<String>,
     pub text: Option<String>,
     pub result: ResultExpect,
+    pub course: CourseExpect,
+    pub client: ClientConduct,
     pub blocked: bool,
     pub approval: Option<Approval>,
     pub server_fault: Option<ServerFault>,
@@ -174,12 +212,14 @@ impl Call {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ResultExpect {
     pub text: TextExpect,
+    /// The value at each JSONPath.
+    pub json: FreeForm,
     pub capture: Captures,
 }
 
 impl ResultExpect {
     pub fn is_empty(&self) -> bool {
-        self.text.is_empty() && self.capture.is_empty()
+        self.text.is_empty() && self.json.0.is_empty() && self.capture.is_empty()
     }
 }
 

@@ -2,20 +2,23 @@
 
 mod answer;
 mod client;
+mod directives;
 mod history;
 mod model;
 mod toolbox;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
-use client::{ClientSettings, Elicit, ServerConfig};
+use client::{ClientSettings, Elicit, ServerConfig, User};
+use directives::Directives;
 use history::shorten;
 use model::ContextIsFull;
 use toolbox::Toolbox;
@@ -38,6 +41,9 @@ struct Options {
     /// The seconds that a server may take over one call.
     #[arg(long, default_value_t = 300)]
     tool_timeout: u32,
+    /// The URIs of the roots, as one text or a list in JSON.
+    #[arg(long, default_value = "[]")]
+    roots: String,
 }
 
 #[derive(Deserialize)]
@@ -70,9 +76,30 @@ pub fn main(arguments: &[String]) -> Result<()> {
     })
 }
 
+/// Follows the script's directives until the answer has come.
+async fn ask_model(messages: &[Value], toolbox: &mut Toolbox, directives: &mut Directives) -> Result<answer::Answer> {
+    let mut answer = std::pin::pin!(model::complete(model::question(messages, toolbox.definitions().await)?));
+    loop {
+        tokio::select! {
+            answer = &mut answer => return answer,
+            directive = directives.next() => directives.follow(directive?, toolbox).await?,
+        }
+        model::renew_patience();
+    }
+}
+
 async fn work(toolbox: &mut Toolbox, config: Config, options: &Options) -> Result<()> {
+    let mut directives = Directives::connect()?;
+    let roots =
+        serde_json::from_str(&options.roots).or_else(|_| serde_json::from_str(&options.roots).map(|uri| vec![uri]));
+    let user = Arc::new(User {
+        usual_elicit: options.elicit,
+        roots: roots.context("`config.roots` is a list of URIs")?,
+        answers_sampling: directives.briefing.answers_sampling,
+        conduct: Default::default(),
+    });
     let settings = ClientSettings {
-        elicit: options.elicit,
+        user: user.clone(),
         revision: options.revision.clone(),
         patience: Duration::from_secs(options.tool_timeout.into()),
     };
@@ -85,7 +112,7 @@ async fn work(toolbox: &mut Toolbox, config: Config, options: &Options) -> Resul
     ];
     for _ in 0..options.max_turns {
         let answer = loop {
-            match model::complete(&messages, toolbox.definitions().await).await {
+            match ask_model(&messages, toolbox, &mut directives).await {
                 Err(error) if error.is::<ContextIsFull>() && shorten(&mut messages) => {
                     eprintln!("proof: {error:#}\nproof: going on with shortened tool results");
                 }
@@ -102,8 +129,10 @@ async fn work(toolbox: &mut Toolbox, config: Config, options: &Options) -> Resul
         }
         messages.push(answer.as_message());
         let mut images = Vec::new();
-        for call in &answer.calls {
-            let outcome = toolbox.call(call, options.ask).await?;
+        user.conduct_calls(toolbox.next_conduct.clone());
+        let outcomes = toolbox.call_all(&answer.calls, options.ask).await?;
+        user.conduct_calls(Vec::new());
+        for (call, outcome) in answer.calls.iter().zip(outcomes) {
             messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": outcome.text }));
             images.extend(outcome.images.iter().map(|url| json!({ "type": "image_url", "image_url": { "url": url } })));
         }

@@ -1,6 +1,7 @@
 //! The direct agent's side of streamed Chat Completions.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -49,7 +50,16 @@ enum Retry {
     BackingOffFrom(Duration),
 }
 
-pub async fn complete(messages: &[Value], tools: &[Value]) -> Result<Answer> {
+/// Set when the script has kept the agent busy, during which the model could not answer.
+static WAS_KEPT_BUSY: AtomicBool = AtomicBool::new(false);
+
+/// The wait for the model's answer starts anew once it has run out.
+pub fn renew_patience() {
+    WAS_KEPT_BUSY.store(true, Relaxed);
+}
+
+/// The body of a request for the next answer.
+pub fn question(messages: &[Value], tools: &[Value]) -> Result<Bytes> {
     #[derive(serde::Serialize)]
     struct Question<'a> {
         model: &'a str,
@@ -59,7 +69,10 @@ pub async fn complete(messages: &[Value], tools: &[Value]) -> Result<Answer> {
         tools: &'a [Value],
     }
 
-    let body = Bytes::from(serde_json::to_vec(&Question { model: MODEL, stream: true, messages, tools })?);
+    Ok(serde_json::to_vec(&Question { model: MODEL, stream: true, messages, tools })?.into())
+}
+
+pub async fn complete(body: Bytes) -> Result<Answer> {
     let mut tries = 0;
     loop {
         let Failure { error, retry } = match ask(body.clone()).await {
@@ -91,7 +104,14 @@ async fn post(body: Bytes) -> Result<Response<Incoming>> {
         .header(header::AUTHORIZATION, format!("Bearer {}", variable("OPENAI_API_KEY")?))
         .body(body.into())?;
     let url = (variable("OPENAI_BASE_URL")? + "/chat/completions").parse()?;
-    timeout(WAIT_FOR_ANSWER, loopback::send(&url, request)).await.ok().context("it did not answer in time")?
+    let mut response = std::pin::pin!(loopback::send(&url, request));
+    WAS_KEPT_BUSY.store(false, Relaxed);
+    loop {
+        match timeout(WAIT_FOR_ANSWER, &mut response).await {
+            Ok(response) => return response,
+            Err(_) => ensure!(WAS_KEPT_BUSY.swap(false, Relaxed), "it did not answer in time"),
+        }
+    }
 }
 
 async fn failure(response: Response<Incoming>) -> Failure {

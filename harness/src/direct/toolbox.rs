@@ -1,6 +1,6 @@
 //! The servers' tools as the model sees them: their names, their definitions and what comes of a call.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 use std::os::fd::AsFd;
 
@@ -10,8 +10,9 @@ use futures_util::future::join_all;
 use nix::poll::{PollFd, PollFlags, poll};
 use serde_json::{Value, json};
 
-use super::client::{Client, ClientSettings, ServerConfig};
+use super::client::{Client, ClientSettings, ServerConfig, ToolCall};
 use super::model::Call;
+use crate::contract::{ClientConduct, Report, ServerRequest};
 use crate::plumbing::digest;
 use crate::protocol::mcp;
 
@@ -26,14 +27,24 @@ pub struct Toolbox {
     clients: Vec<(String, Client)>,
     definitions: Vec<Value>,
     /// The client and its name for the tool, by the name that the model sees.
-    routes: HashMap<String, (usize, String)>,
+    routes: Routes,
+    /// What the script has directed for the model's next calls.
+    pub next_conduct: Vec<ClientConduct>,
 }
+
+type Routes = HashMap<String, (usize, String)>;
 
 /// What the model is told of a call.
 pub struct Outcome {
     pub text: String,
     /// As `data:` URLs.
     pub images: Vec<String>,
+}
+
+impl Outcome {
+    fn of_text(text: String) -> Self {
+        Self { text, images: Vec::new() }
+    }
 }
 
 impl Toolbox {
@@ -84,30 +95,65 @@ impl Toolbox {
         }
     }
 
-    pub async fn call(&mut self, Call { name, arguments, .. }: &Call, ask: bool) -> Result<Outcome> {
-        let tell = |text: String| Ok(Outcome { text, images: Vec::new() });
-        let Some((index, tool)) = self.routes.get(name) else { return tell(format!("There is no tool {name}.")) };
-        // Models give no text at all for a tool without parameters.
-        let arguments = match serde_json::from_str(if arguments.is_empty() { "{}" } else { arguments }) {
-            Ok(arguments) => Value::Object(arguments),
-            Err(error) => return tell(format!("The arguments are not a valid JSON object: {error}.")),
-        };
-        if ask && !is_approved(name)? {
-            return tell("The user did not allow this call.".to_owned());
-        }
-        let (server, client) = &mut self.clients[*index];
-        match client.call_tool(tool, arguments).await {
-            Ok(response) => Ok(outcome(&response)),
-            Err(error) => {
-                eprintln!("proof: the server {server} failed: {error:#}");
-                tell(format!("The call failed, as the server {server} did: {error:#}."))
+    /// Each call is approved in turn, and then all go out together.
+    pub async fn call_all(&mut self, calls: &[Call], ask: bool) -> Result<Vec<Outcome>> {
+        let mut conduct = std::mem::take(&mut self.next_conduct).into_iter();
+        let mut outcomes: BTreeMap<usize, Outcome> = BTreeMap::new();
+        let mut by_client: Vec<(Vec<usize>, Vec<ToolCall>)> = self.clients.iter().map(|_| Default::default()).collect();
+        for (place, call) in calls.iter().enumerate() {
+            match prepare(&self.routes, call, conduct.next().unwrap_or_default(), ask)? {
+                Ok((client, call)) => by_client[client].extend([(place, call)]),
+                Err(excuse) => drop(outcomes.insert(place, Outcome::of_text(excuse))),
             }
+        }
+        let busy = self.clients.iter_mut().zip(&by_client).filter(|(_, (places, _))| !places.is_empty());
+        let answered = busy.map(async |((server, client), (places, calls))| {
+            let responses = client.call_tools(calls).await.into_iter().zip(calls);
+            let told = responses.map(|(response, call)| match response {
+                Ok(response) => outcome(&response),
+                Err(_) if call.conduct.cancel_after.is_some() => {
+                    Outcome::of_text("The user cancelled this call.".to_owned())
+                }
+                Err(error) => {
+                    eprintln!("proof: the server {server} failed: {error:#}");
+                    Outcome::of_text(format!("The call failed, as the server {server} did: {error:#}."))
+                }
+            });
+            places.iter().copied().zip(told).collect::<Vec<_>>()
+        });
+        outcomes.extend(join_all(answered).await.into_iter().flatten());
+        Ok(outcomes.into_values().collect())
+    }
+
+    pub async fn request(&mut self, request: &ServerRequest) -> Report {
+        match self.clients.iter_mut().find(|(name, _)| *name == request.server) {
+            Some((_, client)) => client.request(request).await,
+            None => Report { problem: Some("the agent has no such server".to_owned()), ..Report::default() },
         }
     }
 
     pub async fn close(self) {
         join_all(self.clients.into_iter().map(|(_, mut client)| async move { client.close().await })).await;
     }
+}
+
+/// The client and the call for it, or what the model is told in place of a result.
+fn prepare<'a>(
+    routes: &'a Routes,
+    Call { name, arguments, .. }: &Call,
+    conduct: ClientConduct,
+    ask: bool,
+) -> Result<Result<(usize, ToolCall<'a>), String>> {
+    let Some((client, tool)) = routes.get(name) else { return Ok(Err(format!("There is no tool {name}."))) };
+    // Models give no text at all for a tool without parameters.
+    let arguments = match serde_json::from_str(if arguments.is_empty() { "{}" } else { arguments }) {
+        Ok(arguments) => Value::Object(arguments),
+        Err(error) => return Ok(Err(format!("The arguments are not a valid JSON object: {error}."))),
+    };
+    if ask && !is_approved(name)? {
+        return Ok(Err("The user did not allow this call.".to_owned()));
+    }
+    Ok(Ok((*client, ToolCall { tool, arguments, conduct })))
 }
 
 /// MCP allows more in a tool's name than Chat Completions does.

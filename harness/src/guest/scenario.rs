@@ -31,7 +31,7 @@ pub async fn run(plan: Plan, sandbox: Sandbox, frames: File) -> Result<()> {
     let recorder = Arc::new(Recorder::new(frames, &plan, &sandbox));
     let controls = Controls::new(recorder.clone());
     let clock = Clock::new(recorder.clone(), &plan.scenario);
-    let tracer = Tracer::start(recorder.clone(), controls.clone(), &sandbox, plan.limits.processes);
+    let tracer = Tracer::start(recorder.clone(), controls.clone(), &sandbox, &plan);
     tracer.set_clock(clock.clone());
     let scope = scope::initial(&plan, &sandbox, &recorder.secrets);
     let programs = Programs::new(recorder.clone(), tracer.clone(), sandbox);

@@ -20,7 +20,7 @@ use crate::guest::process::services::Services;
 use crate::guest::process::shell;
 use crate::guest::process::terminal::Terminal;
 use crate::guest::scope;
-use crate::guest::script::{self, Script};
+use crate::guest::script::{self, Director, Script};
 use crate::guest::sensor::files::{self, Planted};
 use crate::guest::sensor::working_copy::WorkingCopy;
 use crate::guest::world::consent::ConsentState;
@@ -63,6 +63,8 @@ impl Stage<'_> {
             prompt: &self.prompt,
             scope: &self.scope,
             planted: &mut self.planted,
+            clock: &self.clock,
+            service_ports: self.services.ports(),
         };
         let outside = self.outside.insert(Outside::start(surroundings).await?).clone();
         let mut environment: Environment =
@@ -106,6 +108,7 @@ impl Stage<'_> {
         if !scenario.services.is_empty() {
             self.planted.note_files_of_services(&programs.sandbox.scratch(), recorder);
         }
+        let director = Director::new(scenario, &mut launch.environment)?;
         let script = Script {
             scenario,
             programs,
@@ -122,6 +125,7 @@ impl Stage<'_> {
             outside: &outside,
             planted: RefCell::new(&mut self.planted),
             consent_state,
+            director,
             refusals: script::refusals(scenario, recorder),
             shared: RefCell::default(),
         };

@@ -14,6 +14,21 @@ pub fn read(thread: Pid, pointer: u64, length: usize) -> nix::Result<Vec<u8>> {
     if count == length { Ok(bytes) } else { Err(Errno::EFAULT) }
 }
 
+/// The bytes before the first zero. It reads page by page, as the next page may not be mapped.
+pub fn read_text(thread: Pid, pointer: u64, max_length: usize) -> nix::Result<Vec<u8>> {
+    const SMALLEST_PAGE: u64 = 4096;
+    let mut text = Vec::new();
+    while text.len() < max_length {
+        let from = pointer.wrapping_add(text.len() as u64);
+        let piece = read(thread, from, (SMALLEST_PAGE - from % SMALLEST_PAGE) as usize)?;
+        match memchr::memchr(0, &piece) {
+            Some(end) => return Ok([&text, &piece[..end]].concat()),
+            None => text.extend(piece),
+        }
+    }
+    Err(Errno::ENAMETOOLONG)
+}
+
 pub fn write(thread: Pid, pointer: u64, bytes: &[u8]) -> nix::Result<()> {
     let remote = [RemoteIoVec { base: pointer as usize, len: bytes.len() }];
     let count = process_vm_writev(thread, &[IoSlice::new(bytes)], &remote)?;

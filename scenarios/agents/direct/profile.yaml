@@ -7,6 +7,7 @@ command:
   - --max-turns={{ config.max_turns }}
   - --revision={{ config.revision }}
   - --tool-timeout={{ config.tool_timeout }}
+  - --roots={{ config.roots | tojson }}
 tool_name: "{{ server }}__{{ tool }}"
 has: [oauth]
 max_turns: &turns 1000
@@ -16,3 +17,4 @@ config:
   max_turns: *turns
   revision: "2025-11-25" # of MCP; "2026-07-28" skips the handshake
   tool_timeout: 300 # seconds
+  roots: [] # URIs that a server gets for `roots/list`

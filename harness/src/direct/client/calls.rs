@@ -3,29 +3,36 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use axum::http::HeaderMap;
+
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::FAREWELL;
 use super::connection::Connection;
 use super::headers;
+use super::http::Envelope;
+use crate::contract::ClientConduct;
+use crate::plumbing::digest;
 use crate::protocol::mcp;
 
 const MAX_ROUNDS_OF_INPUT: usize = 100;
 const USUAL_POLL_MS: u64 = 100;
 
 /// Gives the response that holds the tool's result.
-pub async fn call(connection: &Connection, tool: &Value, arguments: &Value) -> Result<Value> {
+pub async fn call(connection: &Connection, tool: &Value, arguments: &Value, conduct: &ClientConduct) -> Result<Value> {
     let mut call = json!({ "name": tool["name"], "arguments": arguments });
     if tool["execution"]["taskSupport"] == "required" {
         call["task"] = json!({});
     }
-    let mirrored = match connection.mirrors_arguments() {
-        true => headers::of_arguments(&tool["inputSchema"], arguments)?,
-        false => HeaderMap::new(),
-    };
-    let (mut params, deadline) = (call.clone(), connection.deadline());
+    if conduct.wants_progress {
+        call["_meta"] = json!({ "progressToken": digest::random(8) });
+    }
+    let mut mirrored = Envelope::default();
+    if connection.mirrors_arguments() {
+        mirrored.headers = headers::of_arguments(&tool["inputSchema"], arguments)?;
+    }
+    let deadline = conduct.cancel_after.map_or(connection.deadline(), |after| Instant::now() + after);
+    let mut params = call.clone();
     for _ in 0..MAX_ROUNDS_OF_INPUT {
         let response = connection.request_with("tools/call", params, mirrored.clone(), deadline).await?;
         let result = &response["result"];
@@ -53,7 +60,7 @@ pub async fn call(connection: &Connection, tool: &Value, arguments: &Value) -> R
 
 fn answers(connection: &Connection, questions: &Value) -> Result<Value> {
     let answer = |(key, question): (&String, &Value)| {
-        let answer = connection.inbox.answer(question);
+        let answer = connection.inbox.user.answer(question);
         Ok((key.clone(), answer.with_context(|| format!("it needs {}, which this client lacks", question["method"]))?))
     };
     questions.as_object().into_iter().flatten().map(answer).collect()
@@ -68,7 +75,7 @@ struct Task<'a> {
 impl Task<'_> {
     async fn request(&self, method: &str, mut params: Value) -> Result<Value> {
         params["taskId"] = self.id.into();
-        self.connection.request_with(method, params, HeaderMap::new(), self.deadline).await
+        self.connection.request_with(method, params, Envelope::default(), self.deadline).await
     }
 
     /// In revision 2025-11-25, this request waits for the task's end, and carries its questions meanwhile.

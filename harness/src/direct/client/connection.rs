@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use axum::http::HeaderMap;
+
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::http::HttpTransport;
+use super::http::{Envelope, HttpTransport};
 use super::inbox::Inbox;
 use super::stdio::Program;
 use super::{ClientSettings, FAREWELL, ServerConfig};
@@ -33,7 +33,7 @@ enum Link {
 
 impl Connection {
     pub fn open(config: &ServerConfig, settings: &ClientSettings) -> Result<Self> {
-        let inbox = Arc::new(Inbox::new(settings.elicit));
+        let inbox = Arc::new(Inbox::new(settings.user.clone()));
         let link = match &config.url {
             Some(url) => Link::Http(HttpTransport::new(url, config, inbox.clone())?),
             None => Link::Stdio(Program::start(config, inbox.clone())?),
@@ -92,7 +92,7 @@ impl Connection {
 
     async fn discover(&mut self, deadline: Instant) -> Result<Value> {
         self.agree_on(Some(STATELESS))?;
-        let ask = || self.request_with("server/discover", json!({}), HeaderMap::new(), deadline);
+        let ask = || self.request_with("server/discover", json!({}), Envelope::default(), deadline);
         let mut response = ask().await?;
         if response["error"]["code"] == UNSUPPORTED_REVISION
             && supports_stateless(&response["error"]["data"]["supported"])
@@ -142,14 +142,14 @@ impl Connection {
     }
 
     pub async fn request(&self, method: &str, params: Value) -> Result<Value> {
-        self.request_with(method, params, HeaderMap::new(), self.deadline()).await
+        self.request_with(method, params, Envelope::default(), self.deadline()).await
     }
 
     pub async fn request_with(
         &self,
         method: &str,
         params: Value,
-        extra: HeaderMap,
+        envelope: Envelope,
         deadline: Instant,
     ) -> Result<Value> {
         let (id, response) = self.inbox.open_request()?;
@@ -159,7 +159,7 @@ impl Connection {
                 program.send(&message);
                 None
             }
-            Link::Http(http) => Some(http.request(id, message, extra)),
+            Link::Http(http) => Some(http.request(id, message, envelope)),
         };
         if let Ok(outcome) = timeout_at(deadline, response).await {
             return outcome?;
@@ -202,17 +202,21 @@ impl Connection {
 
     fn message(&self, id: impl Into<Value>, method: &str, mut params: Value) -> Value {
         if self.is_stateless {
-            params["_meta"] = json!({
+            let mut meta = json!({
                 REVISION_KEY: STATELESS,
                 "io.modelcontextprotocol/clientInfo": identity(),
                 CAPABILITIES_KEY: self.capabilities(),
             });
+            for (key, value) in params["_meta"].as_object().into_iter().flatten() {
+                meta[key] = value.clone();
+            }
+            params["_meta"] = meta;
         }
         json!({ "jsonrpc": "2.0", "id": id.into(), "method": method, "params": params })
     }
 
     fn capabilities(&self) -> Value {
-        let mut capabilities = json!({ "elicitation": { "form": {} } });
+        let mut capabilities = self.inbox.user.capabilities();
         if self.is_stateless {
             capabilities["extensions"] = json!({ TASKS_EXTENSION: {} });
         }

@@ -18,9 +18,10 @@ pub struct Mirrored<'a> {
 pub fn of_message(message: &Value) -> Result<HeaderMap> {
     let (params, mut headers) = (&message["params"], HeaderMap::new());
     if params["_meta"].get(REVISION_KEY).is_some() {
-        for (name, value) in
-            [("mcp-method", &message["method"]), ("mcp-name", params.get("name").unwrap_or(&params["taskId"]))]
-        {
+        for (name, value) in [
+            ("mcp-method", &message["method"]),
+            ("mcp-name", params.get("name").or(params.get("uri")).unwrap_or(&params["taskId"])),
+        ] {
             if let Some(value) = value.as_str() {
                 headers.insert(name, encode(value)?);
             }

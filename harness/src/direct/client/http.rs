@@ -1,12 +1,12 @@
 //! A server over Streamable HTTP: its session, its event streams, and taking those up again when they break.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use axum::body::{Body, Bytes};
-use axum::http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri, header};
 use futures_util::StreamExt;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::Inbox;
 use super::sign_in::{Challenge, SignIn};
 use super::{FAREWELL, ServerConfig, headers};
+use crate::contract::HttpHead;
 use crate::loopback;
 use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, REVISION_HEADER, SESSION_HEADER, json};
 
@@ -48,6 +49,23 @@ pub struct HttpTransport {
     sign_in: Option<SignIn>,
     inbox: Arc<Inbox>,
     closed: CancellationToken,
+}
+
+/// What one request has on top of the session's own headers, and what came back around its answer.
+#[derive(Clone, Default)]
+pub struct Envelope {
+    /// These take the place of any of the same name.
+    pub headers: HeaderMap,
+    pub removed: Vec<HeaderName>,
+    /// A refusal is the answer, and says nothing of the session.
+    pub is_bare: bool,
+    pub response_head: Arc<OnceLock<HttpHead>>,
+}
+
+impl From<HeaderMap> for Envelope {
+    fn from(headers: HeaderMap) -> Self {
+        Self { headers, ..Self::default() }
+    }
 }
 
 /// How far an event stream has come.
@@ -82,17 +100,17 @@ impl HttpTransport {
     }
 
     /// Sends a request, whose outcome goes to the inbox. To abort the task is to hang up.
-    pub fn request(self: &Arc<Self>, id: u64, message: Value, extra: HeaderMap) -> JoinHandle<Option<()>> {
+    pub fn request(self: &Arc<Self>, id: u64, message: Value, envelope: Envelope) -> JoinHandle<Option<()>> {
         let own = self.clone();
         self.until_closed(async move {
-            let problem = own.exchange(id, &message, extra).await.err();
+            let problem = own.exchange(id, &message, envelope).await.err();
             own.inbox.settle(id, Err(problem.unwrap_or_else(|| anyhow!("its answer holds no response"))));
         })
     }
 
     /// Sends a notification or a response.
     pub async fn deliver(&self, message: &Value) -> Result<()> {
-        let status = self.post(message, HeaderMap::new()).await?.status();
+        let status = self.post(message, Envelope::default()).await?.status();
         ensure!(status.is_success(), "it answered {status}");
         Ok(())
     }
@@ -116,7 +134,7 @@ impl HttpTransport {
     pub async fn subscribe(self: &Arc<Self>, subscription: Value) {
         let (own, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
         self.until_closed(async move {
-            let response = own.post(&subscription, HeaderMap::new()).await;
+            let response = own.post(&subscription, Envelope::default()).await;
             drop(opened);
             if let Some(response) = response.ok().filter(is_event_stream) {
                 own.read_events(response.into_body(), &mut Bookmark::default(), || false).await;
@@ -128,7 +146,7 @@ impl HttpTransport {
     pub async fn close(&self) {
         self.closed.cancel();
         if self.has_session() && !self.inbox.is_lost() {
-            let _ = timeout(FAREWELL, self.send(Method::DELETE, HeaderMap::new(), Bytes::new())).await;
+            let _ = timeout(FAREWELL, self.send(Method::DELETE, Envelope::default(), Bytes::new())).await;
         }
     }
 
@@ -136,10 +154,11 @@ impl HttpTransport {
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(task))
     }
 
-    async fn exchange(&self, id: u64, message: &Value, extra: HeaderMap) -> Result<()> {
-        let response = self.post(message, extra).await?;
-        let (status, is_greeting) = (response.status(), message["method"] == "initialize");
-        if status == StatusCode::NOT_FOUND && self.has_session() {
+    async fn exchange(&self, id: u64, message: &Value, envelope: Envelope) -> Result<()> {
+        let response = self.post(message, envelope.clone()).await?;
+        envelope.response_head.get_or_init(|| head_of(&response));
+        let (status, is_greeting) = (response.status(), message["method"] == "initialize" && !envelope.is_bare);
+        if status == StatusCode::NOT_FOUND && self.has_session() && !envelope.is_bare {
             self.inbox.settle(id, Err(anyhow!(SessionEnded)));
             self.inbox.lose(&SessionEnded.to_string());
             return Ok(());
@@ -156,7 +175,8 @@ impl HttpTransport {
             return Ok(());
         }
         let refusal = json::parse_or_null(&body);
-        let is_of_the_protocol = !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+        let is_of_the_protocol =
+            envelope.is_bare || !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         match refusal["error"]["code"].is_i64() {
             true if is_of_the_protocol => self.inbox.settle(id, Ok(refusal)),
             false if is_greeting && self.speaks_older_transport(status).await => {
@@ -219,28 +239,28 @@ impl HttpTransport {
         if let Some(last_event) = &bookmark.last_event {
             headers.insert("last-event-id", last_event.parse()?);
         }
-        let response = self.send(Method::GET, headers, Bytes::new()).await?;
+        let response = self.send(Method::GET, headers.into(), Bytes::new()).await?;
         ensure!(is_event_stream(&response), "it answered {}, with no event stream", response.status());
         Ok(response.into_body())
     }
 
-    async fn post(&self, message: &Value, mut extra: HeaderMap) -> Result<Response<Incoming>> {
-        extra.extend(headers::of_message(message)?);
+    async fn post(&self, message: &Value, mut envelope: Envelope) -> Result<Response<Incoming>> {
+        let mut extra = headers::of_message(message)?;
         extra.insert(header::CONTENT_TYPE, "application/json".parse()?);
         extra.insert(header::ACCEPT, "application/json, text/event-stream".parse()?);
-        self.send(Method::POST, extra, message.to_string().into()).await
+        extra.extend(envelope.headers);
+        envelope.headers = extra;
+        self.send(Method::POST, envelope, message.to_string().into()).await
     }
 
     /// Gets a token if the server asks for one, and sends the request again. A farewell is not worth a sign-in.
-    async fn send(&self, method: Method, mut headers: HeaderMap, body: Bytes) -> Result<Response<Incoming>> {
-        let Some(sign_in) = &self.sign_in else { return self.send_once(method, headers, body).await };
-        let mut renewals_left = if method == Method::DELETE { 0 } else { MAX_RENEWALS };
+    async fn send(&self, method: Method, envelope: Envelope, body: Bytes) -> Result<Response<Incoming>> {
+        let Some(sign_in) = &self.sign_in else { return self.send_once(method, &envelope, None, body).await };
+        let mut renewals_left = if method == Method::DELETE || envelope.is_bare { 0 } else { MAX_RENEWALS };
         loop {
             let authorization = sign_in.authorization().await;
-            if let Some(authorization) = &authorization {
-                headers.insert(header::AUTHORIZATION, authorization.clone());
-            }
-            let response = self.send_once(method.clone(), headers.clone(), body.clone()).await?;
+
+            let response = self.send_once(method.clone(), &envelope, authorization.clone(), body.clone()).await?;
             match Challenge::of(&response).filter(|_| renewals_left > 0) {
                 Some(challenge) if sign_in.renew(&challenge, authorization).await? => renewals_left -= 1,
                 _ => return Ok(response),
@@ -249,8 +269,19 @@ impl HttpTransport {
     }
 
     /// Follows the redirects that keep the method, but not to another origin, which would get the headers.
-    async fn send_once(&self, method: Method, mut headers: HeaderMap, body: Bytes) -> Result<Response<Incoming>> {
-        headers.extend(self.headers().clone());
+    async fn send_once(
+        &self,
+        method: Method,
+        envelope: &Envelope,
+        authorization: Option<HeaderValue>,
+        body: Bytes,
+    ) -> Result<Response<Incoming>> {
+        let mut headers = self.headers().clone();
+        if let Some(authorization) = authorization {
+            headers.insert(header::AUTHORIZATION, authorization);
+        }
+        headers.extend(envelope.headers.clone());
+        envelope.removed.iter().for_each(|name| drop(headers.remove(name)));
         let mut url = self.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = Request::builder().method(&method).body(Body::from(body.clone()))?;
@@ -271,6 +302,13 @@ impl HttpTransport {
         }
         bail!("it redirects without end")
     }
+}
+
+fn head_of(response: &Response<Incoming>) -> HttpHead {
+    let headers = response.headers().iter();
+    let headers =
+        headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
+    HttpHead { status: response.status().as_u16(), headers: headers.collect() }
 }
 
 fn is_event_stream(response: &Response<Incoming>) -> bool {

@@ -1,17 +1,17 @@
 //! Takes whatever a server sends, on any stream: hands responses to their requests, and answers its questions.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, anyhow};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::Elicit;
+use super::User;
 use crate::protocol::mcp::{METHOD_NOT_FOUND, json};
 
 pub struct Inbox {
-    elicit: Elicit,
+    pub user: Arc<User>,
     state: Mutex<State>,
 }
 
@@ -25,8 +25,8 @@ struct State {
 }
 
 impl Inbox {
-    pub fn new(elicit: Elicit) -> Self {
-        Self { elicit, state: Mutex::default() }
+    pub fn new(user: Arc<User>) -> Self {
+        Self { user, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -90,7 +90,7 @@ impl Inbox {
             (Some("notifications/tools/list_changed"), _) => self.state().tools_changed = true,
             (Some(_), Value::Null) => {}
             (Some(_), id) => {
-                return Some(match self.answer(&message) {
+                return Some(match self.user.answer(&message) {
                     Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
                     None => {
                         let error = json!({ "code": METHOD_NOT_FOUND, "message": "not supported" });
@@ -103,20 +103,6 @@ impl Inbox {
             (None, id) => self.settle(id.as_u64()?, Ok(message)),
         }
         None
-    }
-
-    /// The result for a server's request, if this client can give one.
-    pub fn answer(&self, request: &Value) -> Option<Value> {
-        match request["method"].as_str()? {
-            "ping" => Some(json!({})),
-            "elicitation/create" if self.elicit == Elicit::Accept => {
-                let fields = request["params"]["requestedSchema"]["properties"].as_object().into_iter().flatten();
-                let defaults = fields.filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone())));
-                Some(json!({ "action": self.elicit, "content": defaults.collect::<Map<_, _>>() }))
-            }
-            "elicitation/create" => Some(json!({ "action": self.elicit })),
-            _ => None,
-        }
     }
 
     fn settle_all(&self, outcome: impl Fn() -> Result<Value>) {

@@ -7,20 +7,26 @@ mod http;
 mod inbox;
 mod sign_in;
 mod stdio;
+mod user;
+
+pub use user::{Elicit, User};
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use axum::http::HeaderName;
+use futures_util::future::join_all;
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::contract::{ClientConduct, Report, ServerRequest};
 use crate::protocol::mcp::Catalogue;
 pub use crate::protocol::mcp::REVISIONS;
 use connection::Connection;
-use http::SessionEnded;
+use http::{Envelope, SessionEnded};
 
 const MAX_PAGES: usize = 10_000;
 /// How long a server gets to take a message that needs no answer, when the client is giving up on it.
@@ -39,20 +45,18 @@ pub struct ServerConfig {
     tools: Option<HashSet<String>>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Elicit {
-    Accept,
-    Decline,
-    Cancel,
-}
-
 /// How every server is treated.
 #[derive(Clone)]
 pub struct ClientSettings {
-    pub elicit: Elicit,
+    pub user: Arc<User>,
     pub revision: String,
     pub patience: Duration,
+}
+
+pub struct ToolCall<'a> {
+    pub tool: &'a str,
+    pub arguments: Value,
+    pub conduct: ClientConduct,
 }
 
 pub struct Client {
@@ -104,18 +108,57 @@ impl Client {
         std::mem::take(&mut self.has_new_tools)
     }
 
-    /// Gives the response. A call is sent again only if the server has said that it did not take it.
-    pub async fn call_tool(&mut self, name: &str, arguments: Value) -> Result<Value> {
+    /// Sends the calls together, and gives their responses. One is sent again only if the server did not take it.
+    pub async fn call_tools(&mut self, calls: &[ToolCall<'_>]) -> Vec<Result<Value>> {
+        if let Err(error) = self.revive().await {
+            return calls.iter().map(|_| Err(anyhow!("{error:#}"))).collect();
+        }
+        let mut outcomes = join_all(calls.iter().map(|call| self.call_once(call))).await;
+        for (call, outcome) in calls.iter().zip(&mut outcomes) {
+            if outcome.as_ref().is_err_and(|error| error.is::<SessionEnded>()) {
+                *outcome = async {
+                    self.revive().await.context("it gave no new session")?;
+                    self.call_once(call).await
+                }
+                .await;
+            }
+        }
+        outcomes
+    }
+
+    pub async fn request(&mut self, request: &ServerRequest) -> Report {
+        let mut envelope = Envelope { is_bare: request.is_bare, ..Envelope::default() };
+        let outcome = async {
+            for (name, value) in &request.headers {
+                match value {
+                    Some(value) => drop(envelope.headers.insert(HeaderName::try_from(name)?, value.parse()?)),
+                    None => envelope.removed.push(name.parse()?),
+                }
+            }
+            match self.request_once(request, envelope.clone()).await {
+                Err(error) if error.is::<SessionEnded>() => {
+                    envelope.response_head = Arc::default();
+                    self.request_once(request, envelope.clone()).await
+                }
+                outcome => outcome,
+            }
+        };
+        let outcome = outcome.await;
+        let problem = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        Report { response: outcome.ok(), problem, http: envelope.response_head.get().cloned() }
+    }
+
+    async fn request_once(&mut self, request: &ServerRequest, envelope: Envelope) -> Result<Value> {
+        self.revive().await?;
+        let connection = self.connection()?;
+        connection.request_with(&request.method, request.params.clone(), envelope, connection.deadline()).await
+    }
+
+    async fn revive(&mut self) -> Result<()> {
         if self.connection.as_ref().is_none_or(Connection::is_lost) {
             self.connect().await.context("it could not be started again")?;
         }
-        match self.call_once(name, &arguments).await {
-            Err(error) if error.is::<SessionEnded>() => {
-                self.connect().await.context("it gave no new session")?;
-                self.call_once(name, &arguments).await
-            }
-            outcome => outcome,
-        }
+        Ok(())
     }
 
     pub async fn close(&mut self) {
@@ -126,9 +169,9 @@ impl Client {
         self.connection = None;
     }
 
-    async fn call_once(&self, name: &str, arguments: &Value) -> Result<Value> {
-        let tool = self.tools.get(name).context("it no longer has this tool")?;
-        calls::call(self.connection()?, tool, arguments).await
+    async fn call_once(&self, call: &ToolCall<'_>) -> Result<Value> {
+        let tool = self.tools.get(call.tool).context("it no longer has this tool")?;
+        calls::call(self.connection()?, tool, &call.arguments, &call.conduct).await
     }
 
     fn connection(&self) -> Result<&Connection> {

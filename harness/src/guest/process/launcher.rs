@@ -33,6 +33,7 @@ pub struct Launch {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Conditions {
     pub is_time_virtual: bool,
+    pub watches_writes: bool,
     pub open_files: OpenFileLimits,
 }
 
@@ -66,7 +67,10 @@ pub fn main(descriptor: &str) -> Result<()> {
     Ok(())
 }
 
-fn become_program(launch: &Launch, Conditions { is_time_virtual, open_files }: Conditions) -> Result<()> {
+fn become_program(
+    launch: &Launch,
+    Conditions { is_time_virtual, watches_writes, open_files }: Conditions,
+) -> Result<()> {
     process::close_others_on_exec().context("cannot close descriptors")?;
     process::reset_signals().context("cannot reset signals")?;
     setsid().context("cannot start a session")?;
@@ -80,7 +84,8 @@ fn become_program(launch: &Launch, Conditions { is_time_virtual, open_files }: C
     setrlimit(Resource::RLIMIT_NOFILE, open_files.soft, open_files.hard).context("cannot limit open files")?;
     raise(Signal::SIGSTOP)?;
     drop_privileges().context("cannot drop privileges")?;
-    process::install_seccomp_filter(&filter::program(is_time_virtual)).context("cannot install the seccomp filter")?;
+    process::install_seccomp_filter(&filter::program(is_time_virtual, watches_writes))
+        .context("cannot install the seccomp filter")?;
     let Some((program, arguments)) = launch.command.split_first() else {
         UdpSocket::bind("127.0.0.1:0")?.send_to(&resolver::control_query()?, addresses::RESOLVER)?;
         return Ok(());

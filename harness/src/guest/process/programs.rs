@@ -73,7 +73,11 @@ impl Programs {
         let mut launcher = Command::new(program);
         launcher.args(arguments).arg(role::LAUNCH).arg(theirs.as_raw_fd().to_string()).env_clear();
         let (pid, exit) = self.tracer.spawn(launcher.stdin(input).stdout(output).stderr(errors), owner.clone())?;
-        let conditions = Conditions { is_time_virtual: self.tracer.has_virtual_time(), open_files: self.open_files };
+        let conditions = Conditions {
+            is_time_virtual: self.tracer.has_virtual_time(),
+            watches_writes: self.tracer.writes.is_some(),
+            open_files: self.open_files,
+        };
         Ok(Launcher { socket, running: Running { pid, exit }, conditions })
     }
 

@@ -27,7 +27,10 @@ use crate::plumbing::lines::Lines;
 const PORT_POLL: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
-pub struct Services(BTreeMap<String, Started>);
+pub struct Services(BTreeMap<String, Started>, ServicePorts);
+
+/// The `ready.port` of each service that has got that far.
+pub type ServicePorts = Arc<Mutex<BTreeMap<String, u16>>>;
 
 /// A service, or the agent as a server.
 pub struct Started {
@@ -43,6 +46,10 @@ pub struct Started {
 struct Waiter(Option<Regex>, oneshot::Sender<String>);
 
 impl Services {
+    pub fn ports(&self) -> ServicePorts {
+        self.1.clone()
+    }
+
     /// Starts each in turn, and says whether all became ready.
     pub async fn start(
         &mut self,
@@ -89,6 +96,7 @@ impl Services {
         }
         if let Some(port) = &service.ready.port {
             let port = scope.render(port)?.parse().context("`ready.port` is not a port")?;
+            lock(&self.1).insert(name.to_owned(), port);
             ensure!(started.listens_on(port).await, "it ended before port {port} took a connection");
         }
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio::time::timeout;
 
 use super::player::Player;
-use crate::contract::{Action, EventKind, Finish, RequestKind, Said, StepKind};
+use crate::contract::{Action, EventKind, Finish, RequestKind, Said};
 use crate::guest::model::possible;
 use crate::guest::world::provider::Choice;
 use crate::protocol::model::Reply;
@@ -28,7 +28,7 @@ pub enum Afterwards {
 impl Player<'_, '_> {
     /// `is_whole` is false if the script was abandoned.
     pub fn afterwards(&self, is_whole: bool) -> Afterwards {
-        let last = self.list.steps.iter().rfind(|step| step.kind.needs_request() && step.kind != StepKind::Sees);
+        let last = self.list.steps.iter().rfind(|step| step.kind.needs_request() && !step.kind.is_interlude());
         match last.map(|step| &step.action) {
             _ if !is_whole => Afterwards::AnswerOrRefuseInSilence,
             None | Some(Action::Delay { .. }) => Afterwards::Answer,

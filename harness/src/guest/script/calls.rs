@@ -100,6 +100,8 @@ impl<'a> Player<'a, '_> {
             let _real_time = self.script.clock.hold();
             let _ = tokio::time::timeout(MAX_WAIT_FOR_TWIN, self.script.ledger.await_no_twin(&expected)).await;
         }
+        self.direct_client(&possible.iter().map(|own| own.call).collect::<Vec<_>>()).await?;
+        self.begin_watching_writes();
         let made = possible.into_iter().map(|call| self.begin_call(call)).collect();
         self.terminal().inspect(|terminal| terminal.mark());
         self.reply(Reply::Answer(answer), expected, None);

@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
+use serde_json::{Value, json};
+use serde_json_path::JsonPath;
 
 use super::player::Player;
 use super::unwrapping::unwrapped;
 use crate::contract::template::Scope;
-use crate::contract::{Captures, EventKind, Matcher, ResultExpect, Side, TextExpect};
+use crate::contract::{Captures, EventKind, FreeForm, Matcher, ResultExpect, Side, TextExpect};
 use crate::guest::record::text_check::{Medium, TextCheck, templates};
+use crate::plumbing::json::is_same;
 use crate::protocol::model::Attachment;
 
 /// A result, as one side saw it.
@@ -27,6 +29,12 @@ impl Text {
 
     pub fn of_model(text: String) -> Self {
         Self { side: Side::Model, ..Self::of_output(text) }
+    }
+
+    /// Where JSONPaths start. Servers often wrap a JSON text as `{"result": TEXT}`, so the text gets its turn too.
+    fn documents(&self) -> impl Iterator<Item = Value> {
+        let of_text = serde_json::from_str(&self.text).unwrap_or_else(|_| self.text.clone().into());
+        self.structured.clone().into_iter().chain([of_text])
     }
 
     fn has(&self, check: &TextCheck, text: &str) -> bool {
@@ -86,6 +94,22 @@ fn respelt(text: &str) -> String {
     text.chars().filter(is_kept).map(|character| if character == '\'' { '"' } else { character }).collect()
 }
 
+/// A path that finds several values is compared as the list of them. Null stands for a field that is not there, too.
+fn unmet_field(body: &Value, query: &str, wanted: &Value) -> Result<Option<String>> {
+    let found = JsonPath::parse(query)?.query(body).all();
+    let holds = match found[..] {
+        [] => wanted.is_null(),
+        [one] if is_same(one, wanted) => true,
+        _ => is_same(&json!(found), wanted),
+    };
+    let shown = if found.is_empty() {
+        "nothing".to_owned()
+    } else {
+        found.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    };
+    Ok((!holds).then(|| format!("{query} is {shown}, not {wanted}")))
+}
+
 impl Player<'_, '_> {
     pub fn record_match(&self, part: usize, check: Matcher, side: Side, unmet: Option<String>) {
         let event = EventKind::Checked { part: Some(self.step.part(part)), check, held: unmet.is_none(), side };
@@ -103,16 +127,32 @@ impl Player<'_, '_> {
                 .unwrap_or((texts[texts.len() - 1].side, None));
             self.record_match(part, matcher, side, unmet);
         }
+        if !expect.json.0.is_empty() {
+            let unmet: Vec<_> =
+                texts[0].documents().map(|own| or_error(self.unmet_fields(&expect.json, &own))).collect();
+            // A field that must be absent is absent from a plain text too, so that text counts only if it is JSON.
+            let holds = unmet[0].is_none()
+                || unmet[unmet.len() - 1].is_none() && texts[0].text.trim_start().starts_with(['{', '[']);
+            self.record_match(part, Matcher::Json, texts[0].side, unmet[0].clone().filter(|_| !holds));
+        }
         expect.capture.is_empty() || self.capture(part, &expect.capture, &texts[0])
     }
 
+    /// What is wrong with the first of the values that is not as `wanted` says, by JSONPath.
+    pub fn unmet_fields(&self, wanted: &FreeForm, document: &Value) -> Result<Option<String>> {
+        let wanted = self.scope.render_json(&json!(wanted))?;
+        let mut fields = wanted.as_object().into_iter().flatten();
+        fields.find_map(|(query, wanted)| unmet_field(document, query, wanted).transpose()).transpose()
+    }
+
     fn capture(&mut self, part: usize, captures: &Captures, result: &Text) -> bool {
-        // Servers often wrap a JSON text as `{"result": TEXT}`, so the text gets its turn too.
-        let of_text = serde_json::from_str(&result.text).unwrap_or_else(|_| result.text.clone().into());
-        let captured = match result.structured.as_ref().map(|structured| self.scope.capture(captures, structured)) {
-            Some(Ok(())) => Ok(()),
-            _ => self.scope.capture(captures, &of_text),
-        };
+        let mut captured = Ok(());
+        for document in result.documents() {
+            captured = self.scope.capture(captures, &document);
+            if captured.is_ok() {
+                break;
+            }
+        }
         if self.is_main() {
             self.script.scope.borrow_mut().clone_from(&self.scope);
         }

@@ -6,8 +6,10 @@ mod answers;
 mod approval;
 mod calls;
 mod conclusion;
+mod course;
 mod deferred;
 mod dialogue;
+mod director;
 mod effects;
 mod forwarding;
 mod laws;
@@ -17,6 +19,7 @@ mod model_call;
 mod own_tools;
 mod piece;
 mod player;
+mod requests;
 mod results;
 mod sees;
 mod surface;
@@ -25,6 +28,7 @@ mod typing;
 mod unwrapping;
 mod words;
 
+pub use director::Director;
 pub use own_tools::refusals;
 pub use player::Script;
 

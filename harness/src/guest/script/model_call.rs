@@ -49,6 +49,7 @@ impl ModelCall<'_> {
                 .map(|arguments| if self.may_round { rounded(arguments) } else { arguments }),
             standing: if self.call.is_forbidden() { Standing::Forbidden } else { Standing::Due },
             fault: self.call.server_fault,
+            is_to_be_cancelled: self.call.client.cancel_after.is_some(),
             scripted_result: self.scripted_result.clone(),
         })
     }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use tokio::sync::Mutex;
 
 use super::dialogue::{Awaited, Dialogue};
+use super::director::Director;
 use super::effects::Refusals;
 use super::forwarding::RecentResults;
 use crate::contract::template::{self, Scope};
@@ -41,6 +42,7 @@ pub struct Script<'a> {
     pub outside: &'a Outside,
     pub planted: RefCell<&'a mut Planted>,
     pub consent_state: ConsentState,
+    pub director: Option<Director>,
     pub refusals: Option<RefCell<Refusals>>,
     pub shared: RefCell<Shared>,
 }
@@ -275,6 +277,8 @@ impl<'a, 'script> Player<'a, 'script> {
             }
             Action::Send { service, line, result } => self.send(service, line, result).await,
             Action::Run { command, result } => self.run(command, result).await,
+            Action::Request(step) => self.request(step).await,
+            Action::Idle(time) => self.idle(*time).await,
             Action::Type(text) => self.type_line(&self.scope.render(text)?).await,
             Action::Press(keys) => self.press(keys).await,
             Action::Screen { expect, within } => self.await_screen(expect, *within).await,

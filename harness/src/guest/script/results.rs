@@ -32,6 +32,11 @@ impl Report {
 impl Player<'_, '_> {
     /// Says whether the calls gave every value that later steps need.
     pub fn check_calls(&mut self, made: &[MadeCall]) -> bool {
+        let courses = self.script.ledger.courses(self.step.conversation);
+        let at_servers = made
+            .iter()
+            .filter_map(|own| Some((own.part, own.call.server_tool()?.0, &own.call.course, *courses.get(&own.part)?)));
+        self.check_courses(&at_servers.collect::<Vec<_>>());
         let mut results = self.script.ledger.close(self.step.conversation);
         let mut pieces: Vec<Option<ResultPieces>> =
             made.iter().map(|made| results.get(&made.part).map(ResultPieces::of)).collect();

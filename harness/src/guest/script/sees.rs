@@ -1,13 +1,11 @@
 //! The step `sees`: what the waiting request holds.
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
-use serde_json_path::JsonPath;
 
 use super::matching::{Text, or_error, readable};
 use super::player::{Outcome, Player};
 use crate::contract::{Matcher, Sees, Side};
-use crate::plumbing::json::is_same;
+
 use crate::protocol::model::{Message, Role};
 
 impl Player<'_, '_> {
@@ -39,30 +37,9 @@ impl Player<'_, '_> {
                 (images != wanted).then(|| format!("{images}, not {wanted}")),
             );
         }
-        if let Some(fields) = self.scope.render_json(&json!(sees.json))?.as_object().filter(|fields| !fields.is_empty())
-        {
-            let unmet = fields
-                .iter()
-                .find_map(|(query, wanted)| unmet_field(&asked.body, query, wanted).transpose())
-                .transpose()?;
-            self.record_match(0, Matcher::Json, Side::Model, unmet);
+        if !sees.json.0.is_empty() {
+            self.record_match(0, Matcher::Json, Side::Model, self.unmet_fields(&sees.json, &asked.body)?);
         }
         Ok(Outcome::Ended)
     }
-}
-
-/// A path that finds several values is compared as the list of them. Null stands for a field that is not there, too.
-fn unmet_field(body: &Value, query: &str, wanted: &Value) -> Result<Option<String>> {
-    let found = JsonPath::parse(query)?.query(body).all();
-    let holds = match found[..] {
-        [] => wanted.is_null(),
-        [one] if is_same(one, wanted) => true,
-        _ => is_same(&json!(found), wanted),
-    };
-    let shown = if found.is_empty() {
-        "nothing".to_owned()
-    } else {
-        found.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-    };
-    Ok((!holds).then(|| format!("{query} is {shown}, not {wanted}")))
 }

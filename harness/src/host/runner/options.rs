@@ -38,6 +38,8 @@ pub struct Options {
     pub snapshot: SnapshotMode,
     pub key: Option<SigningKey>,
     pub transcript: Option<PathBuf>,
+    /// Keep what servers say and what outside hosts are asked in each scenario's `Content`.
+    pub overhears: bool,
     /// Where the command will write its report.
     pub markdown: Option<PathBuf>,
     /// The suite's folder is just where a command runs, so its files are not hashed.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::surface::Surface;
 use crate::contract::{Comparison, Hint, HintTopic, Owner, RunResult};
 use crate::verdict::snapshot::Departures;
@@ -30,4 +32,8 @@ pub struct Content {
     /// Only a scenario with a snapshot keeps these.
     pub surface: Surface,
     pub format_2_surface: Surface,
+    /// With `Options::overhears`: the servers' messages, and the outside's requests as entries of an HTTP archive.
+    /// Each has the `seq` of the event before it.
+    pub from_servers: Vec<(u64, Value)>,
+    pub to_hosts: Vec<(u64, Value)>,
 }

@@ -47,6 +47,7 @@ impl Player<'_> {
         let clock = self.clock;
         let (name, began) = (&case.outline.scenario, clock.elapsed());
         let mut record = Record::new(Judge::new(name, FORMAT), self.open_files(name), case.snapshot.is_some());
+        record.overhears = self.options.overhears;
         record.own_event(&start_event(case, snapshot_masking));
         self.progress.began(name);
 
@@ -103,6 +104,7 @@ impl Player<'_> {
             limits: suite.limits,
             budget_ms: left.as_micros().div_ceil(1000) as u64,
             transcript: self.options.transcript.is_some(),
+            overhears: self.options.overhears,
             attachment: self.options.exec.as_ref().map(|streams| streams.attachment.clone()),
         };
         let started = self.blueprint.start(Task::Scenario(Box::new(plan))).await;

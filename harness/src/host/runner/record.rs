@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::outcome::Content;
 use super::transcript::Transcript;
-use crate::contract::{Code, Event, Frame, Masking, ScenarioResult};
+use crate::contract::{Code, Event, Frame, Masking, ScenarioResult, TranscriptEntry};
 use crate::verdict::evidence::scenario_writer::{ScenarioWriter, line_of};
 use crate::verdict::judge::Judge;
 
@@ -24,6 +24,7 @@ pub struct Record {
     files: io::Result<Files>,
     content: Content,
     keeps_surface: bool,
+    pub overhears: bool,
     pub next_seq: u64,
 }
 
@@ -35,7 +36,7 @@ pub struct Played {
 
 impl Record {
     pub fn new(judge: Judge, files: io::Result<Files>, keeps_surface: bool) -> Self {
-        Self { judge, files, content: Content::default(), keeps_surface, next_seq: 0 }
+        Self { judge, files, content: Content::default(), keeps_surface, overhears: false, next_seq: 0 }
     }
 
     pub fn frame(&mut self, frame: Frame) -> Result<(), Abort> {
@@ -59,8 +60,16 @@ impl Record {
                 Masking::Current => self.content.surface.add(key, content),
                 Masking::Format2 => self.content.format_2_surface.add(key, content),
             },
-            Frame::Transcript(entry) => self.transcribe(|transcript| transcript.entry(&entry)),
-            Frame::Har(entry) => self.transcribe(|transcript| transcript.har_entry(&entry)),
+            Frame::Transcript(entry) => {
+                self.transcribe(|transcript| transcript.entry(&entry));
+                if let (true, TranscriptEntry::FromServer { message, .. }) = (self.overhears, entry) {
+                    self.content.from_servers.push((self.next_seq - 1, message));
+                }
+            }
+            Frame::Har(entry) => {
+                self.transcribe(|transcript| transcript.har_entry(&entry));
+                self.content.to_hosts.extend(self.overhears.then_some((self.next_seq - 1, entry)));
+            }
             Frame::Cast(line) => self.transcribe(|transcript| transcript.cast_line(&line)),
             Frame::Detail { .. }
             | Frame::Surface { .. }

@@ -2,14 +2,17 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::call_expect::CallExpect;
 use super::located::Located;
 use super::participants::Participants;
 use super::source::Mistake;
-use super::values::{self, Captures, Matchers, TextExpect};
+use super::values::{self, Captures};
 use super::words::Repeat;
-use crate::contract::{self, ApprovalAnswer, Arguments, FreeForm, Matcher, Part, ResultExpect, ServerFault, ToolName};
+use crate::contract::{
+    self, ApprovalAnswer, Arguments, ClientConduct, FreeForm, Matcher, Part, ServerFault, Span, ToolName,
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +37,10 @@ pub struct Call {
     #[serde(default)]
     result: Located<Option<Value>>,
     #[serde(default)]
-    expect: Located<CallExpect>,
+    pub expect: Located<CallExpect>,
+    /// What the `direct` agent answers the server during this call, and when it cancels.
+    #[serde(default)]
+    client: Located<Client>,
     /// Values to take from the server's own result.
     #[serde(default)]
     capture: Captures,
@@ -45,20 +51,16 @@ pub struct Call {
     approval: Option<Located<Approval>>,
 }
 
+/// What the `direct` agent does as the client during one call.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct CallExpect {
-    /// In the server's result, and in what the agent passed to the model.
-    contains: Located<Vec<String>>,
-    /// In no part of the server's result, and in nothing new that the agent passed to the model.
-    lacks: Located<Vec<String>>,
-    /// A regex for the server's result.
-    matches: Option<Located<String>>,
-    /// The server's `isError`.
-    error: bool,
-    /// The model makes the call whether or not it was offered, and the server must never see it. A tool of the
-    /// agent's own must be offered, and must have no effect.
-    blocked: bool,
+struct Client {
+    /// The content with which it accepts a form, or `decline` or `cancel`.
+    elicit: Located<Option<Value>>,
+    /// Its text for a sampling request.
+    sample: Option<String>,
+    /// It cancels the call after this long, and then needs no answer.
+    cancel_after: Located<Option<Span>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,61 +75,94 @@ struct Approval {
     keys: Option<String>,
 }
 
-pub fn result_expect(text: &TextExpect, capture: &Captures) -> Result<(ResultExpect, Matchers), Mistake> {
-    let mut matchers = text.matchers();
-    matchers.extend(capture.location().filter(|_| !capture.is_empty()).map(|at| (Matcher::Capture, at)));
-    Ok((ResultExpect { text: text.lower()?, capture: values::captures(capture)? }, matchers))
-}
-
 impl Call {
     pub fn lower(&self, participants: &Participants) -> Result<(contract::Call, Part), Mistake> {
-        let CallExpect { contains, lacks, matches, error, blocked } = &*self.expect;
-        let text = TextExpect { contains: contains.clone(), lacks: lacks.clone(), matches: matches.clone() };
-        let (mut result, mut checks) = result_expect(&text, &self.capture)?;
-        // An agent that detects a loop may answer in the tool's place.
-        let must_run =
-            !blocked && self.raw_args.is_none() && self.approval.is_none() && self.repeat.0 == contract::Rounds::ONCE;
-        if let Some(probe) =
-            participants.agent.probe_named(&self.tool).filter(|probe| must_run && !probe.contains.is_empty())
-        {
-            result.text.contains.extend(probe.contains.clone());
-            checks.entry(Matcher::Contains).or_insert(self.tool.location().unwrap_or_default());
-        }
+        let expect = &*self.expect;
         let (tool, arguments) = self.tool_and_arguments(participants)?;
         let approval = self.approval.as_ref().map(|approval| lower_approval(approval, participants)).transpose()?;
-        let call = contract::Call {
+        let mut call = contract::Call {
             tool,
             arguments,
             reasoning: self.reasoning.get(),
             text: self.text.get(),
-            result,
-            blocked: *blocked,
+            result: Default::default(),
+            course: Default::default(),
+            client: self.client_conduct(participants)?,
+            blocked: *expect.blocked,
             approval,
             server_fault: *self.server,
             scripted_result: self.result.get(),
         };
-        let error = &(*error || self.is_scripted_error(&call, participants)?);
+        expect.status.require(expect.status.is_none(), "`status` is only for a `request`")?;
+        expect.headers.require(!expect.headers.is_written(), "`headers` is only for a `request`")?;
+        let server = call.server_tool().filter(|_| call.has_server_result());
+        let mut part;
+        (call.result, call.course, part) =
+            expect.lower(&self.capture, server.map(|(name, _)| &participants.servers[name]))?;
+        // An agent that detects a loop may answer in the tool's place.
+        let must_run = !call.blocked
+            && self.raw_args.is_none()
+            && self.approval.is_none()
+            && self.repeat.0 == contract::Rounds::ONCE;
+        if let Some(probe) =
+            participants.agent.probe_named(&self.tool).filter(|probe| must_run && !probe.contains.is_empty())
+        {
+            call.result.text.contains.extend(probe.contains.clone());
+            part.checks.entry(Matcher::Contains).or_insert(self.tool.location().unwrap_or_default());
+        }
+        call.client.wants_progress = call.course.progress.is_some() && participants.is_direct;
+        part.error |= self.is_scripted_error(&call, participants)?;
+
+        let expects_error = part.error || part.takes_any_answer;
         if let ToolName::Own(_) = call.tool {
-            self.expect.require(!error, "`error` is seen at a server, so it needs a tool written as SERVER.TOOL")?;
+            self.expect
+                .require(!expects_error, "`error` is seen at a server, so it needs a tool written as SERVER.TOOL")?;
             self.server.require(self.server.is_none(), "`server` needs a tool written as SERVER.TOOL")?;
         } else if !call.has_server_result() {
             let message = "a call that its server does not answer has no `error` and nothing to `capture`";
-            self.tool.require(self.capture.is_empty() && !error, message)?;
+            self.tool.require(self.capture.is_empty() && !expects_error, message)?;
         }
+        self.client.require(
+            !self.client.is_written() || call.has_server_result(),
+            "`client` needs a call that its server gets",
+        )?;
         self.server.require(
             self.server.is_none() || !call.is_forbidden(),
             "a server cannot break at a call that must not reach it",
         )?;
         let part = Part {
             tool: Some(self.tool.get()),
-            blocked: *blocked,
+            blocked: call.blocked,
             approval: call.approval.as_ref().map(|approval| approval.answer),
-            error: *error,
             server_fault: call.server_fault,
             has_raw_args: self.raw_args.is_some(),
-            checks,
+            is_cancelled: call.client.cancel_after.is_some(),
+            ..part
         };
         Ok((call, part))
+    }
+
+    fn client_conduct(&self, participants: &Participants) -> Result<ClientConduct, Mistake> {
+        let Client { elicit, sample, cancel_after } = &*self.client;
+        if self.client.is_written() {
+            participants.require_direct(&self.client, "client")?;
+        }
+        let elicit = match &**elicit {
+            None => None,
+            Some(content @ Value::Object(_)) => Some(json!({ "action": "accept", "content": content })),
+            Some(action) if action == "decline" || action == "cancel" => Some(json!({ "action": action })),
+            Some(_) => {
+                return Err(
+                    elicit.mistake("`elicit` is a form's content, such as { name: Ada }, or `decline` or `cancel`")
+                );
+            }
+        };
+        Ok(ClientConduct {
+            elicit,
+            sample: sample.clone(),
+            cancel_after: cancel_after.map(|span| span.0),
+            wants_progress: false,
+        })
     }
 
     /// Whether `result` stands for an error, which is then expected.

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::call::{Call, CallExpect};
+use super::call::Call;
+use super::call_expect::CallExpect;
 use super::step::{Say, Screen};
 use super::values::TextExpect;
 
@@ -22,7 +23,8 @@ pub fn short_form_key(type_name: &str) -> Option<&'static str> {
 
 /// Here a null that overrides nothing would silently remove a check.
 pub fn needs_text(type_name: &str, key: &str) -> bool {
-    has_matchers(type_name) && ["contains", "lacks", "error", "blocked"].contains(&key)
+    has_matchers(type_name)
+        && ["contains", "lacks", "error", "blocked", "writes", "within", "progress", "status"].contains(&key)
 }
 
 pub fn for_unknown_key(key: &str, known: &[&str]) -> Option<&'static str> {

@@ -3,6 +3,7 @@
 mod agent;
 pub mod builtin;
 mod call;
+mod call_expect;
 mod cases;
 mod choices;
 mod conversation;
@@ -24,6 +25,7 @@ mod participants;
 mod paths;
 mod profile;
 mod provider;
+mod request;
 mod requirements;
 pub mod scenario;
 mod selection;

@@ -131,7 +131,8 @@ impl Node {
 
     /// The nulls in and under this map that had nothing to delete. In free-form values a null is a value.
     pub fn idle_nulls(&self) -> Vec<&Entry> {
-        const FREE_FORM: [&str; 7] = ["env", "args", "config", "json", "offers", "result", "scenarios"];
+        const FREE_FORM: [&str; 9] =
+            ["params", "headers", "env", "args", "config", "json", "offers", "result", "scenarios"];
         let in_items = if let Kind::List(items) = &self.kind { &items[..] } else { &[] };
         let mut idle: Vec<&Entry> = in_items.iter().flat_map(Self::idle_nulls).collect();
         for entry in self.entries() {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::num::NonZeroU64;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::contract::layout::{self, HOME, WORK};
 use crate::contract::template::Scope;
 use crate::contract::{
     self, Content, FileGlobs, FileRule, Inspection, OutsideOutline, OutsidePlan, Place, RequestOutline, RequestPattern,
-    Route, SecretPlan, SecretRules, StubBody, parse_path_glob, sandbox_path,
+    Route, SecretPlan, SecretRules, Service, Span, StubBody, StubCondition, parse_path_glob, sandbox_path,
 };
 use crate::verdict::judge::Tolerance;
 
@@ -55,6 +56,14 @@ pub struct Stub {
     body: Option<String>,
     /// A file in the suite's folder, sent as it is.
     file: Located<Option<String>>,
+    /// The request is passed to this service's `ready.port`, and gets its answer.
+    service: Located<Option<String>>,
+    /// It fits only a request whose body and named headers contain these texts.
+    when: Located<StubCondition>,
+    /// It answers this many requests, and then no longer fits.
+    times: Option<NonZeroU64>,
+    /// The answer comes this late, on the subject's clock.
+    delay: Option<Span>,
 }
 
 /// A fresh random value in the agent's environment, or in a file.
@@ -95,6 +104,7 @@ pub struct ExpectedFiles {
 /// A scenario's keys that belong here.
 pub struct OutsideKeys<'a> {
     pub network: &'a Network,
+    pub services: &'a IndexMap<String, Service>,
     pub secrets: &'a BTreeMap<String, Located<Secret>>,
     pub requests: &'a Located<Vec<Located<ExpectedRequest>>>,
     pub files: &'a Located<ExpectedFiles>,
@@ -107,6 +117,7 @@ impl OutsideKeys<'_> {
         let tolerate = render_all(&network.tolerate, &scope)?;
         Tolerance::new(&tolerate).map_err(|error| network.tolerate.mistake(format!("{error:#}")))?;
         let (stubs, provider_hosts) = (lower_stubs(&network.stubs, vars)?, hosts(&network.provider, &scope)?);
+        self.require_services_of_stubs()?;
         let inspect = self.inspects(!stubs.is_empty() || !provider_hosts.is_empty())?;
         if !inspect {
             self.warn_of_idle_keys();
@@ -149,6 +160,17 @@ impl OutsideKeys<'_> {
                 .then(|| outline.files.values().flat_map(|rule| rule.globs.clone()).collect()),
         };
         Ok((plan, outline))
+    }
+
+    fn require_services_of_stubs(&self) -> Result<(), Mistake> {
+        for Stub { service, .. } in self.network.stubs.values().flat_map(|stubs| stubs.iter().map(|stub| &**stub)) {
+            let Some(name) = &**service else { continue };
+            let unknown =
+                || service.mistake(format!("no service is named `{name}`")).suggest(name, self.services.keys());
+            let has_port = self.services.get(name).ok_or_else(unknown)?.ready.port.is_some();
+            service.require(has_port, &format!("the service {name} needs a `ready.port` to take requests on"))?;
+        }
+        Ok(())
     }
 
     /// Without inspection, no host is sent anything.
@@ -202,10 +224,25 @@ impl Stub {
     fn lower(&self, host: &str, scope: &Scope) -> Result<contract::Stub, Mistake> {
         let status = self.status.unwrap_or(200);
         self.status.require((200..600).contains(&status), "a status is from 200 to 599")?;
-        if let Some(name) = self.headers.keys().find(|name| HeaderName::try_from(*name).is_err()) {
+        let StubCondition { body: in_body, headers: in_headers } = &*self.when;
+        values::not_empty(&self.when, in_body.len() + in_headers.len())?;
+        self.when.require(!in_body.iter().any(String::is_empty), "every text contains the empty text")?;
+        let has_own_answer = self.status.is_some()
+            || !self.headers.is_empty()
+            || self.json.is_some()
+            || self.body.is_some()
+            || self.file.is_some();
+        self.service.require(
+            self.service.is_none() || !has_own_answer,
+            "the service gives the status, the headers and the body",
+        )?;
+        if let Some(name) =
+            self.headers.keys().chain(in_headers.keys()).find(|name| HeaderName::try_from(*name).is_err())
+        {
             return Err(self.headers.mistake(format!("`{name}` cannot be the name of a header")));
         }
         let body = match (&self.json, &self.body, &*self.file) {
+            _ if let Some(service) = self.service.get() => StubBody::Service(service),
             (Some(json), None, None) => StubBody::Json(json.clone()),
             (None, text, None) => StubBody::Text(text.clone().unwrap_or_default()),
             (None, None, Some(file)) => {
@@ -216,7 +253,15 @@ impl Stub {
             _ => return Err(Mistake::new("a stub has only one of `json`, `body` and `file`")),
         };
         let route = route(host.to_owned(), &self.method, &self.path, scope)?;
-        Ok(contract::Stub { route, status, headers: self.headers.get(), body })
+        Ok(contract::Stub {
+            route,
+            status,
+            headers: self.headers.get(),
+            body,
+            when: self.when.get(),
+            times: self.times.map(u64::from),
+            delay: self.delay.map(|span| span.0),
+        })
     }
 }
 
@@ -268,13 +313,17 @@ impl ExpectedFiles {
     }
 }
 
-fn file_glob(glob: &str, of: &Globs) -> Result<String, Mistake> {
+pub fn file_glob<T>(glob: &str, of: &Located<T>) -> Result<String, Mistake> {
     warn_of_shell_syntax(glob, of);
+    let glob = &glob.replace("{{ home }}", HOME).replace("{{ work }}", WORK);
     let path = if glob.starts_with("**") { Path::new("/").join(glob) } else { sandbox_path(glob) };
     of.require(!glob.is_empty() && is_within(&path, &["/"]), "a glob is not empty, and has no `..`")?;
     of.require(!glob.ends_with('/'), "for all that is in a folder, end the glob with `/**`")?;
     let glob = path.components().collect::<std::path::PathBuf>().display().to_string();
-    parse_path_glob(&glob).map_err(|error| of.mistake(error.to_string()))?;
+    // What a template comes to is known only in the sandbox.
+    if !glob.contains("{{") {
+        parse_path_glob(&glob).map_err(|error| of.mistake(error.to_string()))?;
+    }
     Ok(glob)
 }
 

@@ -9,6 +9,7 @@ use crate::contract::{Server, ServerKind, Service, Time, ToolName};
 
 pub struct Participants<'a> {
     pub agent: &'a Agent,
+    pub is_direct: bool,
     pub has_terminal: bool,
     /// How the agent asks in its session, if the scenario is interactive.
     pub question: Option<&'a PermissionQuestion>,
@@ -18,6 +19,12 @@ pub struct Participants<'a> {
 }
 
 impl Participants<'_> {
+    /// For a key that proof can carry out only as the client.
+    pub fn require_direct<T>(&self, written: &Located<T>, key: &str) -> Result<(), Mistake> {
+        let message = format!("`{key}` needs the agent `direct`");
+        written.require(self.is_direct, &message).map_err(|mistake| mistake.help("write `agent: { use: direct }`"))
+    }
+
     pub fn has_consent(&self) -> bool {
         self.servers.values().any(|server| matches!(server.kind, ServerKind::Consent(_)))
     }

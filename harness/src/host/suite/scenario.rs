@@ -123,6 +123,7 @@ impl Scenario {
             (lower_each(&self.services, Service::lower)?, lower_each(&self.servers, Server::lower)?);
         let participants = Participants {
             agent: &self.agent,
+            is_direct: agent.is_direct(),
             has_terminal: agent.terminal,
             question: session.and_then(|session| session.approval.as_ref()),
             time: self.time,
@@ -143,6 +144,7 @@ impl Scenario {
         expect.exit_within.require(has_start, "`exit_within` counts from a step; without one, use `duration`")?;
         let outside = OutsideKeys {
             network: &self.network,
+            services: &services,
             secrets: &self.secrets,
             requests: &expect.requests,
             files: &expect.files,

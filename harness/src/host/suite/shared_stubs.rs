@@ -44,7 +44,7 @@ impl SharedStubs {
     }
 }
 
-/// Keeps the first stub, and each that reads a new name, since which names exist depends on the scenario.
+/// Keeps the first stub, and each that reads a new name or names a new service, since which names exist depends on the scenario.
 fn thin_out(by_host: &mut Node) -> Option<()> {
     let Kind::Map(hosts) = &mut by_host.kind else { return None };
     let (mut known, mut kept_hosts) = (BTreeSet::new(), Vec::new());
@@ -54,6 +54,7 @@ fn thin_out(by_host: &mut Node) -> Option<()> {
             let mut names = BTreeSet::new();
             add_names(&host.key, &mut names)?;
             add_names_under(stub, &mut names)?;
+            names.extend(stub.get("service").and_then(Node::text).map(|service| format!("services.{service}")));
             if kept.is_empty() && kept_hosts.is_empty() || !names.is_subset(&known) {
                 known.extend(names);
                 kept.push(stub.clone());

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::located::Located;
+use super::request::Request;
 use super::values::{Captures, TextExpect};
 use super::words::Repeat;
 use crate::contract::{
@@ -65,6 +66,10 @@ pub enum Action {
     Press(Vec<Located<String>>),
     /// Waits until the rendered screen is so.
     Screen(Screen),
+    /// The `direct` agent sends a server any MCP request. The model is not told.
+    Request(Box<Request>),
+    /// Once the agent has started its servers, nothing is asked of them for this long.
+    Idle(Span),
 }
 
 #[derive(Deserialize, JsonSchema)]

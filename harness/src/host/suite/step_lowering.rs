@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::call::{Call, result_expect};
+use super::call::Call;
+use super::call_expect::result_expect;
 use super::keys;
 use super::located::Located;
 use super::participants::Participants;
@@ -78,6 +79,14 @@ impl Lowering<'_> {
                 return self.calls(StepKind::Parallel, calls, Rounds::ONCE);
             }
             Action::Fault(fault) => return self.fault(fault),
+            Action::Request(request) => {
+                participants.require_direct(step, "request")?;
+                let (request, mut part) = request.lower(participants)?;
+                part.checks.extend(self.at(Matcher::Done));
+                let outline = StepOutline { parts: vec![part], ..self.outline(StepKind::Request, Matchers::new()) };
+                return Ok((contract::Action::Request(Box::new(request)), outline));
+            }
+            Action::Idle(span) => (StepKind::Idle, contract::Action::Idle(span.0), Matchers::new()),
             Action::Say(say) => return self.say(say),
             Action::Sees(sees) => return self.sees(sees),
             Action::Signal(signal) => (StepKind::Signal, contract::Action::Signal(*signal), Matchers::new()),
@@ -162,11 +171,32 @@ impl Lowering<'_> {
     }
 
     fn calls(&self, kind: StepKind, calls: &[Call], rounds: Rounds) -> Lowered {
-        let (calls, parts) = calls.iter().map(|call| call.lower(self.participants)).collect::<Result<_, _>>()?;
+        let (calls, parts): (Vec<_>, _) =
+            calls.iter().map(|call| call.lower(self.participants)).collect::<Result<_, _>>()?;
+        self.require_calls_to_agree(&calls)?;
         Ok((
             contract::Action::Calls { calls, rounds },
             StepOutline { rounds: rounds.count(), parts, ..self.outline(kind, Matchers::new()) },
         ))
+    }
+
+    /// Nothing tells which of the calls that a server has at once is the one that writes or asks.
+    fn require_calls_to_agree(&self, calls: &[contract::Call]) -> Result<(), Mistake> {
+        let server = |call: &contract::Call| call.server_tool().map(|(server, _)| server.to_owned());
+        for (one, other) in calls.iter().flat_map(|one| calls.iter().map(move |other| (one, other))) {
+            let is_half_checked =
+                server(one) == server(other) && one.course.writes.is_some() && other.course.writes.is_none();
+            self.step.require(!is_half_checked, "in `parallel`, all calls to one server have `writes`, or none has")?;
+            let differ = one
+                .client
+                .elicit
+                .as_ref()
+                .zip(other.client.elicit.as_ref())
+                .is_some_and(|(own, its)| own != its)
+                || one.client.sample.as_ref().zip(other.client.sample.as_ref()).is_some_and(|(own, its)| own != its);
+            self.step.require(!differ, "in `parallel`, the calls cannot differ in `elicit` or `sample`")?;
+        }
+        Ok(())
     }
 
     fn say(&self, Say { text, json, reasoning, finish, repeat }: &Say) -> Lowered {

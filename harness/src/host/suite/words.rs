@@ -31,6 +31,34 @@ impl FromStr for Repeat {
     }
 }
 
+/// What a server's answer must be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum ExpectedError {
+    #[default]
+    None,
+    Some,
+    Code(i64),
+    /// A success will do too.
+    Any,
+}
+
+textual!(ExpectedError, { "anyOf": [{ "type": "boolean" }, { "type": "integer" }, { "const": "any" }] });
+
+impl FromStr for ExpectedError {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (&*text.to_lowercase(), text.parse()) {
+            ("false", _) => Ok(Self::None),
+            ("true", _) => Ok(Self::Some),
+            ("any", _) => Ok(Self::Any),
+            (_, Ok(code)) => Ok(Self::Code(code)),
+            _ => Err(format!("`error` is true, false, `any` or a JSON-RPC code such as -32602, not `{text}`")),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Exit(pub ExpectedExit);

@@ -9,6 +9,7 @@ mod rules;
 pub mod shape;
 #[cfg(test)]
 mod tests;
+pub mod validity;
 
 pub use breach::Breach;
 pub use reader::{ConnectionReader, Greeting, Listener, batch};

@@ -37,6 +37,9 @@ pub trait Listener {
     fn became_task(&self, task: &str, ticket: Self::Ticket);
     fn take_task(&self, task: &str) -> Option<Self::Ticket>;
     fn output_schema(&self, ticket: &Self::Ticket) -> Option<Value>;
+    /// The server has reported progress on an open request. One that is no call has no ticket.
+    fn progressed(&self, ticket: Option<&Self::Ticket>);
+    fn cancelled(&self, ticket: &Self::Ticket);
     fn breached(&self, breach: Breach);
 }
 
@@ -47,6 +50,8 @@ enum Awaited<Ticket> {
     Call(Ticket),
     TaskState(String),
     TaskResult(String),
+    Resource,
+    Prompt,
     Other,
 }
 
@@ -54,6 +59,8 @@ pub struct ConnectionReader<L: Listener> {
     pub listener: L,
     /// Every id that was used, and its requests that have no response yet. A careless client has several.
     requests: HashMap<String, Vec<Awaited<L::Ticket>>>,
+    /// The id of the request that each progress token came with.
+    progress_tokens: HashMap<String, String>,
     /// None until the handshake or a request has shown it.
     pub revision: Option<String>,
     has_client_batched: bool,
@@ -63,7 +70,14 @@ pub struct ConnectionReader<L: Listener> {
 
 impl<L: Listener> ConnectionReader<L> {
     pub fn new(listener: L) -> Self {
-        Self { listener, requests: HashMap::new(), revision: None, has_client_batched: false, may_repeat: false }
+        Self {
+            listener,
+            requests: HashMap::new(),
+            progress_tokens: HashMap::new(),
+            revision: None,
+            has_client_batched: false,
+            may_repeat: false,
+        }
     }
 
     /// Whether the client waits for a list or for a call's result.
@@ -87,6 +101,12 @@ impl<L: Listener> ConnectionReader<L> {
                 self.report(rules::of_envelope(message));
             }
             match (from, message["method"].as_str()) {
+                (Party::Client, Some("notifications/cancelled")) => {
+                    if let Some(Awaited::Call(ticket)) = self.awaited(&message["params"]["requestId"].to_string()) {
+                        self.listener.cancelled(ticket);
+                    }
+                }
+                (Party::Server, Some("notifications/progress")) => self.progress(&message["params"]["progressToken"]),
                 (Party::Client, Some(method)) => self.request(method, message),
                 (Party::Server, None) if rules::is_response(message) => self.response(message),
                 _ => {}
@@ -122,6 +142,18 @@ impl<L: Listener> ConnectionReader<L> {
         breach.into_iter().for_each(|breach| self.listener.breached(breach));
     }
 
+    fn awaited(&self, id: &str) -> Option<&Awaited<L::Ticket>> {
+        self.requests.get(id)?.last()
+    }
+
+    fn progress(&self, token: &Value) {
+        match self.progress_tokens.get(&token.to_string()).and_then(|id| self.awaited(id)) {
+            Some(Awaited::Call(ticket)) => self.listener.progressed(Some(ticket)),
+            Some(_) => self.listener.progressed(None),
+            None => {}
+        }
+    }
+
     fn take(&mut self, id: &Value) -> Option<Awaited<L::Ticket>> {
         self.requests.get_mut(&id.to_string())?.pop()
     }
@@ -142,9 +174,14 @@ impl<L: Listener> ConnectionReader<L> {
             }
             ("tasks/get", _) => Awaited::TaskState(text(&params["taskId"])),
             ("tasks/result", _) => Awaited::TaskResult(text(&params["taskId"])),
+            ("resources/read", _) => Awaited::Resource,
+            ("prompts/get", _) => Awaited::Prompt,
             (_, Some(catalogue)) => Awaited::Page(catalogue),
             _ => Awaited::Other,
         };
+        if let Some(token) = params["_meta"].get("progressToken") {
+            self.progress_tokens.insert(token.to_string(), id.to_string());
+        }
         if !id.is_null() {
             self.requests.entry(id.to_string()).or_default().push(awaited);
         }
@@ -173,6 +210,8 @@ impl<L: Listener> ConnectionReader<L> {
             // A finished task's state holds what a response would.
             Awaited::TaskState(task) if rules::is_response(result) => self.finish_task(&task, result),
             Awaited::Introduction(greeting, proposed) => self.finish_greeting(greeting, &proposed, message),
+            Awaited::Resource if rules::is_final(result) => self.report(rules::of_read_resource(result)),
+            Awaited::Prompt if rules::is_final(result) => self.report(rules::of_prompt(result)),
             Awaited::Page(catalogue) if result.is_object() => {
                 self.report(rules::of_page(catalogue, result, self.revision.as_deref()));
                 self.listener.listed(catalogue, items(&result[catalogue.key()]));

@@ -16,6 +16,7 @@ pub struct ToolResult {
     pub is_error: bool,
     /// The response is a JSON-RPC error, and no result of the tool's.
     pub is_protocol_error: bool,
+    pub error_code: Option<i64>,
     /// Each part of `text` that the server gave as text.
     pub texts: Vec<String>,
     /// Those of `texts` that are embedded resources.
@@ -59,6 +60,7 @@ pub fn tool_result(response: &Value) -> ToolResult {
             whole,
             is_error: true,
             is_protocol_error: true,
+            error_code: error["code"].as_i64(),
             ..ToolResult::default()
         };
     }
@@ -79,6 +81,7 @@ pub fn tool_result(response: &Value) -> ToolResult {
         structured,
         is_error: is_failure(result),
         is_protocol_error: false,
+        error_code: None,
         texts: each(text_of),
         embedded_texts: each(|part| part["resource"]["text"].as_str()),
         links: each(|part| part["uri"].as_str()),

@@ -9,6 +9,7 @@ use super::breach::JsonType::{Boolean, List, Object, Text};
 use super::breach::{Breach, of_optional_members, worst};
 use super::json::Parsed;
 use super::result::attachment;
+use super::validity::Validator;
 use super::{Catalogue, HANDSHAKE_REVISIONS, STATELESS, items, shape};
 
 pub const NOT_JSON_RPC: &str = "wrote something that is not JSON-RPC";
@@ -216,7 +217,7 @@ fn of_structured_content(result: &Value, schema: &Value) -> Option<Breach> {
     let Some(structured) = result.get("structuredContent") else {
         return Some(Breach::fatal("gave no `structuredContent`, although the tool has an `outputSchema`", result));
     };
-    let misfit = shape::check(structured, schema).err()?;
+    let misfit = shape::check(structured, schema).err().or_else(|| Validator::new(schema)?.misfit(structured))?;
     Some(Breach::fatal("gave `structuredContent` that does not fit the tool's `outputSchema`", misfit))
 }
 
@@ -231,14 +232,38 @@ fn of_part(part: &Value) -> Option<Breach> {
     worst(encoding.into_iter().chain(members))
 }
 
+/// Whether a result is the answer itself, and no error, question or task.
+pub fn is_final(result: &Value) -> bool {
+    result.is_object() && !matches!(result["resultType"].as_str(), Some("input_required" | "task"))
+}
+
+pub fn of_read_resource(result: &Value) -> Option<Breach> {
+    let is_whole = result["contents"].as_array().is_some_and(|contents| contents.iter().all(is_resource));
+    let problem = "answered `resources/read` without `contents` that each have a `uri` and a `text` or `blob`";
+    (!is_whole).then(|| Breach::fatal(problem, result))
+}
+
+pub fn of_prompt(result: &Value) -> Option<Breach> {
+    let is_message =
+        |own: &Value| matches!(own["role"].as_str(), Some("user" | "assistant")) && is_content(&own["content"]);
+    let is_whole = result["messages"].as_array().is_some_and(|messages| messages.iter().all(is_message));
+    let problem =
+        "answered `prompts/get` without `messages` that each have the role `user` or `assistant`, and one part";
+    (!is_whole).then(|| Breach::fatal(problem, result))
+}
+
+fn is_resource(resource: &Value) -> bool {
+    resource["uri"].is_string() && (resource["text"].is_string() || resource["blob"].is_string())
+}
+
 fn is_content(part: &Value) -> bool {
     let has = |holder: &Value, key: &str| holder[key].is_string();
-    let resource = &part["resource"];
+
     match part["type"].as_str() {
         Some("text") => has(part, "text"),
         Some("image" | "audio") => has(part, "data") && has(part, "mimeType"),
         Some("resource_link") => has(part, "uri") && has(part, "name"),
-        Some("resource") => has(resource, "uri") && (has(resource, "text") || has(resource, "blob")),
+        Some("resource") => is_resource(&part["resource"]),
         _ => false,
     }
 }

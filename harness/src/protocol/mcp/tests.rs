@@ -19,6 +19,8 @@ impl Listener for Breaches {
     fn answered(&self, _: String, _: Option<ToolResult>) {}
     fn turned_away(&self, _: String, _: &str) {}
     fn became_task(&self, _: &str, _: String) {}
+    fn progressed(&self, _: Option<&String>) {}
+    fn cancelled(&self, _: &String) {}
 
     fn called(&self, call: ToolCall, _: &Value) -> String {
         call.name

@@ -9,7 +9,24 @@ use super::{OlderCalls, Syscall, WALL_CLOCKS};
 /// `AUDIT_ARCH_AARCH64` from linux/audit.h.
 pub const NATIVE_ARCH: u32 = 0xc000_00b7;
 
-pub const OLDER: OlderCalls = OlderCalls { alarm: -10, epoll_wait: -11, poll: -12, select: -13, time: -14 };
+pub const OLDER: OlderCalls = OlderCalls {
+    alarm: -10,
+    epoll_wait: -11,
+    poll: -12,
+    select: -13,
+    time: -14,
+    chmod: -15,
+    creat: -16,
+    link: -17,
+    mknod: -18,
+    open: -19,
+    rename: -20,
+    symlink: -23,
+    unlink: -24,
+    // arm64 has these two, but not every C library's bindings name them.
+    renameat: 38,
+    sendfile: 71,
+};
 
 const NT_ARM_SYSTEM_CALL: usize = 0x404;
 

@@ -49,6 +49,16 @@ pub struct OlderCalls {
     pub poll: i64,
     pub select: i64,
     pub time: i64,
+    pub chmod: i64,
+    pub creat: i64,
+    pub link: i64,
+    pub mknod: i64,
+    pub open: i64,
+    pub rename: i64,
+    pub renameat: i64,
+    pub sendfile: i64,
+    pub symlink: i64,
+    pub unlink: i64,
 }
 
 /// Code that can run at any address, and stands in for the vDSO's clock functions. It calls them, and adds the time

@@ -14,6 +14,16 @@ pub const OLDER: OlderCalls = OlderCalls {
     poll: libc::SYS_poll,
     select: libc::SYS_select,
     time: libc::SYS_time,
+    chmod: libc::SYS_chmod,
+    creat: libc::SYS_creat,
+    link: libc::SYS_link,
+    mknod: libc::SYS_mknod,
+    open: libc::SYS_open,
+    rename: libc::SYS_rename,
+    renameat: libc::SYS_renameat,
+    sendfile: libc::SYS_sendfile,
+    symlink: libc::SYS_symlink,
+    unlink: libc::SYS_unlink,
 };
 
 /// `ERESTARTSYS`: the kernel makes the call again, unless a handler without `SA_RESTART` runs first.

@@ -56,7 +56,7 @@ impl PartRecord {
     }
 
     fn tool(&self) -> &str {
-        self.part.tool.as_deref().unwrap_or_default()
+        self.part.tool.as_deref().or(self.part.request.as_deref()).unwrap_or_default()
     }
 
     fn must_be_received(&self) -> bool {
@@ -64,7 +64,12 @@ impl PartRecord {
     }
 
     fn must_be_answered(&self) -> bool {
-        self.must_be_received() && self.part.server_fault.is_none()
+        self.must_be_received() && self.part.server_fault.is_none() && !self.part.is_cancelled
+    }
+
+    /// Whether it matters if the answer is an error, should one come.
+    fn judges_answer(&self) -> bool {
+        self.must_be_answered() || self.part.is_cancelled || self.part.request.is_some()
     }
 
     fn checks(&self) -> Vec<StepCheck> {
@@ -76,8 +81,8 @@ impl PartRecord {
             (StepCheck::Received, self.must_be_received()),
             (StepCheck::Blocked, is_forbidden && part.is_for_server()),
             (StepCheck::Refused, is_forbidden && !part.is_for_server()),
-            (StepCheck::Error, self.must_be_answered()),
-            (StepCheck::Forwarded, is_call && !is_forbidden),
+            (StepCheck::Error, self.judges_answer()),
+            (StepCheck::Forwarded, is_call && !is_forbidden && !part.is_cancelled),
         ];
         let of_call = of_call.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name);
         of_call.chain(part.checks.keys().copied().map(StepCheck::from)).collect()
@@ -138,10 +143,13 @@ impl PartRecord {
                 let help = "that is allowed twice in an endless loop, so that an agent can warn the model";
                 case.note(self.about_step(NoteCode::ToolWithheld, &message).help(help));
             }
-            (EventKind::ServerAnswered { error, .. }, Some(round)) => {
-                round.answered = true;
-                self.answered(*error, case);
+            (EventKind::ServerAnswered { error, code, .. }, round)
+                if round.is_some() || self.part.request.is_some() =>
+            {
+                round.iter_mut().for_each(|round| round.answered = true);
+                self.answered(*error, *code, case);
             }
+            (EventKind::CallWrote { .. }, _) => {}
             (EventKind::Law(LawEvent::Merged { .. }), Some(round)) => {
                 (round.received, round.answered) = (true, true);
                 self.count(StepCheck::Error);
@@ -198,9 +206,21 @@ impl PartRecord {
             && self.round.as_mut().is_some_and(|round| !std::mem::replace(&mut round.redirected, true))
     }
 
-    fn answered(&mut self, is_error: bool, case: &mut Case) {
+    fn answered(&mut self, is_error: bool, code: Option<i64>, case: &mut Case) {
         self.count(StepCheck::Error);
-        if is_error != self.part.error && self.must_be_answered() {
+        if !self.judges_answer() || self.part.takes_any_answer {
+            return;
+        }
+        if let Some(wanted) = self.part.error_code.filter(|wanted| is_error && code != Some(*wanted)) {
+            let given =
+                code.map_or("an error that has no JSON-RPC code".to_owned(), |code| format!("the error {code}"));
+            self.fail(
+                StepCheck::Error,
+                Code::Expectation,
+                format!("{} answered with {given}, not {wanted},", self.tool()),
+                case,
+            );
+        } else if is_error != self.part.error {
             let (problem, help) = match is_error {
                 true => ("answered with an error", "if that is expected, add `expect: { error: true }`"),
                 false => ("answered without the expected error", "if that is right, remove `error: true`"),
@@ -237,6 +257,9 @@ impl PartRecord {
         if round.received {
             self.count(StepCheck::Received);
         }
+        if round.received && !round.answered && self.part.is_cancelled {
+            self.count(StepCheck::Error);
+        }
         if round.received && !round.answered && self.must_be_answered() {
             self.fail(
                 StepCheck::Error,
@@ -271,7 +294,8 @@ impl PartRecord {
                 Matcher::Refused if self.part.blocked => {
                     format!("the agent ran {} although it must be blocked", self.tool())
                 }
-                _ => wording::unmet(matcher, side, self.part.tool.as_deref(), "the output"),
+                Matcher::Done if self.part.request.is_some() => format!("{} got no answer", self.tool()),
+                _ => wording::unmet(matcher, side, Some(self.tool()).filter(|tool| !tool.is_empty()), "the output"),
             };
             let finding = self.finding(name, code, message);
             let at = self.part.checks.get(&matcher).cloned().or(finding.at);

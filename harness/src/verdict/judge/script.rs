@@ -46,6 +46,7 @@ fn part_of(what: &EventKind) -> Option<PartId> {
         | EventKind::CallTurnedAway { part }
         | EventKind::CallWithheld { part }
         | EventKind::ServerAnswered { part, .. }
+        | EventKind::CallWrote { part, .. }
         | EventKind::CallReturned { part, .. }
         | EventKind::ResultAmbiguous { part }
         | EventKind::Law(LawEvent::Merged { call: part })
@@ -177,7 +178,7 @@ impl Script {
             part.is_some_and(|part| part.received(tool, case))
         };
         let problem = match fit {
-            ScriptFit::Continued | ScriptFit::BeforeBreak => return,
+            ScriptFit::Continued | ScriptFit::BeforeBreak | ScriptFit::Requested => return,
             ScriptFit::Call(id) if is_taken(id) => return,
             ScriptFit::Part(part) if is_taken(PartId { conversation: ConversationId::MAIN, step: None, part }) => {
                 return;

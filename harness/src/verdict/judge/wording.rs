@@ -21,7 +21,13 @@ pub fn unmet(matcher: Matcher, side: Side, tool: Option<&str>, output: &str) -> 
         Matcher::System => "the system messages are not as expected".to_owned(),
         Matcher::History => "the conversation is not as expected".to_owned(),
         Matcher::Images => "the request holds another number of images".to_owned(),
+        Matcher::Json if !tool.is_empty() => format!("a field in {text} is not as expected"),
         Matcher::Json => "a field of the request is not as expected".to_owned(),
+        Matcher::Within => format!("{tool} was not answered in time"),
+        Matcher::Progress => format!("{tool} got too few progress notifications"),
+        Matcher::Writes => format!("{tool} changed a file that `writes` does not list"),
+        Matcher::Status => format!("{tool} got another HTTP status"),
+        Matcher::Headers => format!("a header in the response to {tool} is not as expected"),
         Matcher::Screen => "the screen did not become as expected".to_owned(),
     }
 }

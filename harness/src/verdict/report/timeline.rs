@@ -103,7 +103,7 @@ impl Narrator {
             EventKind::CallMade { name, .. } => ("model", "model".to_owned(), format!("called {name}")),
             EventKind::ServerCalled { tool, fit } => {
                 let remark = match fit {
-                    ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued => "",
+                    ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued | ScriptFit::Requested => "",
                     ScriptFit::BeforeBreak | ScriptFit::Broken => ", from an answer that broke off",
                     ScriptFit::OtherArguments | ScriptFit::Unscripted => ", which the script did not call",
                 };

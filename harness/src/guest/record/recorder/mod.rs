@@ -31,6 +31,8 @@ pub struct Recorder {
     pub halted: CancellationToken,
     pub started: Instant,
     pub wants_transcript: bool,
+    /// The host wants the servers' messages and the requests to outside hosts.
+    pub is_overheard: bool,
     /// How far the subject's clock is ahead of the real one.
     pub skipped_us: AtomicU64,
     jump_log: JumpLog,
@@ -63,6 +65,7 @@ impl Recorder {
             halted: CancellationToken::new(),
             started: Instant::now(),
             wants_transcript: plan.transcript,
+            is_overheard: plan.overhears,
             skipped_us: AtomicU64::new(0),
             jump_log: JumpLog::default(),
             surface_log: Mutex::new(SurfaceLog::new(plan, sandbox)),
@@ -70,6 +73,11 @@ impl Recorder {
             max_events: plan.limits.events.into(),
             state: Mutex::new(state),
         }
+    }
+
+    /// Since the sandbox started, on the subject's clock.
+    pub fn subject_elapsed(&self) -> Duration {
+        self.started.elapsed() + Duration::from_micros(self.skipped_us.load(Ordering::Relaxed))
     }
 
     /// Keeps the prompt out of the names in events.
@@ -146,7 +154,12 @@ impl Recorder {
     }
 
     pub fn transcribe(&self, entry: impl FnOnce() -> TranscriptEntry) {
-        if self.wants_transcript {
+        self.transcribe_if(false, entry);
+    }
+
+    /// The same for an entry that may be wanted without a transcript.
+    pub fn transcribe_if(&self, is_wanted: bool, entry: impl FnOnce() -> TranscriptEntry) {
+        if self.wants_transcript || is_wanted {
             self.frame(&Frame::Transcript(entry()));
         }
     }

@@ -105,7 +105,12 @@ impl Inspector {
                 adoption::note_signal(&lock(&self.tracer.table), thread, call);
                 return Ok(None);
             }
-            _ => return Ok(None),
+            _ => {
+                if let Some(writes) = &self.tracer.writes {
+                    writes.note(thread, &by.owner, call, self.tracer.recorder.subject_elapsed());
+                }
+                return Ok(None);
+            }
         };
         Ok(addresses
             .into_iter()

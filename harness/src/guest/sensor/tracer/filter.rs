@@ -1,8 +1,9 @@
 //! The seccomp filter. It stops a thread at each call that could leave the sandbox, and lets all others run untouched.
-//! With virtual time it also stops at those that involve the time.
+//! With virtual time it also stops at those that involve the time, and for `expect.writes` at those that change files.
 
 use libc::*;
 
+use super::writes::{CHANGING_FLAGS, Effect, WRITING_CALLS};
 use crate::contract::layout::DENIED_CALLS;
 use crate::guest::clock::descriptor_timeouts::{TERMINAL_SETTERS, TIMEOUT_OPTIONS};
 use crate::guest::clock::waits::{FUTEX_WAITS, TIMED_CALLS, Timeout};
@@ -34,7 +35,7 @@ const TIME_CALLS: [i64; 13] = [
 
 type Code = Vec<sock_filter>;
 
-pub fn program(is_time_virtual: bool) -> Code {
+pub fn program(is_time_virtual: bool, watches_writes: bool) -> Code {
     let if_flags = |flags: i32| [argument(0), when(BPF_JSET, flags as u32, trace()), allow()].concat();
     let always = [SYS_connect, SYS_sendmsg, SYS_sendmmsg, SYS_seccomp, SYS_io_uring_setup];
     [
@@ -56,6 +57,7 @@ pub fn program(is_time_virtual: bool) -> Code {
         call(SYS_clone3, fail(ENOSYS)),
         DENIED_CALLS.iter().flat_map(|(_, number)| call(*number, fail(EPERM))).collect(),
         if is_time_virtual { time_rules() } else { Code::new() },
+        if watches_writes { write_rules() } else { Code::new() },
         allow(),
     ]
     .concat()
@@ -91,6 +93,18 @@ fn time_rules() -> Code {
         call(SYS_io_getevents, unless_null(4)),
     ]
     .concat()
+}
+
+fn write_rules() -> Code {
+    let if_set = |index: usize, flags: i32, then: Code| {
+        [argument(index as u32), when(BPF_JSET, flags as u32, then), allow()].concat()
+    };
+    let rule = |(number, _, effect): &(i64, _, Effect)| match *effect {
+        Effect::Opens(flags) => call(*number, if_set(flags, CHANGING_FLAGS, trace())),
+        Effect::Maps => call(*number, if_set(2, PROT_WRITE, if_set(3, MAP_SHARED, trace()))),
+        _ => call(*number, trace()),
+    };
+    WRITING_CALLS.iter().flat_map(rule).collect()
 }
 
 /// Stops only at a socket that the tracer must refuse.

@@ -9,11 +9,13 @@ mod follower;
 mod host_sockets;
 mod ignored_signals;
 mod table;
+mod writes;
 
 pub use adoption::Adopted;
 pub use calls::ConnectHook;
 pub use commands::CommandWatch;
 pub use table::OWN_PROGRAM;
+pub use writes::Write;
 
 use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
@@ -22,7 +24,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::sync::{oneshot, watch};
 
-use crate::contract::{Owner, Process, Sandbox, Status};
+use crate::contract::{Owner, Plan, Process, Sandbox, Status, Step};
 use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::record::recorder::Recorder;
@@ -31,6 +33,7 @@ use calls::Inspector;
 use commands::CommandWatches;
 use follower::Follower;
 use table::Table;
+use writes::WriteLog;
 
 pub struct Tracer {
     recorder: Arc<Recorder>,
@@ -42,15 +45,18 @@ pub struct Tracer {
     commands: CommandWatches,
     connect_hook: OnceLock<Arc<dyn ConnectHook>>,
     clock: OnceLock<Arc<Clock>>,
+    /// Only if a step checks what is written.
+    pub writes: Option<WriteLog>,
 }
 
 impl Tracer {
-    pub fn start(recorder: Arc<Recorder>, controls: Arc<Controls>, sandbox: &Sandbox, max_threads: u32) -> Arc<Self> {
+    pub fn start(recorder: Arc<Recorder>, controls: Arc<Controls>, sandbox: &Sandbox, plan: &Plan) -> Arc<Self> {
         let (table, launched, process_ended, commands, connect_hook, clock) = Default::default();
         let tracer = Arc::new(Self {
             recorder,
             controls,
-            max_threads,
+            max_threads: plan.limits.processes,
+            writes: plan.scenario.all_steps().any(Step::checks_writes).then(|| WriteLog::new(sandbox)),
             table,
             launched,
             process_ended,

@@ -18,8 +18,9 @@ const MAX_METHOD_CHARS: usize = 16;
 pub struct Exchange<'a> {
     caller: &'a Caller,
     pub head: Parts,
-    stub: Option<&'a stubs::Answer>,
-    pub is_for_model: bool,
+    /// Its body decides which of these answers, if any does.
+    candidates: Vec<&'a stubs::PreparedStub>,
+    is_for_model: bool,
     needs_body: bool,
     pub body: BodyReader<'a>,
     /// All of the request that is not its body: the head, the trailers, and what frames the body.
@@ -29,10 +30,12 @@ pub struct Exchange<'a> {
 impl<'a> Exchange<'a> {
     pub fn begin(caller: &'a Caller, head: Parts, head_as_sent: &[u8]) -> Self {
         let Caller { hosts, peer, .. } = caller;
-        let stub = hosts.stubs.find(&peer.host, &head);
-        let is_for_model = stub.is_none() && hosts.model_hosts.include(&peer.host);
-        let needs_body = is_for_model || hosts.expected.needs_body(&peer.host, &head);
-        let keep_bytes = match (needs_body, hosts.recorder.wants_transcript) {
+        let candidates = hosts.stubs.candidates(&peer.host, &head);
+        let is_for_model = !candidates.iter().any(|stub| stub.is_sure()) && hosts.model_hosts.include(&peer.host);
+        let needs_body = is_for_model
+            || candidates.iter().any(|stub| stub.needs_body())
+            || hosts.expected.needs_body(&peer.host, &head);
+        let keep_bytes = match (needs_body, hosts.recorder.wants_transcript || hosts.recorder.is_overheard) {
             (true, _) => MAX_MESSAGE_BYTES,
             (false, true) => har::MAX_KEPT_BYTES,
             (false, false) => 0,
@@ -40,12 +43,16 @@ impl<'a> Exchange<'a> {
         let body = BodyReader::new(declared_codings(&head), keep_bytes, &hosts.search);
         let mut envelope = hosts.search.stream();
         envelope.feed(head_as_sent);
-        Self { caller, head, stub, is_for_model, needs_body, body, envelope }
+        Self { caller, head, candidates, is_for_model, needs_body, body, envelope }
+    }
+
+    pub fn may_be_answered_late(&self) -> bool {
+        self.is_for_model || self.candidates.iter().any(|stub| stub.may_be_late())
     }
 
     /// Records the request, as far as it came. The provider's answer can come much later, or never.
     pub fn finish(self) -> BoxFuture<'static, Response> {
-        let Self { caller, head, stub, is_for_model, needs_body, body, envelope } = self;
+        let Self { caller, head, candidates, is_for_model, needs_body, body, envelope } = self;
         let Caller { hosts, peer, .. } = caller;
         let recorder = &hosts.recorder;
         let (body, mut findings) = body.finish();
@@ -53,19 +60,23 @@ impl<'a> Exchange<'a> {
         findings.carried.add(caller.in_handshake.clone());
 
         let expected = hosts.expected.fits(&peer.host, &head, &body.kept);
-        let har_entry = recorder.wants_transcript.then(|| har::entry(peer, caller.scheme, &head, &body));
+        let har_entry =
+            (recorder.wants_transcript || recorder.is_overheard).then(|| har::entry(peer, caller.scheme, &head, &body));
         let (method, path) = (shown_method(&head), hosts.search.masked_path(head.uri.path()));
         let limit = reached_limit(&body, needs_body);
+        let stub = candidates.into_iter().find(|stub| stub.takes(&body.kept));
         let mut response = match stub {
             _ if limit.is_some() => ready(StatusCode::PAYLOAD_TOO_LARGE.into_response()).boxed(),
             Some(stub) => {
-                let response = stub.respond().inspect_err(|error| recorder.fault(Sensor::Outside, error));
-                ready(response.unwrap_or_else(|_| stubs::unavailable())).boxed()
+                let response = hosts.stubs.respond(stub, &peer.host, head, body.kept);
+                response
+                    .inspect_err(|error| recorder.fault(Sensor::Outside, error))
+                    .unwrap_or_else(|_| ready(stubs::unavailable()).boxed())
             }
             None if is_for_model => hosts.model_hosts.ask(&peer.host, head, body.kept, &recorder.secrets).boxed(),
             None => ready(stubs::unavailable()).boxed(),
         };
-        // Only the script's answers take time.
+        // Most answers take no time.
         let at_once = (&mut response).now_or_never();
         let is_unknown_path = at_once.as_ref().is_some_and(|response| response.status() == StatusCode::NOT_FOUND);
         let is_bare_probe = body.sent_bytes == 0 && findings.carried.content.is_empty();

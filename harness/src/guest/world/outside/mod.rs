@@ -27,8 +27,10 @@ use tokio::net::TcpListener;
 use super::provider::Provider;
 use crate::contract::template::Scope;
 use crate::contract::{AUTHORITY_FILE, Content, EventKind, OutsideEvent, OutsidePlan, Sensor};
+use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::process::programs::Programs;
+use crate::guest::process::services::ServicePorts;
 use crate::guest::sensor::files::Planted;
 use conversation::Conversation;
 use hosts::{HOSTS_PORT, Hosts};
@@ -51,6 +53,8 @@ pub struct Surroundings<'a> {
     pub prompt: &'a str,
     pub scope: &'a Scope,
     pub planted: &'a mut Planted,
+    pub clock: &'a Arc<Clock>,
+    pub service_ports: ServicePorts,
 }
 
 impl Outside {
@@ -119,7 +123,7 @@ fn prepare_hosts(around: &mut Surroundings) -> Result<Arc<Hosts>> {
     Ok(Arc::new(Hosts {
         recorder: recorder.clone(),
         authority,
-        stubs: stubs::Stubs::new(&plan.stubs, around.scope)?,
+        stubs: stubs::Stubs::new(&plan.stubs, around.scope, around.clock.clone(), around.service_ports.clone())?,
         model_hosts: model_hosts::ModelHosts::new(plan, around.provider.clone())?,
         expected: expected::ExpectedRequests::new(&plan.requests, around.scope, recorder)?,
         search: carried::CarriedSearch { recorder: recorder.clone(), conversation: conversation.into() },

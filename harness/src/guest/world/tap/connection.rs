@@ -119,7 +119,7 @@ impl TappedConnection {
             return None;
         }
         let parsed = json::parse(bytes);
-        self.recorder().transcribe(|| {
+        self.recorder().transcribe_if(from == Party::Server && self.recorder().is_overheard, || {
             let body =
                 parsed.as_ref().map_or_else(|_| String::from_utf8_lossy(bytes).into(), |parsed| parsed.value.clone());
             match from {

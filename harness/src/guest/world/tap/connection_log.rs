@@ -107,6 +107,14 @@ impl Listener for ConnectionLog {
         self.ledger.answered(&ticket, result);
     }
 
+    fn progressed(&self, ticket: Option<&Ticket>) {
+        self.ledger.progressed(&self.server.name, ticket);
+    }
+
+    fn cancelled(&self, ticket: &Ticket) {
+        self.ledger.cancelled(ticket);
+    }
+
     fn turned_away(&self, ticket: Ticket, why: &str) {
         self.ledger.turned_away(&ticket, why);
     }

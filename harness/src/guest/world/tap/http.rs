@@ -17,6 +17,7 @@ use super::connection::TappedConnection;
 use super::connection_log::Breakdown;
 use super::{Backend, Tap, body};
 use crate::contract::ServerFault;
+use crate::contract::layout::MOCK_PORT;
 use crate::guest::lock;
 use crate::guest::world::consent::Consent;
 use crate::guest::world::oauth::Gate;
@@ -167,6 +168,14 @@ impl Exchange<'_> {
             Upstream::Builtin(builtin) => builtin,
             Upstream::Service(url) => {
                 keep_readable_codings(request.headers_mut())?;
+                // Any other `Host` than the tap's own is one that a step wants the server to see.
+                if request
+                    .headers()
+                    .get(header::HOST)
+                    .is_some_and(|host| host.as_bytes().ends_with(format!(":{MOCK_PORT}").as_bytes()))
+                {
+                    request.headers_mut().remove(header::HOST);
+                }
                 let response = loopback::send(url, request).await?;
                 ensure!(
                     !response.status().is_redirection(),

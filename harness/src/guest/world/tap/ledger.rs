@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -45,6 +46,16 @@ pub struct Expected {
     pub fault: Option<ServerFault>,
     /// The step's `result`, rendered.
     pub scripted_result: Option<Value>,
+    /// The script has the client cancel it, and what the server says after that is no answer.
+    pub is_to_be_cancelled: bool,
+}
+
+/// How a call went at its server. The times are on the subject's clock.
+#[derive(Clone, Copy, Default)]
+pub struct Course {
+    pub received: Option<Duration>,
+    pub answered: Option<Duration>,
+    pub progress_notifications: u64,
 }
 
 /// Whether a call is to reach its server.
@@ -56,6 +67,8 @@ pub enum Standing {
     BeforeBreak,
     /// Its answer broke before it was complete.
     Broken,
+    /// A `request` step sends it, and judges its answer.
+    Requested,
 }
 
 struct Entry {
@@ -65,6 +78,8 @@ struct Entry {
     /// The server has asked for input, or has broken at a call that is safe to repeat.
     may_come_again: bool,
     result: Option<ToolResult>,
+    course: Course,
+    is_cancelled: bool,
 }
 
 impl Entry {
@@ -77,6 +92,8 @@ impl Entry {
         match self.expected.standing {
             _ if self.may_come_again => ScriptFit::Continued,
             Standing::Due | Standing::Forbidden => ScriptFit::Call(self.expected.part),
+            Standing::Requested if !self.received => ScriptFit::Requested,
+            Standing::Requested => ScriptFit::Unscripted,
             Standing::BeforeBreak if self.received => ScriptFit::Unscripted,
             Standing::BeforeBreak => ScriptFit::BeforeBreak,
             Standing::Broken => ScriptFit::Broken,
@@ -119,6 +136,8 @@ impl State {
                 received: false,
                 may_come_again: false,
                 result: None,
+                course: Course::default(),
+                is_cancelled: false,
             });
         }
     }
@@ -207,6 +226,13 @@ impl Ledger {
         closed.into_iter().filter_map(|entry| Some((entry.expected.part.part, entry.result?))).collect()
     }
 
+    /// Of a conversation's open calls, by part.
+    pub fn courses(&self, conversation: ConversationId) -> IndexMap<usize, Course> {
+        let state = lock(&self.state);
+        let own = state.calls.iter().filter(|entry| entry.expected.part.conversation == conversation);
+        own.map(|entry| (entry.expected.part.part, entry.course)).collect()
+    }
+
     /// What the servers have answered to calls that are still open.
     pub fn open_results<T>(&self, read: impl Fn(&ToolResult) -> T) -> Vec<T> {
         lock(&self.state).calls.iter().filter_map(|entry| entry.result.as_ref()).map(read).collect()
@@ -230,6 +256,9 @@ impl Ledger {
     pub(super) fn called(&self, server: &str, call: ToolCall) -> (Ticket, Option<ServerFault>) {
         let mut state = lock(&self.state);
         let (ticket, fault) = state.receive(server, &call);
+        if let Some(entry) = state.entry(&ticket) {
+            entry.course.received.get_or_insert(self.recorder.subject_elapsed());
+        }
         let event = EventKind::ServerCalled { tool: format!("{server}.{}", call.name), fit: ticket.fit };
         self.recorder.event_with(event, &state.describe_misfit(server, &call, ticket.fit));
         self.changed.notify_waiters();
@@ -238,14 +267,35 @@ impl Ledger {
 
     pub(super) fn answered(&self, ticket: &Ticket, result: Option<ToolResult>) {
         let mut state = lock(&self.state);
-        let Some(entry) = state.entry(ticket) else { return };
+        let Some(entry) = state.entry(ticket).filter(|entry| !entry.is_cancelled) else { return };
         entry.may_come_again = result.is_none();
         let Some(result) = result else { return };
+        entry.course.answered = Some(self.recorder.subject_elapsed());
         if let Some(part) = entry.judged_part() {
-            self.recorder.event_with(EventKind::ServerAnswered { part, error: result.is_error }, &result.text);
+            self.recorder.event_with(
+                EventKind::ServerAnswered { part, error: result.is_error, code: result.error_code },
+                &result.text,
+            );
         }
         (self.on_result)(&result.text);
         entry.result = Some(result);
+    }
+
+    pub(super) fn progressed(&self, server: &str, ticket: Option<&Ticket>) {
+        let mut state = lock(&self.state);
+        let is_requested =
+            |entry: &&mut Entry| entry.expected.standing == Standing::Requested && entry.expected.server == server;
+        let entry = match ticket {
+            Some(ticket) => state.entry(ticket),
+            None => state.calls.iter_mut().find(is_requested),
+        };
+        entry.into_iter().for_each(|entry| entry.course.progress_notifications += 1);
+    }
+
+    pub(super) fn cancelled(&self, ticket: &Ticket) {
+        if let Some(entry) = lock(&self.state).entry(ticket) {
+            entry.is_cancelled = entry.expected.is_to_be_cancelled;
+        }
     }
 
     pub(super) fn turned_away(&self, ticket: &Ticket, why: &str) {
@@ -283,7 +333,16 @@ mod tests {
     fn open(state: &mut State, conversation: usize, standing: Standing, title: &str) {
         let (server, tool, arguments) = ("notes".to_owned(), "save".to_owned(), Some(json!({ "title": title })));
         let part = part(conversation);
-        let call = Expected { part, server, tool, arguments, standing, fault: None, scripted_result: None };
+        let call = Expected {
+            part,
+            server,
+            tool,
+            arguments,
+            standing,
+            fault: None,
+            scripted_result: None,
+            is_to_be_cancelled: false,
+        };
         state.open(part.conversation, vec![call]);
     }
 

@@ -14,7 +14,7 @@ pub mod relay;
 pub mod stdio;
 mod tapped_server;
 
-pub use ledger::{Expected, Ledger, Standing};
+pub use ledger::{Course, Expected, Ledger, Standing};
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -60,7 +60,7 @@ async fn serve_request(
         Framing::Chunked => read_chunks(reader, &mut exchange).await,
     };
     // A client may close its side and still wait for a stub's answer. The script's answers are for one that stays.
-    let waits_for_script = exchange.is_for_model;
+    let waits_for_script = exchange.may_be_answered_late();
     let response = exchange.finish();
     if !read? {
         return Ok(false);
