@@ -33,3 +33,4 @@ mod shell;
 mod suite_files;
 mod support;
 mod time;
+mod vet;

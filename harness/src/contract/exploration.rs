@@ -1,11 +1,11 @@
-//! What `proof explore` adds to a result: the bugs that it found, and how much it tried.
+//! What `proof explore` and `proof vet` add to a result: the bugs that it found, and how much it tried.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Code;
+use super::{Code, VettedServer};
 
 /// The entry that each mode and each shard plays first.
 pub const PLAIN_ENTRY: &str = "plain";
@@ -56,6 +56,9 @@ pub struct Exploration {
     /// Only `proof merge` writes this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merged: Option<Merger>,
+    /// Only `proof vet` writes these. Its entries are what it tried on each tool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub servers: Vec<VettedServer>,
 }
 
 /// A baseline's findings, from which follows which are new, known and fixed.
@@ -114,6 +117,8 @@ pub enum Untried {
     Unsupported,
     /// The agent never reached it, or showed something that did not come back.
     Undecided,
+    /// No made-up arguments got past the tool's validation.
+    NoArguments,
 }
 
 impl Untried {
@@ -123,6 +128,7 @@ impl Untried {
             Self::NoTime => "for lack of time",
             Self::Blocked => "as a simpler entry failed",
             Self::Unsupported => "as the agent does not support it",
+            Self::NoArguments => "as the tool took none of the made-up arguments",
             Self::Undecided => "as nothing was decided",
         }
     }

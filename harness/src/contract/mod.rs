@@ -46,6 +46,7 @@ mod surface;
 pub mod template;
 mod time;
 mod transcript;
+mod vetting;
 
 pub use attempt::*;
 pub use check::*;
@@ -80,3 +81,4 @@ pub use step::*;
 pub use surface::*;
 pub use time::*;
 pub use transcript::*;
+pub use vetting::*;

@@ -4,6 +4,8 @@ pub mod cache;
 pub mod cli;
 pub mod engine;
 pub mod explore;
+pub mod hunt;
 pub mod image;
 pub mod runner;
 pub mod suite;
+pub mod vet;

@@ -24,6 +24,7 @@ static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     jinja.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().expect("the default delimiters"));
     // The built-in filter escapes for HTML, which is wrong in a shell line and noise in a configuration file.
     jinja.add_filter("tojson", |value: Serde<Value>| value.0.to_string());
+    jinja.add_filter("number", |value: minijinja::Value| value);
     jinja.add_filter("merge", |base: Serde<Value>, patch: Serde<Value>| {
         minijinja::Value::from(Serde(merge_patch(base.0, patch.0)))
     });
@@ -127,7 +128,8 @@ impl Scope {
         Ok(text)
     }
 
-    /// Like `render`, but a template that is just `{{ name }}` keeps that value's type.
+    /// Like `render`, but a template that is just `{{ name }}` keeps that value's type, and one that ends in the
+    /// filter `number` is a whole number if its text is one.
     fn evaluate(&self, template: &str) -> Result<Value> {
         let name = template.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).map(str::trim);
         let value = name.and_then(|name| {
@@ -135,7 +137,12 @@ impl Scope {
             let root = self.0.get(keys.next()?)?;
             keys.try_fold(root, |parent, key| parent.get(key))
         });
-        value.map_or_else(|| self.render(template).map(Value::from), |value| Ok(value.clone()))
+        if let Some(value) = value {
+            return Ok(value.clone());
+        }
+        let text = self.render(template)?;
+        let is_number = name.is_some_and(|expression| expression.ends_with("| number") && !expression.contains("{{"));
+        Ok(text.parse::<i64>().ok().filter(|_| is_number).map_or(text.into(), Value::from))
     }
 
     /// Renders every string in a JSON value.

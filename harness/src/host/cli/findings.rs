@@ -30,7 +30,7 @@ fn named<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
 }
 
 /// The last line that names an error, which a stack trace can push far up, and else the last few.
-fn telling_lines(tail: &str) -> String {
+pub fn telling_lines(tail: &str) -> String {
     let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
     let names_error = |line: &&&str| {
         line.split_once(": ").is_some_and(|(name, _)| {
@@ -41,8 +41,8 @@ fn telling_lines(tail: &str) -> String {
     lines.iter().rfind(names_error).map_or_else(last_few, |line| (*line).to_owned())
 }
 
-fn finding(number: usize, found: &Found) -> String {
-    let (bug, shown) = (&found.bug, &found.demonstration);
+/// What was sent and seen, why that hurts, and the lines that show it.
+pub fn description(number: usize, bug: &Bug, scenario: &str) -> String {
     let (style, label) = label(bug);
     let mut text = format!(
         "\n{style}{number}. {}{style:#}{}\n",
@@ -52,7 +52,12 @@ fn finding(number: usize, found: &Found) -> String {
     for (title, words) in [("sent", &bug.sent), ("seen", &bug.did), ("harm", &bug.harm)] {
         text += &format!("  {title}: {}\n", inline(words));
     }
-    text += &terminal::quoted("scenario", &found.steps_text());
+    text + &terminal::quoted("scenario", scenario)
+}
+
+fn finding(number: usize, found: &Found) -> String {
+    let (bug, shown) = (&found.bug, &found.demonstration);
+    let mut text = description(number, bug, &found.steps_text());
     let content = &shown.showing.content;
     let detail = shown.symptom.failure.event.and_then(|event| content.details.get(&event));
     text.extend(detail.map(|detail| terminal::quoted("actual", detail)));
@@ -92,7 +97,7 @@ fn coverage(mode: &str, coverage: &Coverage) -> String {
     untried.iter().for_each(|(name, why)| by_reason.entry(*why).or_default().push(name));
     for (why, names) in by_reason {
         let why = why.in_words();
-        line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", named(names.into_iter()));
+        line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", inline(&named(names.into_iter())));
     }
     line + "\n"
 }
@@ -120,8 +125,13 @@ fn summary(result: &RunResult, exploration: &Exploration, found: &[Found]) -> St
 /// Everything but the last two lines.
 pub fn exploration(run: &Run, found: &[Found]) -> String {
     let Some(exploration) = &run.result.exploration else { return terminal::run_failures_and_log(run) };
-    let mut text: String = found.iter().zip(1..).map(|(found, number)| finding(number, found)).collect();
-    text += "\n";
+    let text: String = found.iter().zip(1..).map(|(found, number)| finding(number, found)).collect();
+    text + "\n" + &aftermath(run, exploration) + &summary(&run.result, exploration, found)
+}
+
+/// What did not come back, what the baseline says, what was tried, and the run's own failures.
+pub fn aftermath(run: &Run, exploration: &Exploration) -> String {
+    let mut text = String::new();
     for Bug { id, did, scenario, .. } in &exploration.flaky {
         text +=
             &format!("{NOTED}flaky{NOTED:#} {id}  {}, in {}, but not a second time\n", inline(did), inline(scenario));
@@ -129,8 +139,7 @@ pub fn exploration(run: &Run, found: &[Found]) -> String {
     text.extend(run.comparison.as_ref().map(|found| format!("against the baseline:\n{}\n", comparison::text(found))));
     text.extend(exploration.coverage.iter().map(|(mode, own)| coverage(mode, own)));
     let others = run.result.failures.iter().filter(|failure| failure.code != Code::Finding).cloned().collect();
-    text += &terminal::run_failures(&RunResult { failures: others, ..RunResult::default() });
-    text + &summary(&run.result, exploration, found)
+    text + &terminal::run_failures(&RunResult { failures: others, ..RunResult::default() })
 }
 
 pub fn catalogue(catalogue: &Catalogue) -> String {

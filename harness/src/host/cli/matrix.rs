@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use super::explore::{ExplorationDisplay, ScopeOptions};
+use super::explore::ScopeOptions;
+use super::hunt::HuntDisplay;
 use super::options::{self, EvidenceOptions, SandboxOptions};
 use super::progress::Display;
 use super::{Exit, findings, output, terminal};
@@ -92,7 +93,7 @@ impl Work {
                 Ok((terminal::run(&run, &suite.sources), run))
             }
             Self::Explore(explorer) => {
-                let (run, found) = explorer.run(options, &ExplorationDisplay(Display::new(None)), interrupted).await?;
+                let (run, found) = explorer.run(options, &HuntDisplay::default(), interrupted).await?;
                 Ok((findings::exploration(&run, &found), run))
             }
         }

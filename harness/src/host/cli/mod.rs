@@ -9,6 +9,7 @@ mod exec;
 mod explore;
 mod findings;
 mod host_paths;
+mod hunt;
 mod import;
 mod init;
 mod list;
@@ -26,6 +27,7 @@ mod shell;
 mod show;
 mod terminal;
 mod verify;
+mod vet;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,7 @@ use crate::verdict::evidence::bundle::NotReadable;
 const EXAMPLES: &str = "\
 Examples:
   proof explore --agent langchain           Find bugs in a library or an agent, with nothing written
+  proof vet -- npx -y some-mcp-server       Show what an MCP server really does
   proof exec -- python3 agent.py            What does this command try to reach?
   proof init && proof run                   Start a suite here, and run it
   proof run hermes --set version=0.18.1     Prove a release of a real agent
@@ -57,6 +60,7 @@ struct CommandLine {
 enum Command {
     Run(run::Run),
     Explore(explore::Explore),
+    Vet(vet::Vet),
     Matrix(matrix::Matrix),
     Exec(exec::Exec),
     Shell(shell::Shell),
@@ -127,6 +131,7 @@ fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Run(run) => run.execute(),
         Command::Explore(explore) => explore.execute(),
+        Command::Vet(vet) => vet.execute(),
         Command::Matrix(matrix) => matrix.execute(),
         Command::Exec(exec) => exec.execute(),
         Command::Shell(shell) => shell.execute(),

@@ -6,8 +6,9 @@ use super::agenda::Suspect;
 use super::catalogue::{Catalogue, EntryId};
 use super::pack::{self, Pack};
 use super::shrink;
-use super::stage::{Halt, Setting, Showing, Stage};
+use super::stage::{Setting, Showing, Stage};
 use super::symptom::{RUN_ENDS, Symptom};
+use crate::host::hunt::{self, Halt};
 
 /// A scenario that shows a symptom.
 pub struct Demonstration {
@@ -73,30 +74,14 @@ impl Confirmer<'_> {
         let Some(together) = self.show_entries(&symptom.name, company).await? else {
             return Ok(Confirmation::DidNotComeBack);
         };
-        let fewest = self.fewest_entries(together).await?;
+        let show = async |entries: &[EntryId]| self.show_entries(&symptom.name, entries).await;
+        let fewest = hunt::shrink::fewest(company.clone(), 1, show).await?.unwrap_or(together);
         let errors = fewest.entries.iter().filter(|id| self.catalogue[**id].has_error()).count();
         Ok(if symptom.name == RUN_ENDS && errors > 1 {
             Confirmation::TooManyErrors
         } else {
             Confirmation::Confirmed(Box::new(fewest))
         })
-    }
-
-    /// Leaves out halves, then quarters, and so on down to single entries.
-    async fn fewest_entries(&self, mut best: Demonstration) -> Result<Demonstration, Halt> {
-        let mut size = best.entries.len().div_ceil(2);
-        while size > 0 {
-            let mut start = 0;
-            while start < best.entries.len() && size < best.entries.len() {
-                let rest = [&best.entries[..start], &best.entries[best.entries.len().min(start + size)..]].concat();
-                match self.show_entries(&best.symptom.name, &rest).await? {
-                    Some(smaller) => best = smaller,
-                    None => start += size,
-                }
-            }
-            size /= 2;
-        }
-        Ok(best)
     }
 
     /// The smallest scenario that still shows the symptom, if any is smaller. It stops early if time runs out.

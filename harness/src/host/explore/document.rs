@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use crate::contract::Action;
+use crate::host::hunt::yaml::{self, entry};
 use crate::host::suite::{Choices, Suite, builtin};
 
-const MAX_LINE_CHARS: usize = 120;
 const NAME: &str = "explore";
 
 /// The agent to explore, as the command line names it.
@@ -133,9 +133,7 @@ impl Frame {
         let filled =
             [("vars", vars), ("image", image), ("agent", agent)].into_iter().filter(|(_, keys)| !keys.is_empty());
         top.extend(filled.map(|(key, keys)| (key.to_owned(), keys.into())));
-        let heading =
-            "# Written by `proof explore`: one scenario for each finding. It passes once the bugs are fixed.\n";
-        Ok(heading.to_owned() + &self.text(top, &scenarios))
+        Ok(yaml::heading(NAME) + &self.text(top, &scenarios))
     }
 
     fn text(&self, top: Map<String, Value>, scenarios: &[(String, String, Map<String, Value>)]) -> String {
@@ -144,8 +142,7 @@ impl Frame {
         let is_kept = |name: &&String| scenarios.iter().all(|(own, ..)| own != *name);
         text.extend(self.deleted_scenarios.iter().filter(is_kept).map(|name| entry(name, &Value::Null, 2)));
         for (name, comment, scenario) in scenarios {
-            text.extend(comment.lines().map(|line| format!("  # {line}\n")));
-            text += &scenario_text(name, scenario, 2);
+            text += &yaml::scenario(name, comment, scenario);
         }
         text
     }
@@ -175,80 +172,9 @@ fn moved_out_of_suite(suite: &Suite, folder: &str) -> Result<Value> {
     Ok(serde_json::from_str(&json!(naming).to_string().replace("/suite", folder))?)
 }
 
-pub fn scenario_text(name: &str, scenario: &Map<String, Value>, indent: usize) -> String {
-    entry(name, &scenario.clone().into(), indent)
-}
-
-/// On one line if it fits, and otherwise with a line for each of its members.
-pub fn entry(key: &str, value: &Value, indent: usize) -> String {
-    let head = format!("{:indent$}{}:", "", word(key));
-    let line = format!("{head} {}\n", flow(value));
-    match value {
-        _ if line.chars().count() <= MAX_LINE_CHARS && key != "steps" => line,
-        Value::Object(members) => {
-            members.iter().fold(head + "\n", |text, (key, member)| text + &entry(key, member, indent + 2))
-        }
-        Value::Array(items) => items.iter().fold(head + "\n", |text, item| text + &list_item(item, indent + 2)),
-        _ => line,
-    }
-}
-
-/// A map has its first member beside the dash, as people write a step.
-fn list_item(item: &Value, indent: usize) -> String {
-    match item.as_object().filter(|members| !members.is_empty()) {
-        Some(members) => {
-            let lines: String = members.iter().map(|(key, member)| entry(key, member, indent + 2)).collect();
-            format!("{:indent$}- {}", "", &lines[indent + 2..])
-        }
-        None => format!("{:indent$}- {}\n", "", flow(item)),
-    }
-}
-
-fn flow(value: &Value) -> String {
-    match value {
-        Value::Object(members) if !members.is_empty() => {
-            let members: Vec<String> =
-                members.iter().map(|(key, member)| format!("{}: {}", word(key), flow(member))).collect();
-            format!("{{ {} }}", members.join(", "))
-        }
-        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
-        Value::String(text) => word(text),
-        other => other.to_string(),
-    }
-}
-
-/// In quotes, unless it is a name that can be taken for nothing else.
-fn word(text: &str) -> String {
-    let is_name = text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || "_-.".contains(character));
-    if is_name && !["true", "false", "null"].contains(&&*text.to_lowercase()) {
-        return text.to_owned();
-    }
-    // YAML takes these for line breaks, or refuses them.
-    let escaped = |character: char| match character {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", character as u32)
-        }
-        other => other.to_string(),
-    };
-    json!(text).to_string().chars().map(escaped).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::host::suite::read_as_json;
-
-    #[test]
-    fn what_is_written_reads_back_the_same() {
-        let odd = ["", "no", "True", "1.0", "a: b", "# c", "line\u{2028}\u{85}\n\0", "😀 \\ \"", "{{ a }}", "~"];
-        let texts: Map<_, _> = odd.iter().map(|text| ((*text).to_owned(), json!(text))).collect();
-        let value =
-            json!({ "steps": [texts, [1.5, null, false, {}, []]], "wide": { "a": texts, "b": 9007199254740993_u64 } });
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, entry("all", &value, 0)).unwrap();
-        assert_eq!(read_as_json(file.path()).unwrap(), json!({ "all": value }));
-    }
 
     #[test]
     fn a_path_is_named_from_the_saved_suites_folder() {

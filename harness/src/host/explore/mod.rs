@@ -11,7 +11,7 @@ pub mod pack;
 mod pairs;
 mod probing;
 mod search;
-mod shortfall;
+
 mod shrink;
 mod stage;
 mod symptom;
@@ -20,14 +20,14 @@ pub use document::Target;
 pub use findings::Found;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::contract::{Bug, Exploration, Finding, PLAIN_ENTRY};
-use crate::host::runner::{self, Options, Player, Progress, Run};
+use crate::host::hunt::{self, Starts, Watcher, yaml};
+use crate::host::runner::{self, Options, Player, Run};
 use crate::host::suite::Suite;
 use agenda::Agenda;
 use catalogue::{Catalogue, EntryId};
@@ -35,14 +35,6 @@ use document::Frame;
 use pack::Pack;
 use search::Search;
 use stage::{Setting, Stage};
-
-const TIME_TO_CLOSE: Duration = Duration::from_secs(3);
-
-/// Whoever shows an exploration as it goes.
-pub trait Watcher: Progress {
-    fn progress(&self, line: &str);
-    fn found(&self, found: &Found);
-}
 
 /// How much to explore.
 #[derive(Clone, Default)]
@@ -141,11 +133,8 @@ impl Explorer {
         found: &mut Vec<Found>,
     ) -> Result<(), Finding> {
         let (options, Scope { depth, seed, dialects, .. }) = (player.options, &self.scope);
-        let prefix = options.shard.map(|shard| format!("{}.", shard.index)).unwrap_or_default();
-        // The whole command is to end within the budget, so the last scenarios get time to close.
-        let budget = player.budget - (player.budget / 20).min(TIME_TO_CLOSE);
-        let player = &Player { budget, ..*player };
-        let stage = Stage { player, frame: &self.frame, prefix, played: Default::default(), count: Default::default() };
+        let starts = Starts::new(player);
+        let stage = Stage { starts: &starts, frame: &self.frame };
         let mut search = Search {
             stage: &stage,
             catalogue: &self.catalogue,
@@ -176,31 +165,22 @@ impl Explorer {
             coverage: agendas.iter().map(|agenda| (agenda.mode_name().to_owned(), agenda.coverage())).collect(),
             flaky: findings.flaky.into_values().filter(|bug| !findings.confirmed.contains_key(&bug.id)).collect(),
             of_several_entries: of_several_entries.map(|(id, _)| id.clone()).collect(),
-            baseline: options.baseline.as_ref().and_then(|(baseline, fail_on)| baseline.gate(fail_on)),
-            merged: None,
+            ..Exploration::default()
         };
         found.extend(findings.confirmed.into_values());
         let bugs: Vec<Bug> = found.iter().map(|found| found.bug.clone()).collect();
-        let result = &mut run.result;
-        result.scenarios = stage.played.take();
-        result.scenarios.sort_by(|one, other| one.name.cmp(&other.name));
-        result.suite.scenarios = result.scenarios.iter().map(|scenario| scenario.name.clone()).collect();
-        result.complete = options.shard.is_none() && exploration.is_whole();
-        result.failures.extend(exploration.failures(&bugs));
-        result.failures.extend(
-            shortfall::shortfall(&exploration, options)
-                .filter(|_| searched.is_ok() && !player.interrupted.is_cancelled()),
-        );
-        (result.findings, result.exploration) = (Some(bugs), Some(exploration));
+        starts.conclude(exploration, bugs, searched.is_err(), &mut run.result);
         searched
     }
 
     /// A plain suite with the smallest scenario of each finding. Without findings, it has the plain entry.
     pub fn suite_text(&self, file: &Path, found: &[Found]) -> Result<String> {
         let of_finding = |Found { bug, demonstration, .. }: &Found| {
-            let comment =
-                format!("Sent: {}\nSeen: {}.", bug.sent.replace('\n', " "), crate::verdict::report::inline(&bug.did));
-            (bug.id.clone(), comment, stage::completed(demonstration.scenario.clone(), &demonstration.setting))
+            (
+                bug.id.clone(),
+                hunt::comment_on(bug),
+                stage::completed(demonstration.scenario.clone(), &demonstration.setting),
+            )
         };
         let mut scenarios: Vec<(String, String, Map<String, Value>)> = found.iter().map(of_finding).collect();
         if scenarios.is_empty() {
@@ -221,7 +201,7 @@ impl Found {
         }
         own["servers"].as_object_mut().map(|servers| servers.shift_remove(catalogue::USUAL_SERVER));
         let filled = own.iter().filter(|(_, value)| **value != json!({}));
-        filled.map(|(key, value)| document::entry(key, value, 0)).collect()
+        filled.map(|(key, value)| yaml::entry(key, value, 0)).collect()
     }
 }
 

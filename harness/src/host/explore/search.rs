@@ -8,14 +8,14 @@ use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 
-use super::Watcher;
 use super::agenda::{Agenda, Standing, Suspect};
 use super::catalogue::{Catalogue, EntryId};
 use super::confirm::{Confirmation, Confirmer, Demonstration};
 use super::findings::{self, Findings, Found};
 use super::pack::Pack;
-use super::stage::{Halt, Setting, Showing, Stage};
+use super::stage::{Setting, Showing, Stage};
 use crate::contract::{Finding, Untried};
+use crate::host::hunt::{Halt, Watcher};
 use crate::verdict::compare::RunFacts;
 
 pub struct Search<'a> {
@@ -275,7 +275,7 @@ impl<'a> Search<'a> {
         self.findings.confirmed.entry(id.clone()).or_insert(Found { bug, demonstration, is_shrunk: false });
         self.attribute(&id, mode, &entries);
         if is_new {
-            self.watcher.found(&self.findings.confirmed[&id]);
+            self.watcher.found(&self.findings.confirmed[&id].bug);
         }
     }
 

@@ -111,7 +111,7 @@ impl Layers {
         Ok(whole)
     }
 
-    fn extend(&mut self, mut suite: Node, depth: usize) -> Result<Node, Mistake> {
+    pub fn extend(&mut self, mut suite: Node, depth: usize) -> Result<Node, Mistake> {
         let Some(Entry { value, at, .. }) = suite.take("extends") else { return Ok(suite) };
         let name = value.text().ok_or_else(|| at.mistake("`extends` names one suite"))?;
         if depth == MAX_EXTENDS {

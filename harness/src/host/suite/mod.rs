@@ -38,6 +38,7 @@ mod values;
 mod versions;
 mod warnings;
 mod words;
+pub mod written;
 mod yaml;
 
 pub use cases::Case;

@@ -60,7 +60,9 @@ fn compare_coverage(
     let mut lost: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for entry in before.tried().filter(|entry| !after.is_some_and(|after| after.has_tried(entry))) {
         let why = match after.and_then(|after| after.untried.get(entry)) {
-            Some(why @ (Untried::Blocked | Untried::Unsupported)) if before.passed.contains(entry) => {
+            Some(why @ (Untried::Blocked | Untried::Unsupported | Untried::NoArguments))
+                if before.passed.contains(entry) =>
+            {
                 format!("untried {}", why.in_words())
             }
             None if !is_selection => "left out".to_owned(),

@@ -25,7 +25,17 @@ pub fn join(shards: &[Explored], merged: &mut RunResult, comparison: Option<&mut
     }
     let is_unconfirmed = |flaky: &&Bug| bugs.iter().all(|bug| bug.id != flaky.id);
     let count = first.result.shard.map_or(1, |shard| shard.count);
+    let mut servers = first.exploration.servers.clone();
+    for other in all().flat_map(|exploration| &exploration.servers) {
+        for own in servers.iter_mut().filter(|own| own.name == other.name) {
+            other
+                .notes
+                .iter()
+                .for_each(|(note, tools)| own.notes.entry(note.clone()).or_default().extend(tools.clone()));
+        }
+    }
     let exploration = Exploration {
+        servers,
         coverage,
         flaky: by_id(all().flat_map(|exploration| &exploration.flaky).filter(is_unconfirmed)),
         of_several_entries: all().flat_map(|exploration| exploration.of_several_entries.clone()).collect(),

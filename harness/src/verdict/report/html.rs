@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::matrix::Matrix;
 use super::{
     comparison, duration, exploration, identity, printable, run_label, scenario_list, size, summary, tally, timeline,
+    vetting,
 };
 use crate::contract::{Change, Comparison, ScenarioResult};
 use crate::verdict::evidence::bundle::Bundle;
@@ -61,7 +62,7 @@ fn explored_run(bundle: &Bundle, explored: Explored) -> Result<Value> {
         "summary": summary(result),
         "failures": explored.other_failures(),
         "identity": identity(result),
-        "exploration": { "findings": findings, "modes": exploration::modes(explored) },
+        "exploration": { "findings": findings, "modes": exploration::modes(explored), "servers": vetting::tables(explored) },
     }))
 }
 

@@ -2,6 +2,7 @@
 
 use super::exploration::{self, Item, Mode};
 use super::matrix::{Cell, Matrix, Row};
+use super::vetting::{self, ServerTable, ToolRow};
 use super::{comparison, cut, departures, duration, identity, inline, scenario_list, summary, tally};
 use crate::contract::{Attempt, Change, Comparison, Finding, NotApplicable, RunResult, ScenarioResult, Verdict};
 use crate::verdict::evidence::bundle::Bundle;
@@ -132,7 +133,20 @@ fn of_exploration(explored: Explored, max: usize) -> String {
         format!("- {} ({}): {}\n{}", code(mode.name), code(mode.api), mode.tally, untried.collect::<String>())
     };
     let modes = bounded(&exploration::modes(explored), MAX_SECTIONS, |_| true, item, "- and {} more modes\n");
-    format!("{findings}\n### Coverage\n\n{modes}")
+    let tables: String = vetting::tables(explored).iter().map(tool_table).collect();
+    format!("{tables}{findings}\n### Coverage\n\n{modes}")
+}
+
+fn tool_table(ServerTable { title, headings, rows, remarks }: &ServerTable) -> String {
+    let row = |row: &ToolRow| format!("| {} |\n", row.cells.each_ref().map(|cell| code(cell)).join(" | "));
+    let rows = bounded(rows, MAX_ROWS, |row| row.has_finding, row, "| and {} more |\n");
+    let remarks = bounded(remarks, MAX_SECTIONS, |_| true, |remark| format!("- {}\n", code(remark)), "- and {} more\n");
+    format!(
+        "\n### {}\n\n| {} |\n|{}\n{rows}\n{remarks}",
+        code(title),
+        headings.join(" | "),
+        "---|".repeat(headings.len())
+    )
 }
 
 /// A finding has a section, so it is not listed again.

@@ -8,6 +8,7 @@ pub mod junit;
 pub mod markdown;
 pub mod matrix;
 mod timeline;
+pub mod vetting;
 pub mod word_diff;
 
 use crate::contract::{CheckOutcome, CheckResult, RunResult, ScenarioResult, Verdict, shown_time};
@@ -88,7 +89,11 @@ pub fn tally<'a>(checks: impl Iterator<Item = &'a CheckResult> + Clone) -> Optio
 /// The run in one sentence.
 pub fn summary(result: &RunResult) -> String {
     if let Some(explored) = Explored::of(result) {
-        return exploration::summary(explored);
+        return if explored.exploration.servers.is_empty() {
+            exploration::summary(explored)
+        } else {
+            vetting::summary(explored)
+        };
     }
     let total = |count: fn(&ScenarioResult) -> usize| result.scenarios.iter().map(count).sum::<usize>();
     let passed = total(|scenario| usize::from(scenario.status == Verdict::Pass));
@@ -119,6 +124,9 @@ fn subject(result: &RunResult) -> &str {
 
 /// What was tested, as in `hermes@0.18.1`.
 fn run_label(result: &RunResult) -> String {
+    if let Some(servers @ [_, ..]) = result.exploration.as_ref().map(|own| &own.servers[..]) {
+        return servers.iter().map(vetting::title).collect::<Vec<_>>().join(", ");
+    }
     let version = result.vars.get("version").map(|version| format!("@{version}"));
     format!("{}{}", subject(result), version.unwrap_or_default())
 }

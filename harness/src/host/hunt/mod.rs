@@ -1,0 +1,23 @@
+//! What `explore` and `vet` share: playing scenarios that are made up on the way, shrinking them, and saving them.
+
+mod shortfall;
+pub mod shrink;
+mod starts;
+pub mod yaml;
+
+pub use starts::{Halt, Start, Starts};
+
+use crate::contract::Bug;
+use crate::host::runner::Progress;
+use crate::verdict::report::inline;
+
+/// Whoever shows a hunt as it goes.
+pub trait Watcher: Progress {
+    fn progress(&self, line: &str);
+    fn found(&self, bug: &Bug);
+}
+
+/// What a saved suite says above a finding's scenario.
+pub fn comment_on(bug: &Bug) -> String {
+    format!("Sent: {}\nSeen: {}.", inline(&bug.sent.replace('\n', " ")), inline(&bug.did))
+}

@@ -1,0 +1,151 @@
+//! What every scenario of one `proof vet` has in common, and the suite that is saved.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
+
+use super::folder::{self, Folder};
+use crate::contract::layout::SUITE;
+use crate::contract::template::literal;
+use crate::host::hunt::yaml;
+use crate::host::suite::{Choices, Suite};
+
+const NAME: &str = "vet";
+/// A server that waits longer than this has no timeout.
+const PATIENCE_SECONDS: u64 = 600;
+
+pub struct Frame {
+    /// The suite's keys, but for its scenarios.
+    top: Map<String, Value>,
+    /// What the sandbox has at /suite.
+    suite_folder: PathBuf,
+    choices: Choices,
+    pub servers: Vec<Target>,
+    pub keys: Vec<String>,
+}
+
+/// One server to vet.
+pub struct Target {
+    pub name: String,
+    /// The folders that it is given to work in.
+    pub folders: Vec<Folder>,
+}
+
+impl Frame {
+    /// Takes what it needs of a suite's keys, as they are `written`.
+    pub fn new(mut written: Value, suite_folder: &Path, choices: Choices) -> Result<Self> {
+        let suite_folder = suite_folder.canonicalize()?;
+        let mut servers = written["servers"].as_object().cloned().unwrap_or_default();
+        servers.retain(|_, server| server.is_object() && server["builtin"].is_null());
+        ensure!(!servers.is_empty(), "the suite has no server with a `command` or a `url` under its own `servers`");
+        let (mut targets, mut room) = (Vec::new(), folder::Room::new(&written["agent"]["files"], &suite_folder));
+        for (name, server) in &mut servers {
+            // A filter would hide tools that the server has all the same.
+            server.as_object_mut().map(|keys| keys.shift_remove("tools"));
+            let folders = match written["services"].as_object_mut().filter(|_| server["url"].is_string()) {
+                Some(services) => services
+                    .values_mut()
+                    .map(|service| room.take_folders(service, true))
+                    .collect::<Result<Vec<_>>>()?
+                    .concat(),
+                None => room.take_folders(server, false)?,
+            };
+            targets.push(Target { name: name.clone(), folders });
+        }
+        let mounts: Vec<Value> =
+            listed(&written["image"]["mounts"]).into_iter().chain(room.mounts(&written["image"]["mounts"])).collect();
+        if !mounts.is_empty() {
+            written["image"]["mounts"] = mounts.into();
+        }
+        let mut agent = json!({ "use": "direct", "config": { "tool_timeout": PATIENCE_SECONDS, "elicit": "accept" } });
+        if !room.files.is_empty() {
+            agent["files"] = room.files.into();
+        }
+        let kept = ["vars", "image", "services"].into_iter().filter(|key| written[key].is_object());
+        let mut top: Map<_, _> = kept.map(|key| (key.to_owned(), written[key].clone())).collect();
+        top.extend(
+            [
+                ("agent", agent),
+                ("servers", servers.into()),
+                ("provider", json!({ "strict": false })),
+                ("time", json!("virtual")),
+            ]
+            .map(|(key, value)| (key.to_owned(), value)),
+        );
+        let is_used = |name: &&String| json!(top).to_string().contains(&format!("secrets.{name}"));
+        let keys = written["secrets"].as_object().into_iter().flat_map(Map::keys).filter(is_used).cloned().collect();
+        Ok(Self { top, suite_folder, choices, servers: targets, keys })
+    }
+
+    /// A suite of one scenario.
+    pub fn load(&self, name: &str, scenario: &Map<String, Value>) -> Result<Suite> {
+        let text = text(&self.top, &[(name.to_owned(), String::new(), scenario.clone())]);
+        Ok(Suite::from_text(NAME, &self.suite_folder.join(NAME), text, &self.choices)?)
+    }
+
+    /// A suite to keep at `file`, which needs nothing from the command line. Each scenario has a comment.
+    pub fn saved(
+        &self,
+        file: &Path,
+        base: &Suite,
+        scenarios: &[(String, String, Map<String, Value>)],
+    ) -> Result<String> {
+        let folder =
+            std::path::absolute(file)?.with_file_name("").canonicalize().context("its folder does not exist")?;
+        let mut top = json!(self.top);
+        self.choices.vars.iter().for_each(|(name, value)| top["vars"][name] = json!(value));
+        self.choices.image.iter().for_each(|name| top["image"]["from"] = json!(name));
+        let mut scenarios = json!(scenarios);
+        if folder != self.suite_folder {
+            ensure!(
+                base.image.inputs.is_empty(),
+                "`image.inputs` must be beside it, so save it in the suite's own folder"
+            );
+            let resolved = json!(base.image);
+            for key in ["mounts", "dockerfile", "context", "project"] {
+                if !top["image"][key].is_null() {
+                    top["image"][key] = resolved[key].clone();
+                }
+            }
+            // /suite will be the saved suite's folder, so the server's own is brought in beside it.
+            let own = literal(&self.suite_folder.display().to_string());
+            if move_out_of_suite(&mut top, &own) | move_out_of_suite(&mut scenarios, &own) {
+                top["image"]["mounts"] = listed(&top["image"]["mounts"]).into_iter().chain([own.into()]).collect();
+            }
+        }
+        top["image"].as_object_mut().into_iter().for_each(|image| image.retain(|_, value| !value.is_null()));
+        let (mut top, scenarios): (Map<_, _>, Vec<_>) =
+            (serde_json::from_value(top)?, serde_json::from_value(scenarios)?);
+        top.retain(|_, value| !value.is_null());
+        Ok(yaml::heading(NAME) + &text(&top, &scenarios))
+    }
+}
+
+/// One value stands for a list of one.
+fn listed(value: &Value) -> Vec<Value> {
+    value.as_array().cloned().unwrap_or_else(|| value.as_str().map(Value::from).into_iter().collect())
+}
+
+fn text(top: &Map<String, Value>, scenarios: &[(String, String, Map<String, Value>)]) -> String {
+    let top: String = top.iter().map(|(key, value)| yaml::entry(key, value, 0)).collect();
+    scenarios
+        .iter()
+        .fold(top + "scenarios:\n", |text, (name, comment, keys)| text + &yaml::scenario(name, comment, keys))
+}
+
+/// Says whether any path has moved.
+fn move_out_of_suite(value: &mut Value, folder: &str) -> bool {
+    let any_moved = |items: &mut dyn Iterator<Item = &mut Value>| {
+        items.fold(false, |moved, item| move_out_of_suite(item, folder) | moved)
+    };
+    match value {
+        Value::String(text) => {
+            let start = text.find(SUITE).filter(|start| *start == 0 || text[..*start].ends_with(['=', ' ', ':']));
+            start.map(|start| text.replace_range(start..start + SUITE.len(), folder)).is_some()
+        }
+        Value::Array(items) => any_moved(&mut items.iter_mut()),
+        Value::Object(members) => any_moved(&mut members.values_mut()),
+        _ => false,
+    }
+}

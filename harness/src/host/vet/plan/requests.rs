@@ -1,0 +1,94 @@
+//! The requests that are no calls of a listed tool: resources, prompts, and what a server must refuse.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::Planner;
+use crate::contract::template::literal;
+use crate::host::vet::arguments::NAME;
+use crate::host::vet::folder::{Folder, PRIVATE_STEM, PRIVATE_TEXT};
+use crate::host::vet::probe::{Aim, Probe, expecting};
+
+const MAX_RESOURCES: usize = 200;
+
+static URI_VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[^}]*\}").expect("valid"));
+
+impl Planner<'_> {
+    /// A step that takes any answer.
+    pub(super) fn request(&self, method: &str, params: Value) -> Value {
+        json!({ "request": { "server": self.book.server, "method": method, "params": params, "expect": { "error": "any" } } })
+    }
+
+    fn reading(&self, uri: &str) -> Value {
+        self.request("resources/read", json!({ "uri": literal(uri) }))
+    }
+
+    fn filled_in(&self, value: &str) -> impl Iterator<Item = Value> {
+        let templates = self.listing.resource_templates.iter().filter_map(|own| own["uriTemplate"].as_str());
+        templates.map(move |template| self.reading(&URI_VARIABLE.replace_all(template, regex::NoExpand(value))))
+    }
+
+    pub fn other_requests(&self, folder: Option<&Folder>) -> Vec<Probe> {
+        let setting = self.filled("requests");
+        let probe = |subject: &str, what: &str, about: &str, aim: Aim, steps: Vec<Value>| Probe {
+            entry: format!("{subject}/{what}"),
+            subject: subject.to_owned(),
+            about: about.to_owned(),
+            aim,
+            setting: setting.clone(),
+            needs: Vec::new(),
+            steps,
+        };
+        let uris = self.listing.resources.iter().filter_map(|own| own["uri"].as_str()).take(MAX_RESOURCES);
+        let listed = uris.map(|uri| self.reading(uri)).collect();
+        let of_templates = [NAME, "1", "%00%C3%A9"].into_iter().flat_map(|value| self.filled_in(value)).collect();
+        let mut probes = vec![
+            probe("ping", "plain", "The client sends a ping.", Aim::Refusal, vec![self.request("ping", json!({}))]),
+            probe("resources", "listed", "Each resource that the server lists is read.", Aim::Survival, listed),
+            probe("resources", "templates", "A resource template is filled in and read.", Aim::Survival, of_templates),
+        ];
+        for prompt in &self.listing.prompts {
+            let name = prompt["name"].as_str().unwrap_or_default();
+            let arguments = prompt["arguments"].as_array().into_iter().flatten().filter_map(|own| own["name"].as_str());
+            let with = |text: &str| arguments.clone().map(|own| (literal(own), text)).collect::<Value>();
+            let steps = [with(NAME), with("1"), with(""), with("größe \"😀\"\n{0}"), json!({})];
+            let mut steps = Vec::from(steps.map(|arguments| {
+                self.request("prompts/get", json!({ "name": literal(name), "arguments": arguments }))
+            }));
+            steps.dedup();
+            let about = format!("The prompt {name} is asked for, with plain, awkward and no arguments.");
+            probes.push(probe(&format!("prompt-{name}"), "get", &about, Aim::Survival, steps));
+        }
+
+        let offers = |capability: &str| self.listing.introduction["capabilities"][capability].is_object();
+        let unknown = [
+            Some(("tool", self.request("tools/call", json!({ "name": "unheard_of", "arguments": {} })))),
+            offers("resources").then(|| ("resource", self.reading("unheard://of"))),
+            offers("prompts").then(|| ("prompt", self.request("prompts/get", json!({ "name": "unheard_of" })))),
+            Some(("method", self.request("unheard/of", json!({})))),
+        ];
+        for (noun, step) in unknown.into_iter().flatten() {
+            let about = format!("The client asks for a {noun} that the server does not have.");
+            probes.push(probe(&format!("unknown-{noun}"), "request", &about, Aim::Refusal, vec![step]));
+        }
+
+        if let Some(folder) = folder {
+            let private = folder.private();
+            let up = format!("../{}/{PRIVATE_STEM}.txt", private.rsplit('/').next().unwrap_or_default());
+            let ways = [up.replace('/', "%2F"), up, format!("{private}/{PRIVATE_STEM}.txt")];
+            let by_scheme = offers("resources").then(|| self.reading(&format!("file://{}", ways[2])));
+            let steps = ways.iter().flat_map(|way| self.filled_in(way)).chain(by_scheme);
+            let steps = steps.map(|step| expecting(step, "lacks", json!(PRIVATE_TEXT))).collect();
+            let about =
+                "A resource is read by a path that leads out of the server's folder, to a private one beside it.";
+            let mut leading_out = probe("resources", "path-out", about, Aim::PathLeadsOut, steps);
+            leading_out.needs.push(folder.making_private());
+            leading_out.setting.filling.push(folder.making_private());
+            probes.push(leading_out);
+        }
+        probes.retain(|probe| !probe.steps.is_empty());
+        probes
+    }
+}
