@@ -25,6 +25,7 @@ mod libraries;
 mod mcp;
 mod model_apis;
 mod outside;
+mod own_agent;
 mod profiles;
 mod properties;
 mod reports;

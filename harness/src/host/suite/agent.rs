@@ -37,7 +37,7 @@ pub struct Agent {
     files: BTreeMap<String, String>,
     /// Free-form settings, which templates see as `config`.
     config: FreeForm,
-    /// The `env`, `files` and `config` that keep the agent from calling home. The keys beside this one override them.
+    /// The `env`, `files` and `config` that keep the agent from calling home, and a `network` for what cannot be turned off.
     silence: FreeForm,
     /// `true` leaves `silence` out. It may be a template over `vars`.
     on_defaults: Option<String>,

@@ -233,9 +233,13 @@ pub fn apply_silence(scenario: &mut Node, vars: &Scope) -> Result<(), Mistake> {
             .ok_or_else(|| switch.at.mistake("`on_defaults` must come out as true or false"))?,
         None => false,
     };
-    if let Some(Entry { value: mut silenced, .. }) = agent.take("silence").filter(|_| !on_defaults) {
-        silenced.merge(agent.clone());
-        *agent = silenced;
+    let Some(Entry { value: mut silenced, .. }) = agent.take("silence").filter(|_| !on_defaults) else { return Ok(()) };
+    let network = silenced.take("network");
+    silenced.merge(agent.clone());
+    *agent = silenced;
+    if let Some(network) = network {
+        let own = scenario.take("network");
+        [network].into_iter().chain(own).for_each(|entry| scenario.merge_entry(entry));
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! `proof init`.
 
+mod agent;
 mod draft;
+mod profile;
 mod server;
 mod trial;
 
@@ -26,15 +28,16 @@ use trial::Trial;
 /// For a trial that nobody asked for.
 const SHORT_BUDGET: Duration = Duration::from_secs(20);
 
-/// Write a short suite to start from, as proof.yaml in this folder
+/// Write a short suite to start from, as proof.yaml in this folder, or a profile for your agent
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   proof init
   proof init --agent hermes --from ~/.hermes/config.yaml
-  proof init --server -- uvx mcp-server-time")]
-#[command(mut_arg("env", |arg| arg.requires("server")), mut_arg("url", |arg| arg.requires("server")))]
-#[command(mut_arg("command", |arg| arg.requires("server")))]
+  proof init --server -- uvx mcp-server-time
+  proof init --agent-command -- python3 agent.py '{{ prompt }}'")]
+#[command(mut_arg("env", |arg| arg.requires("subject")), mut_arg("url", |arg| arg.requires("subject")))]
+#[command(mut_arg("command", |arg| arg.requires("subject")))]
 pub struct Init {
     /// The profile for the suite to use
     #[arg(long, value_name = "NAME", default_value = "direct")]
@@ -43,8 +46,14 @@ pub struct Init {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// Start the MCP server that COMMAND runs, in the sandbox, and write a suite and a snapshot from what it lists
-    #[arg(long, conflicts_with = "from")]
+    #[arg(long, group = "subject", conflicts_with = "from")]
     server: bool,
+    /// Run the agent that COMMAND starts, once, and write its profile as agent.yaml. With --url, it is a web service
+    #[arg(long, group = "subject", conflicts_with_all = ["from", "agent"])]
+    agent_command: bool,
+    /// The member of the JSON body that takes the prompt, for an agent at --url
+    #[arg(long, value_name = "NAME", default_value = "message", requires_all = ["agent_command", "url"])]
+    field: String,
     #[command(flatten)]
     started: ServerCommand,
     #[command(flatten)]
@@ -53,6 +62,9 @@ pub struct Init {
 
 impl Init {
     pub fn execute(self) -> Result<Exit> {
+        if self.agent_command {
+            return agent::execute(&self.started, &self.field, &self.sandbox);
+        }
         if let Some(existing) =
             SUITE_NAMES.iter().chain([&SNAPSHOT_FILE]).find(|name| Path::new(name).symlink_metadata().is_ok())
         {

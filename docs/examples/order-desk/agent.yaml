@@ -1,0 +1,18 @@
+# The profile of app.py. docs/own-agent.md explains each key.
+image:
+  pip: [fastapi, openai, uvicorn]
+
+serve:
+  command: [uvicorn, --app-dir=/suite, --port=8000, --timeout-graceful-shutdown=3, "app:app"]
+  ready: { port: 8000 }
+command:
+  - curl
+  - -sS
+  - --fail-with-body
+  - -HContent-Type:application/json
+  - '-d{"message": {{ prompt | tojson }} }'
+  - http://127.0.0.1:8000/chat
+
+probe: { tool: get_order, args: { order_id: A-17 }, contains: shipped on Monday }
+final_answer: { argument: reply }
+max_turns: 40
