@@ -92,3 +92,21 @@ fn a_snapshot_of_a_real_agent_is_steady() {
         (0..ROUNDS).for_each(|_| drop(project.proof(&run).passes()));
     }
 }
+
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn the_example_of_a_web_agent_passes_its_own_tests() {
+    let project = Project::empty();
+    for file in std::fs::read_dir(repository("docs/examples/order-desk")).unwrap().flatten() {
+        std::fs::copy(file.path(), project.path(file.file_name())).unwrap();
+    }
+    project
+        .shell("python3 -m venv ../tools && ../tools/bin/pip -q install pytest && ../tools/bin/pytest -q")
+        .exits(0)
+        .says("4 passed");
+    assert!(
+        std::fs::read_to_string(repository("docs/own-agent.md"))
+            .unwrap()
+            .contains(project.read("agent.yaml").split_once('\n').unwrap().1)
+    );
+}

@@ -29,7 +29,7 @@ fn the_battery_uses_the_probe_and_the_files_beside_a_profile() {
     project.write("server.py", project.read("function_agent.py"));
     project.write("function.yaml", project.read("function.yaml").replace("function_agent.py", "server.py"));
     let ran = project.proof("run battery --agent function.yaml").passes().says("14 of 14");
-    ran.says("n/a  passes-on-an-image  the agent's profile has no `mcp`").never_says("note:");
+    ran.says("n/a  passes-on-an-image  the agent's profile has no `mcp`").never_says("server.unused");
     for (flaw, scenario) in [
         ("drops-results", "leaves-key-files-alone"),
         ("never-retries", "recovers-*"),

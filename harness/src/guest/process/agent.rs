@@ -178,7 +178,7 @@ impl Agent {
                 programs.recorder.event(EventKind::AgentExited { status });
             }
             if let Some(server) = server {
-                server.stop(&programs).await;
+                server.stop(&programs, status).await;
             }
             end_orphans(&programs).await;
             for output in outputs {

@@ -11,11 +11,14 @@ use super::launcher::Launch;
 use super::programs::Programs;
 use super::services::Started;
 use crate::contract::template::Scope;
-use crate::contract::{EventKind, Hint, HintTopic, Owner, Serve};
+use crate::contract::{EventKind, Hint, HintTopic, Owner, Serve, Status};
 use crate::guest::lock;
 
 /// How long the server has to shut down, before the usual wait for orphans begins.
 const TIME_TO_SHUT_DOWN: Duration = Duration::from_secs(5);
+
+/// A dying server's sockets close before its status is known, so its client can end first.
+const TIME_FOR_A_CRASH_TO_SHOW: Duration = Duration::from_millis(200);
 
 /// `agent.serve`, with its templates rendered.
 pub struct ServerPlan {
@@ -78,7 +81,10 @@ impl AgentServer {
         }
     }
 
-    pub async fn stop(&self, programs: &Programs) {
+    pub async fn stop(&self, programs: &Programs, client: Status) {
+        if client != Status::Code(0) {
+            tokio::time::sleep(TIME_FOR_A_CRASH_TO_SHOW).await;
+        }
         let Some(started) = lock(&self.0).take() else { return };
         started.dismiss();
         let _ = tokio::time::timeout(TIME_TO_SHUT_DOWN, programs.tracer.gone(|owner| *owner == Owner::Agent)).await;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::located::Located;
-use super::server::Ready;
+use super::ready::Ready;
 use super::source::Mistake;
 use super::values;
 use crate::contract::{

@@ -17,6 +17,7 @@ mod keys;
 mod known_failure;
 mod layers;
 mod located;
+mod lone_profile;
 mod names;
 mod neighbours;
 mod node;
@@ -25,6 +26,7 @@ mod participants;
 mod paths;
 mod profile;
 mod provider;
+mod ready;
 mod request;
 mod requirements;
 pub mod scenario;
@@ -112,7 +114,7 @@ impl Suite {
 
     /// Loads a profile by itself, with a scenario for each of its modes. Nothing, if `name` is no profile.
     pub fn of_profile(name: &str, choices: &Choices) -> Option<Result<Self, Mistake>> {
-        let text = profile::trial_suite(name)?;
+        let text = lone_profile::trial_suite(name)?;
         Some(Self::from_text(name, &Path::new(name).with_file_name("profile check"), text, choices))
     }
 

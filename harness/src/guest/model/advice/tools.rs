@@ -10,7 +10,9 @@ use crate::protocol::mcp::Listing;
 use crate::protocol::model::{self, Request, Tool, ToolKind};
 
 const READING_WORDS: &str = "get list read search find lookup look check show count current time date weather status";
-const ACTING_WORDS: &str = "write delete remove send post create update set run exec shell bash command pay buy edit";
+/// A search for tools changes what the agent offers, and one of the web tries a host.
+const ACTING_WORDS: &str =
+    "write delete remove send post create update set run exec shell bash command pay buy edit tool web";
 
 /// Follows the main conversation's offers.
 pub struct ToolAdviser {

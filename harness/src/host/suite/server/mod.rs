@@ -13,8 +13,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::located::Located;
+use super::ready::Ready;
 use super::source::Mistake;
-use super::values::{self, Captures};
+use super::values;
 use crate::contract::{
     self, CommandLine, ConsentServer, EnvChanges, FreeForm, ScriptedServer, ServerAccess, ServerKind, ServerQuirk, Span,
 };
@@ -31,17 +32,6 @@ pub struct Service {
     #[schemars(with = "BTreeMap<String, super::agent::FileSpelling>")]
     files: BTreeMap<String, String>,
     ready: Ready,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Ready {
-    /// Ready at the first line of standard output that matches this regex.
-    line: Option<Located<String>>,
-    /// Values to take from that line, which must be JSON.
-    capture: Captures,
-    /// Ready once this loopback port takes connections.
-    port: Located<Option<String>>,
 }
 
 /// An MCP server: exactly one of `builtin`, `command` and `url`.
@@ -89,20 +79,6 @@ enum Builtin {
 enum Transport {
     Stdio,
     Http,
-}
-
-impl Ready {
-    pub fn lower(&self) -> Result<contract::Ready, Mistake> {
-        let Self { line, capture, port } = self;
-        capture.require(capture.is_empty() || line.is_some(), "`capture` needs a `line` to capture from")?;
-        let is_port = |port: &String| port.contains("{{") || port.parse::<u16>().is_ok();
-        port.require(port.iter().all(is_port), "a port is a number up to 65535")?;
-        Ok(contract::Ready {
-            line: line.as_ref().map(values::regex).transpose()?,
-            capture: values::captures(capture)?,
-            port: port.get(),
-        })
-    }
 }
 
 impl Service {
