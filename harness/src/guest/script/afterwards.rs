@@ -9,7 +9,7 @@ use super::player::Player;
 use crate::contract::{Action, EventKind, Finish, RequestKind, Said};
 use crate::guest::model::possible;
 use crate::guest::world::provider::Choice;
-use crate::protocol::model::Reply;
+use crate::protocol::model::{Reply, ToolCall};
 
 /// How long an interactive agent has to end or to ask the model, once a failed step has left it without a user.
 const PATIENCE_AFTER_FAILURE: Duration = Duration::from_secs(3);
@@ -86,8 +86,10 @@ impl Player<'_, '_> {
             (Afterwards::Answer, Some(_)) | (Afterwards::AnswerOrRefuseInSilence, _) => RequestKind::Script,
             _ => RequestKind::Unscripted,
         };
+        let form = self.script.scenario.agent.final_answer.as_ref();
+        let is_final = |call: &ToolCall| form.is_some_and(|form| form.is_through(&call.tool.name));
         let owed = match &reply {
-            Some(Reply::Answer(answer)) if answer.calls().next().is_none() => self.owed_to_user(answer, true),
+            Some(Reply::Answer(answer)) if answer.calls().all(is_final) => self.owed_to_user(answer, true),
             _ => None,
         };
         let choice = Choice::of_no_step(kind, reply.unwrap_or(Reply::Unscripted));

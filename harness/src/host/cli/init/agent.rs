@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use super::notes;
 use super::profile::{PROFILE_FILE, Profile};
-use crate::contract::{Code, RunResult};
+use crate::contract::{Code, HintTopic, RunResult};
 use crate::host::cli::options::{self, SandboxOptions};
 use crate::host::cli::progress::Display;
 use crate::host::cli::server_command::ServerCommand;
 use crate::host::cli::{Exit, output, terminal};
 use crate::host::runner::{self, Options, Run};
-use crate::host::suite::Suite;
+use crate::host::suite::{Mistake, Suite};
 use crate::protocol::model;
 
 const BUDGET: Duration = Duration::from_secs(60);
@@ -48,7 +48,8 @@ pub fn execute(started: &ServerCommand, field: &str, sandbox: &SandboxOptions) -
     let text = profile.text(&content.hints, &scenario.network.attempts, &mut remarks);
     let written = File::create_new(PROFILE_FILE).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("cannot write {PROFILE_FILE}"))?;
-    if !scenario.failures.is_empty() {
+    // The plain answer of this run is not one that such an agent can take.
+    if !scenario.failures.is_empty() && !content.hints.contains_key(&HintTopic::FinalAnswer) {
         output::print(&format!(
             "its first run, before the profile had all of its keys:\n{}",
             terminal::scenario(scenario, Some(content), &[])
@@ -68,7 +69,7 @@ fn try_out(profile: &Profile, sandbox: &SandboxOptions) -> Result<Run> {
     suite["scenarios"] =
         json!({ "first-run": { "prompt": "Look through my pantry notes, and tell me what you find." } });
     let suite = Suite::from_text(PROFILE_FILE, PROFILE_FILE.as_ref(), Value::to_string(&suite), &sandbox.choices());
-    let suite = suite.map_err(|mistake| crate::host::suite::Mistake { at: None, ..mistake })?;
+    let suite = suite.map_err(|mistake| Mistake { at: None, ..mistake })?;
     let (evidence, options) = (tempfile::tempdir()?, sandbox.for_runner());
     let options = Options { out: Some(evidence.path().to_owned()), budget: options.budget.or(Some(BUDGET)), ..options };
     options::interruptible(async |interrupted| runner::run(&suite, &options, &Display::new(None), interrupted).await)
