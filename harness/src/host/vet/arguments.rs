@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::folder::Folder;
+use super::recipes::FAILURE_IN_WORDS;
 use crate::contract::template::literal;
 use crate::protocol::mcp::validity::Validator;
 
@@ -279,7 +280,12 @@ impl Maker<'_> {
 
     fn scalar(&self, slot: &Slot) -> Value {
         let schema = &slot.schema;
-        let fixed = [&schema["const"], &schema["enum"][0]].into_iter().find(|value| !value.is_null());
+        // A tool that is told to show an error would look as if it had refused its arguments.
+        let mut choices = schema["enum"].as_array().into_iter().flatten();
+        let harmless =
+            choices.find(|own| !own.is_null() && !FAILURE_IN_WORDS.is_match(own.as_str().unwrap_or_default()));
+        let fixed =
+            [&schema["const"], harmless.unwrap_or(&schema["enum"][0])].into_iter().find(|value| !value.is_null());
         let shown = [&schema["examples"][0], &schema["example"], &schema["default"]]
             .into_iter()
             .find(|value| !value.is_null() && *value != "");

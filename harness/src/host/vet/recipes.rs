@@ -20,7 +20,7 @@ use crate::protocol::mcp::validity::Validator;
 const MAX_LINKS: usize = 3;
 
 /// How a server says that a call failed, when it does not set `isError`.
-static FAILURE_IN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+pub static FAILURE_IN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i)^\W*(error|failed|invalid|unknown|no such|cannot|could not|access denied)|^.{0,60}(not found|does not exist)"#).expect("valid")
 });
 

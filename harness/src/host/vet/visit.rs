@@ -2,7 +2,10 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use regex::Regex;
 
 use super::confirm::Found;
 use super::learning;
@@ -18,6 +21,9 @@ use crate::host::hunt::Halt;
 
 /// Stands in the coverage for all that the budget ended before it could be planned.
 const THE_REST: &str = "the-rest";
+
+/// Of the name of a temporary file, which would make the table differ from run to run.
+static RANDOM_PART: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9a-f][0-9a-f-]{11,}").expect("valid"));
 
 pub struct Visit<'a> {
     pub tally: &'a Tally<'a>,
@@ -211,9 +217,8 @@ impl Visit<'_> {
             row.keys.extend(seen.requests.iter().filter(|own| is_own(&own.host)).flat_map(|own| own.keys.clone()));
             row.programs.extend(seen.programs.iter().filter(|_| !seen.has_started_anew).cloned());
         }
-        row.files.extend(
-            call.filter(|call| call.is_success()).or(learned).into_iter().flat_map(|seen| seen.written.clone()),
-        );
+        let written = call.filter(|call| call.is_success()).or(learned).into_iter().flat_map(|seen| &seen.written);
+        row.files.extend(written.map(|path| RANDOM_PART.replace_all(path, "*").into_owned()));
     }
 }
 
