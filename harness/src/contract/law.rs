@@ -53,6 +53,8 @@ pub enum LawEvent {
     Merged { call: PartId },
     /// The text of a JSON-RPC error did not reach the model.
     ErrorTextLost { call: PartId },
+    /// A call went through the agent's dispatch tool, so no request had to hold its schema.
+    Dispatched,
     /// The agent has ended at something that the laws let it stop at.
     Stopped { at: StopReason },
 }

@@ -159,7 +159,8 @@ impl FinalAnswer {
 pub struct DeferredTools {
     /// A regex whose first group is one or more names, in a message, a tool's description or the search's result.
     pub names: String,
-    /// A call whose result names the hidden tools, if no message does. It is made first.
+    /// A call whose result names the hidden tools, if no message does. It is made first, and again with `name`
+    /// for a tool that it did not show.
     #[serde(default)]
     pub search: Option<ToolTemplate>,
     /// A call that makes the agent offer the tool `name`.

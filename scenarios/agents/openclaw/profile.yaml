@@ -44,7 +44,7 @@ silence:
 deferred:
   # The system prompt lists its own tools. Only a search shows those of servers, whose ids begin with "mcp".
   names: '(?m)^- (\w+) \([\w-]+\):|"name": ?"([\w-]+__[\w-]+)"'
-  search: { tool: tool_search, args: { query: mcp, limit: 50 } }
+  search: { tool: tool_search, args: { query: "{{ name or 'mcp' }}", limit: 50 } }
   dispatch: { tool: tool_call, args: { id: "{{ name }}", args: "{{ args }}" } }
 
 tools:

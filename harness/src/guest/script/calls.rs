@@ -9,7 +9,7 @@ use super::afterwards::Afterwards;
 use super::made_call::MadeCall;
 use super::model_call::ModelCall;
 use super::player::{Outcome, Player};
-use crate::contract::{Call, EventKind, Rounds};
+use crate::contract::{Call, EventKind, LawEvent, Rounds};
 use crate::guest::model::possible;
 use crate::guest::world::tap::Expected;
 use crate::protocol::model::Reply;
@@ -110,6 +110,9 @@ impl<'a> Player<'a, '_> {
 
     fn begin_call(&self, ModelCall { part, call, sent, arguments, .. }: ModelCall<'a>) -> MadeCall<'a> {
         self.event(EventKind::CallMade { part: self.step.part(part), name: sent.tool.full_name() });
+        if call.server_tool().is_some() && self.dialogue.laws.is_on() && self.is_dispatch_tool(&sent.tool.name) {
+            self.event(EventKind::Law(LawEvent::Dispatched));
+        }
         self.script.outside.call_made(&sent.arguments, call.server_tool().is_none());
         let effect_watch = self.watch_effects(part, call, &sent.tool.name, &arguments.unwrap_or(Value::Null));
         MadeCall { part, call, id: sent.id, name: sent.tool.name, arguments: sent.arguments, effect_watch }

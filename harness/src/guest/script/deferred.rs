@@ -20,7 +20,8 @@ impl<'a> Player<'a, '_> {
     /// Answers the waiting request with a search for the hidden tools, if it offers that.
     pub fn search(&mut self) {
         let Some(search) = self.deferred().and_then(|deferred| deferred.search.as_ref()) else { return };
-        match self.own_call(search, "", Value::Null) {
+        let sought = std::mem::take(&mut self.sought_tools);
+        match self.own_call(search, &sought, Value::Null) {
             Ok(Some(call)) => {
                 self.dialogue.offer.search_id = Some(call.id.clone());
                 self.detour(vec![call]);
@@ -34,7 +35,9 @@ impl<'a> Player<'a, '_> {
     pub async fn load_deferred(&mut self, calls: &[Call]) -> Result<bool> {
         let Some(deferred) = self.deferred() else { return Ok(true) };
         if calls.iter().any(|call| self.dialogue.offer.find(&call.tool).is_none()) {
-            // A server may have added the tool since the last search.
+            // A server may have added the tool since the last search, or that may have shown only some.
+            self.sought_tools =
+                calls.iter().filter_map(Call::server_tool).map(|(_, name)| name).collect::<Vec<_>>().join(" ");
             self.dialogue.offer.search_id = None;
             if !self.await_request().await {
                 return Ok(false);
@@ -50,6 +53,10 @@ impl<'a> Player<'a, '_> {
             self.detour(loads);
         }
         Ok(self.await_request().await)
+    }
+
+    pub fn is_dispatch_tool(&self, name: &str) -> bool {
+        self.deferred().and_then(|deferred| deferred.dispatch.as_ref()).is_some_and(|dispatch| dispatch.tool == name)
     }
 
     /// The same call through the agent's dispatch tool, if it offers one.

@@ -68,6 +68,8 @@ pub struct Player<'a, 'script> {
     pub was_forced: bool,
     /// How many of the latest rounds of calls had an error among their results.
     pub errors_in_a_row: usize,
+    /// What the next search for hidden tools is for. The first is for none in particular.
+    pub sought_tools: String,
 }
 
 /// How a step came out.
@@ -101,6 +103,7 @@ impl<'a, 'script> Player<'a, 'script> {
             lost_captures: BTreeSet::new(),
             was_forced: false,
             errors_in_a_row: 0,
+            sought_tools: String::new(),
         })
     }
 

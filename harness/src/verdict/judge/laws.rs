@@ -42,6 +42,13 @@ impl Examiner for Laws {
             EventKind::Law(LawEvent::ErrorTextLost { .. }) => {
                 case.note(case.finding(NoteCode::LawAllows, "the text of a JSON-RPC error did not reach the model"));
             }
+            EventKind::Law(LawEvent::Dispatched) if case.outline.laws.contains(&Law::Schema) => {
+                case.checks.waive(|check| check.id == CheckId::Faithful(Law::Schema));
+                case.note(Note::new(
+                    NoteCode::LawAllows,
+                    "the agent runs tools through one of its own, so their schemas were not seen",
+                ));
+            }
             EventKind::Law(LawEvent::Stopped { at }) if case.gave_up.is_some() => {
                 case.note(Note::new(NoteCode::LawAllows, format!("the agent stopped at {}", at.in_words())));
             }
