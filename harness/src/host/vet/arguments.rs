@@ -86,7 +86,7 @@ const TEXT_WORDS: [&str; 13] = [
 
 static QUOTED_EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r#"(?i)(?:e\.g\.?|example|such as|like|one of)[,:\s(]*(?:["'`]([^"'`\n]{1,200})["'`]|([\w/.:@+-]*\w)[,)])"#,
+        r#"(?i)(?:e\.g\.?|example|such as|like|one of)[,:\s(]*(?:["'`]([^"'`\n]{1,200})["'`]|([\w/.:@+-]*\w)[,)])|\B["'`]([\w-]+)["'`]"#,
     )
     .expect("valid")
 });
@@ -350,7 +350,7 @@ impl Maker<'_> {
         let start = if self.style.prefers_examples { String::new() } else { format!("{path}/") };
         match self.style.path {
             _ if is_second => format!("{start}{name}.txt"),
-            _ if is_of_folder && !start.is_empty() => path.clone(),
+            _ if is_of_folder && (!start.is_empty() || self.style.path == PathStyle::Existing) => path.clone(),
             PathStyle::Made => format!("{start}{name}.txt"),
             PathStyle::Existing => format!("{start}{existing}"),
             PathStyle::Folder => {
