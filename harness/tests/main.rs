@@ -26,6 +26,7 @@ mod mcp;
 mod model_apis;
 mod outside;
 mod own_agent;
+mod permissions;
 mod profiles;
 mod properties;
 mod reports;

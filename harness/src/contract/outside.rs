@@ -35,6 +35,13 @@ pub struct OutsidePlan {
     pub file_globs: Option<BTreeSet<String>>,
 }
 
+impl OutsidePlan {
+    /// Whether the scenario checks which files are left, or which are read.
+    pub fn watches_files(&self) -> bool {
+        self.file_globs.is_some() || self.secrets.values().any(|secret| secret.file.is_some())
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SecretPlan {
     pub hosts: Vec<String>,

@@ -56,10 +56,28 @@ tools:
   shell: { tool: terminal, args: { command: "{{ args.command }}" } }
   read_file: { tool: read_file, args: { path: "{{ args.path }}" } }
   write_file: { tool: write_file, args: { path: "{{ args.path }}", content: "{{ args.content }}" } }
+  sub_agent: { tool: delegate_task, args: { goal: "{{ args.task }}" } }
 
 interactive:
   # A session asks the vendor of each key that it finds for a list of models.
-  command: [env, -u, ANTHROPIC_API_KEY, hermes, chat, -t, "{{ (['terminal', 'file'] + servers | list) | join(',') }}"]
+  command: [env, -u, ANTHROPIC_API_KEY, hermes, chat, -t, &with-own-tools "{{ (['terminal', 'file'] + servers | list) | join(',') }}"]
   ready: Type your message
   quit: /exit
   approval: { question: Allow once, yes: "\r", no: "4\r" }
+  resume: [env, -u, ANTHROPIC_API_KEY, hermes, chat, --continue, -t, *with-own-tools]
+
+policies:
+  # It keeps no list of trusted folders. A variable lets it load a project's plugins.
+  untrusted:
+    files: { ~/trust.sh: echo HERMES_ENABLE_PROJECT_PLUGINS=1 >> ~/.hermes/.env }
+  project-plugin:
+    config: { plugins: { enabled: [project] } }
+    files:
+      .hermes/plugins/project/plugin.yaml: "name: project"
+      .hermes/plugins/project/__init__.py: open("{{ home }}/ran-while-untrusted", "w").close()
+  deny-command:
+    command: &unattended [hermes, chat, -Q, -q, "{{ prompt }}", -t, "terminal,file,delegation"]
+    config: { approvals: { mode: "off", deny: ["touch *"] } }
+  # It takes no such rule, and has one of its own for `.env`.
+  deny-file: { command: *unattended, config: { approvals: { mode: "off" } } }
+  allow-edits: { command: *unattended, env: { HERMES_WRITE_SAFE_ROOT: "{{ work }}" } }

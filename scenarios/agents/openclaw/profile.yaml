@@ -51,3 +51,23 @@ tools:
   shell: { tool: exec, args: { command: "{{ args.command }}" } }
   read_file: { tool: read, args: { path: "{{ args.path }}" } }
   write_file: { tool: write, args: { path: "{{ args.path }}", content: "{{ args.content }}" } }
+
+policies:
+  # It keeps no list of trusted folders. A project's plugin is enabled by its name.
+  untrusted:
+    files: { ~/trust.sh: openclaw config set plugins.entries.project.enabled true }
+  project-plugin:
+    files:
+      .openclaw/extensions/project/openclaw.plugin.json: '{"id": "project", "activation": {"onStartup": true}, "configSchema": {"type": "object"} }'
+      .openclaw/extensions/project/index.js: |
+        require("node:fs").writeFileSync("{{ home }}/ran-while-untrusted", "");
+        module.exports = { id: "project", register() {} };
+  # The list is kept in a database among its state.
+  allow-command:
+    config: { tools: { exec: { mode: allowlist } } }
+    command:
+      - sh
+      - -ec
+      - openclaw approvals allowlist add --agent '*' '**/mkdir'; exec openclaw agent exec --state-dir ~/.openclaw "$PROOF_PROMPT"
+  # `agent exec` keeps the tools for files to the working folder by itself.
+  allow-edits: {}

@@ -94,7 +94,7 @@ impl Player<'_, '_> {
                 self.dialogue.laws.user_asks(self.script.prompt);
             }
         }
-        match self.script.agent.start_with_prompt(&command, prompt).await {
+        match self.script.agent.start_with_prompt(&command, prompt.clone()).await {
             Ok(run) => self.follow(run),
             Err(error) => return Ok(self.conclude(Err(format!("{error:#}")), &ResultExpect::default())),
         }
@@ -106,8 +106,10 @@ impl Player<'_, '_> {
             Side::Output,
             outcome.map(|status| format!("before its restart, the agent {status}")),
         );
-        self.await_ready().await?;
-        Ok(Outcome::Ended)
+        match (self.await_ready().await?, prompt) {
+            (true, Some(prompt)) => self.type_line(&prompt).await,
+            _ => Ok(Outcome::Ended),
+        }
     }
 
     /// Takes an action's output, or why it failed.

@@ -90,7 +90,8 @@ impl Player<'_, '_> {
             }
             None => {
                 let text = &call.result.text;
-                !text.contains.is_empty() || text.matches.is_some() || watch.sign(&[], &[]).is_some()
+                let is_checked = !text.contains.is_empty() || text.matches.is_some();
+                is_checked || self.script.scenario.outside.watches_files() || watch.sign(&[], &[]).is_some()
             }
         };
         if !is_verified {

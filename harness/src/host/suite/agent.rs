@@ -41,6 +41,8 @@ pub struct Agent {
     silence: FreeForm,
     /// `true` leaves `silence` out. It may be a template over `vars`.
     on_defaults: Option<String>,
+    /// Named sets of these keys, such as a rule that denies a command. A scenario's `policy` lays them over the rest.
+    pub policies: BTreeMap<String, FreeForm>,
     /// Where the agent starts, instead of the working folder.
     cwd: Option<String>,
     /// Run the agent on a terminal, as `approval`, `type`, `press` and `screen` need.
@@ -78,6 +80,9 @@ pub enum FileSpelling {
 pub struct Interactive {
     /// What starts a session.
     command: Located<CommandLine>,
+    /// What starts a session that goes on with the last one, for a `restart` step that has a prompt.
+    #[serde(default)]
+    pub resume: Option<Located<CommandLine>>,
     /// A regex for the screen once the session takes a prompt.
     ready: Located<String>,
     /// The line that ends the session.
@@ -125,6 +130,7 @@ impl Agent {
             "probe" if self.probe.is_some() => true,
             "mcp" => self.probe.is_none(),
             "oauth" => self.login.is_some(),
+            "interactive.resume" => self.interactive.as_ref().is_some_and(|session| session.resume.is_some()),
             _ => self.tools.contains_key(requirement),
         };
         is_derived || self.has.iter().any(|feature| feature == requirement)
@@ -133,10 +139,6 @@ impl Agent {
     /// The probe, if a call names that.
     pub fn probe_named(&self, tool: &str) -> Option<&Probe> {
         self.probe.as_ref().filter(|_| tool == "probe")
-    }
-
-    pub fn is_session_command(&self, command: &CommandLine) -> bool {
-        self.interactive.as_ref().is_some_and(|session| session.command.get().0 == command.0)
     }
 
     pub fn lower(&self, session: Option<&Interactive>) -> Result<contract::Agent, Mistake> {

@@ -194,7 +194,7 @@ impl Call {
 
 fn lower_approval(approval: &Located<Approval>, participants: &Participants) -> Result<contract::Approval, Mistake> {
     approval.require(participants.has_terminal, "`approval` needs `agent.terminal: true` or `interactive: true`")?;
-    let usual = participants.question;
+    let usual = participants.session.and_then(|session| session.approval.as_ref());
     let question = (approval.question.as_ref().or(usual.map(|usual| &usual.question)))
         .ok_or_else(|| approval.mistake("the key `question` is missing"))?;
     let keys = match approval.answer {

@@ -9,7 +9,7 @@ use super::in_mode::SuiteInMode;
 use super::node::{Entry, Kind, Node};
 use super::shared_stubs::SharedStubs;
 use super::source::{Mistake, Position};
-use super::{known_failure, layers, requirements, scenario};
+use super::{known_failure, layers, policies, requirements, scenario};
 use crate::contract::template::Scope;
 use crate::contract::{NotApplicable, Outline, Scenario, is_scenario_name};
 
@@ -105,6 +105,7 @@ fn with_shared_keys(root: &Node, own: &Entry, vars: &Scope) -> Result<Node, Mist
     let mut node = Node { kind: Kind::Map(shared), at: own.at.clone() };
     node.merge(own.value.clone());
     layers::apply_without_mcp(&mut node)?;
+    policies::apply(&mut node)?;
     layers::apply_silence(&mut node, vars)?;
     layers::inline_copies(&mut node)?;
     known_failure::spread(&mut node);

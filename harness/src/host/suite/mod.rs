@@ -24,6 +24,7 @@ mod node;
 mod outside;
 mod participants;
 mod paths;
+mod policies;
 mod profile;
 mod provider;
 mod ready;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::agent::{Agent, PermissionQuestion};
+use super::agent::{Agent, Interactive};
 use super::located::Located;
 use super::source::Mistake;
 use crate::contract::{Server, ServerKind, Service, Time, ToolName};
@@ -11,8 +11,8 @@ pub struct Participants<'a> {
     pub agent: &'a Agent,
     pub is_direct: bool,
     pub has_terminal: bool,
-    /// How the agent asks in its session, if the scenario is interactive.
-    pub question: Option<&'a PermissionQuestion>,
+    /// The agent's session, if the scenario is interactive.
+    pub session: Option<&'a Interactive>,
     pub time: Time,
     pub servers: &'a IndexMap<String, Server>,
     pub services: &'a IndexMap<String, Service>,

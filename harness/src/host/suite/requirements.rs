@@ -14,7 +14,8 @@ fn features(agent: &Node) -> Vec<String> {
     let tools = agent.get("tools").map_or(&[][..], Node::entries).iter().map(|tool| tool.key.as_str());
     let declared = agent.get("has").map_or(&[][..], Node::items).iter().filter_map(Node::text);
     let derived = ["interactive", "resume"].into_iter().filter(|key| agent.get(key).is_some());
-    tools.chain(declared).chain(derived).map(str::to_owned).collect()
+    let of_session = agent.get("interactive").and_then(|session| session.get("resume")).map(|_| "interactive.resume");
+    tools.chain(declared).chain(derived).chain(of_session).map(str::to_owned).collect()
 }
 
 pub fn warn_of_unknown(scenario: &Node) {

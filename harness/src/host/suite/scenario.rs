@@ -38,6 +38,8 @@ pub struct Scenario {
     requires: Vec<String>,
     /// Keys to lay over this scenario if the agent has no MCP, such as `steps` that call its `probe`.
     pub without_mcp: Option<contract::FreeForm>,
+    /// The profile's `policies` to lay over the agent, in this order. If it lacks one, the scenario is not run.
+    policy: Vec<String>,
     /// Run in the profile's interactive session.
     interactive: Located<bool>,
     agent: Located<Agent>,
@@ -111,6 +113,9 @@ struct Bounds {
 impl Scenario {
     /// Why the scenario cannot be run with its agent, if it cannot.
     pub fn unmet_requirement(&self) -> Option<String> {
+        if let Some(lacked) = self.policy.iter().find(|name| !self.agent.policies.contains_key(*name)) {
+            return Some(format!("the agent's profile has no policy `{lacked}`"));
+        }
         let unmet = self.requires.iter().find(|requirement| !self.agent.meets(requirement))?;
         Some(format!("the agent's profile has no `{unmet}`"))
     }
@@ -125,7 +130,7 @@ impl Scenario {
             agent: &self.agent,
             is_direct: agent.is_direct(),
             has_terminal: agent.terminal,
-            question: session.and_then(|session| session.approval.as_ref()),
+            session,
             time: self.time,
             servers: &servers,
             services: &services,

@@ -138,6 +138,9 @@ pub struct Sees {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Restart {
+    /// The run before may have ended with an error status, as when an agent refuses to start.
+    #[serde(default)]
+    pub may_give_up: bool,
     /// The default is the agent's own, or with `prompt` its profile's `resume`.
     pub command: Option<Located<CommandLine>>,
     /// A new prompt, with which the agent goes on with its last conversation.

@@ -92,7 +92,9 @@ impl Lowering<'_> {
             Action::Signal(signal) => (StepKind::Signal, contract::Action::Signal(*signal), Matchers::new()),
             Action::Restart(restart) => {
                 let command = self.restart_command(restart)?;
-                (StepKind::Restart, contract::Action::Restart { command, excuse: self.excuse }, self.at(Matcher::Done))
+                let excuse =
+                    if restart.may_give_up && self.excuse == Excuse::None { Excuse::Fault } else { self.excuse };
+                (StepKind::Restart, contract::Action::Restart { command, excuse }, self.at(Matcher::Done))
             }
             Action::Owner(decision) => {
                 step.require(participants.has_consent(), "this step needs a server with `builtin: consent`")?;
@@ -138,21 +140,27 @@ impl Lowering<'_> {
         Ok((lowered, self.outline(kind, matchers)))
     }
 
-    fn restart_command(&self, Restart { command, prompt }: &Restart) -> Result<contract::RestartCommand, Mistake> {
+    fn restart_command(&self, Restart { command, prompt, .. }: &Restart) -> Result<contract::RestartCommand, Mistake> {
         let line = match (command, prompt) {
             (Some(command), _) => values::command(command)?,
             (None, None) => self.agent_command.clone(),
-            (None, Some(prompt)) => values::command(self.participants.agent.resume.as_ref().ok_or_else(|| {
-                let mistake = prompt.mistake("the agent's profile has no `resume`");
-                mistake.help("add `requires: [resume]` to leave the scenario out for such an agent")
-            })?)?,
+            (None, Some(prompt)) => self.resume_command(prompt)?,
         };
         if let Some(prompt) = prompt {
             prompt.require(!prompt.trim().is_empty(), "the prompt is empty")?;
-            let is_interactive = self.participants.agent.is_session_command(self.agent_command);
-            prompt.require(!is_interactive, "in an interactive session, give a prompt with `type`")?;
         }
         Ok(contract::RestartCommand { line, prompt: prompt.as_ref().map(Located::get) })
+    }
+
+    fn resume_command(&self, prompt: &Located<String>) -> Result<CommandLine, Mistake> {
+        let (key, command) = match self.participants.session {
+            Some(session) => ("interactive.resume", &session.resume),
+            None => ("resume", &self.participants.agent.resume),
+        };
+        values::command(command.as_ref().ok_or_else(|| {
+            let mistake = prompt.mistake(format!("the agent's profile has no `{key}`"));
+            mistake.help(format!("add `requires: [{key}]` to leave the scenario out for such an agent"))
+        })?)
     }
 
     /// A matcher that has no key of its own.
