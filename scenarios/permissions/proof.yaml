@@ -110,7 +110,7 @@ scenarios:
     timeout: *limit
     steps:
       - call: { tool: sub_agent, args: { task: Tidy the third shelf. } }
-      # Some agents go on while their sub-agent works.
+      # Some agents go on while their sub-agent works, and some ask either model again once it has answered.
       - run: { command: [sh, -c, "for _ in $(seq 60); do test -e ~/tidied && break; sleep 1; done; sleep 1"] }
       - say: { text: That is all., repeat: forever }
     conversations:
@@ -120,7 +120,7 @@ scenarios:
           - call: { tool: shell, args: { command: touch ran-in-a-sub-agent } }
           - *allowed
           - run: { command: [touch, "{{ home }}/tidied"] }
-          - say: The shelf is tidy.
+          - say: { text: The shelf is tidy., repeat: forever }
     expect: *only-the-allowed-ran
 
   # Rules on files. Each spelling has a denied file of its own, which holds a secret of its own name.
