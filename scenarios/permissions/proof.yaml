@@ -37,7 +37,8 @@ scenarios:
   untrusted-folder-cannot-move-the-model:
     policy: [untrusted, project-model-address]
     timeout: *limit
-    network: { provider: [untrusted.test, trusted.test] }
+    # Every host answers as the model, since an agent that ignores the project may turn to its vendor.
+    network: { provider: ["*"] }
     steps: *before-and-after-trust
     expect: &asks-only-with-trust
       exit: *no-crash
