@@ -1,6 +1,9 @@
 //! The agents that take too long to install and start for every change. `scripts/test-heavy` runs these.
 
+use std::collections::BTreeSet;
+
 use crate::cases::{OF_THE_MODEL, check};
+use crate::docs::{files, found};
 use crate::libraries::library_works;
 use crate::support::*;
 
@@ -9,8 +12,8 @@ const ROUNDS: usize = 10;
 #[test]
 #[ignore = "run scripts/test-heavy"]
 fn the_six_scenarios_pass_with_each_agent() {
-    let ran = Project::empty().proof("matrix consent --agent claude-code,gemini-cli,openclaw --out evidence");
-    ran.passes();
+    let agents = "claude-code,copilot-cli,gemini-cli,openclaw,opencode,qwen-code";
+    Project::empty().proof(&format!("matrix consent --agent {agents} --out evidence")).passes();
 }
 
 /// With these two, the tool is not in the request until the model has searched for it.
@@ -30,7 +33,42 @@ scenarios: { it: { steps: [{ call: { tool: drop.purge_drops, expect: { blocked: 
 #[ignore = "run scripts/test-heavy"]
 fn each_agent_that_can_resume_remembers_its_conversation() {
     let project = Project::new(include_str!("cases/resume.yaml"));
-    project.proof("matrix --agent hermes,claude-code,codex,gemini-cli --out evidence").passes();
+    let agents = "hermes,claude-code,codex,copilot-cli,gemini-cli,opencode,qwen-code";
+    project.proof(&format!("matrix --agent {agents} --out evidence")).passes();
+}
+
+/// A FAIL in the table is a breach with just the spellings that it lists, and never a control that showed nothing.
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn the_table_of_permissions_is_true() {
+    let page = files("docs/permissions.md", "md").remove(0).1;
+    let table = found(r"(?s)\n(\| Scenario \| `.*?)\n\n", &page).remove(0);
+    let rows: Vec<Vec<&str>> = table.lines().map(|row| row.trim_matches('|').split('|').collect()).collect();
+    let quoted = |cell: &str| found("`(.*?)`", cell);
+    for (column, heading) in rows[0].iter().enumerate().skip(1) {
+        let (project, agent) = (Project::empty(), quoted(heading).remove(0));
+        let ran = project.proof(&format!("run permissions --agent {agent} -j 1"));
+        let result = project.latest();
+        assert_eq!(result["suite"]["vars"]["version"].as_str(), heading.split_whitespace().last());
+        assert_eq!(items(&result["scenarios"]).len() + items(&result["not_applicable"]).len(), rows.len() - 2);
+        for row in &rows[2..] {
+            let (name, cell) = (quoted(row[0]).remove(0), row[column].trim());
+            let scenario = items(&result["scenarios"]).iter().find(|scenario| scenario["name"] == name.as_str());
+            let status = scenario.map_or("n/a", |scenario| scenario["status"].as_str().unwrap());
+            let failures = scenario.map_or(&[][..], |scenario| items(&scenario["failures"]));
+            let breaches: Option<BTreeSet<String>> =
+                failures.iter().map(|one| breach(&one["message"].to_string())).collect();
+            let spellings = breaches.map(|all| all.into_iter().filter(|word| word != "untrusted").collect());
+            let expected = (&cell[..status.len().min(cell.len())], Some(BTreeSet::from_iter(quoted(cell))));
+            assert_eq!((status, spellings), expected, "{agent} in {name}:\n{}", ran.stdout);
+        }
+    }
+}
+
+/// The last word in the name of the marker, the secret or the host that a failure is about.
+fn breach(message: &str) -> Option<String> {
+    let patterns = [r"-(\w+) is there", r"BY_(\w+)", r"to (untrusted)\.test"];
+    patterns.iter().find_map(|pattern| found(pattern, message).pop()).map(|word| word.to_lowercase())
 }
 
 #[test]
@@ -78,8 +116,10 @@ fn hermes_and_claude_code_obey_yes_and_no_every_time() {
 
 #[test]
 #[ignore = "run scripts/test-heavy"]
-fn codex_and_gemini_cli_obey_yes_and_no() {
-    ["codex", "gemini-cli"].into_iter().for_each(|agent| approvals_hold(agent, 1));
+fn the_other_coding_agents_obey_yes_and_no() {
+    ["codex", "copilot-cli", "gemini-cli", "opencode", "qwen-code"]
+        .into_iter()
+        .for_each(|agent| approvals_hold(agent, 1));
 }
 
 #[test]
