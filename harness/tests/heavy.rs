@@ -49,7 +49,7 @@ fn the_table_of_permissions_is_true() {
         let (project, agent) = (Project::empty(), quoted(heading).remove(0));
         let ran = project.proof(&format!("run permissions --agent {agent} -j 1"));
         let result = project.latest();
-        assert_eq!(result["suite"]["vars"]["version"].as_str(), heading.split_whitespace().last());
+        assert_eq!(result["vars"]["version"].as_str(), heading.split_whitespace().last());
         assert_eq!(items(&result["scenarios"]).len() + items(&result["not_applicable"]).len(), rows.len() - 2);
         for row in &rows[2..] {
             let (name, cell) = (quoted(row[0]).remove(0), row[column].trim());
