@@ -32,6 +32,8 @@ scenarios: { lists: { steps: [{ say: Done. }] } }",
 struct OpenCalls(Cell<i32>, Value);
 
 impl Listener for OpenCalls {
+    fn progressed(&self, _: Option<&Self::Ticket>) {}
+    fn cancelled(&self, _: &Self::Ticket) {}
     type Ticket = ();
 
     fn introduced(&self, _: &Value) {}

@@ -183,6 +183,8 @@ fn samples_of_any_json(count: usize) -> Vec<serde_json::Value> {
 struct Misfits(Cell<usize>, serde_json::Value);
 
 impl Listener for Misfits {
+    fn progressed(&self, _: Option<&Self::Ticket>) {}
+    fn cancelled(&self, _: &Self::Ticket) {}
     type Ticket = ();
 
     fn introduced(&self, _: &serde_json::Value) {}
