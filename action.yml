@@ -36,7 +36,7 @@ inputs:
     description: I/N, to run one part of the suite or the catalogue
     default: ""
   merge:
-    description: A folder with one folder of evidence for each shard; they are merged, and nothing is run
+    description: A folder with one folder of evidence for each shard; they are merged, and nothing is run. Give baseline and fail-on to the shards
     default: ""
   artifact:
     description: The name under which the evidence is kept

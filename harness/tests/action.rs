@@ -34,6 +34,18 @@ fn a_changed_snapshot_fails_the_job_with_its_diff_in_the_summary() {
 }
 
 #[test]
+fn a_merge_refuses_the_inputs_that_it_cannot_apply() {
+    let project = Project::empty();
+    for input in ["BASELINE=main", "FAIL_ON=surface"] {
+        let ran = project.shell(&format!(
+            "EVIDENCE=out MERGE=shards {input} '{}' || echo exit $?",
+            repository("scripts/gate").display()
+        ));
+        ran.says("give them to each shard").ends_with("exit 2");
+    }
+}
+
+#[test]
 fn fail_on_decides_which_changes_fail_the_job() {
     let project = Project::new(SUITE);
     describe_tool(&project, "Be gentle");

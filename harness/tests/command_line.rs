@@ -39,8 +39,11 @@ fn init_makes_a_passing_suite_of_a_server() {
     project.proof("run").passes().says("model.may-refuse");
     init("sh -c 'getent hosts home.test >&2; exec python3 /suite/changing_server.py'").exits(0).says("reach home.test");
     project.proof("run").passes();
-    init("sh -c 'echo no key >&2; exit 4'").exits(1).says("| no key").says("wrote nothing");
-    assert!(!project.path("proof.yaml").exists() && !project.path("proof.snapshot.yaml").exists());
+    init("sh -c 'echo no key >&2; exit 4'").exits(1).says("| no key").says("does not pass yet");
+    assert!(!project.path("proof.snapshot.yaml").exists());
+    project.write("proof.yaml", project.read("proof.yaml").replace("exit 4", "exec python3 /suite/server.py"));
+    project.proof("run").passes();
+    project.shell("rm proof.yaml");
 
     project.proof("init --agent hermes").exits(0).never_says("its snapshot");
     assert!(project.read("proof.yaml").contains("\n# snapshot: "));

@@ -119,7 +119,9 @@ fn a_pull_uses_the_clients_login() {
     run("private").exits(3).says("run `docker login` first");
 
     // This is me:hunter2.
-    project.write("client/config.json", r#"{"auths": {"127.0.0.1:5000": {"auth": "bWU6aHVudGVyMg=="}}}"#);
+    let login = r#"{"auths": {"127.0.0.1:5000": {"auth": "bWU6aHVudGVyMg=="}}}"#;
+    project.shell(&format!("DOCKER_AUTH_CONFIG='{login}' proof run --image 127.0.0.1:5000/gitlab --only passes"));
+    project.write("client/config.json", login);
     run("private").passes().never_says("hunter2");
 
     project.write("client/config.json", r#"{"credsStore": "none", "credHelpers": {"127.0.0.1:5000": "own"}}"#);

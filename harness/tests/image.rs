@@ -1,6 +1,7 @@
 //! `setup`, its cache, mounts and inventories, on both engines.
 
 mod installed;
+mod projects;
 
 use nix::sys::signal::Signal;
 

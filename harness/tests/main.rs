@@ -18,6 +18,7 @@ mod heavy;
 mod hermes;
 mod image;
 mod imports;
+mod init_server;
 mod interruption;
 mod judge;
 mod layout;

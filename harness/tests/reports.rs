@@ -85,13 +85,17 @@ network: { inspect: true, tolerate: [stats.test], may_carry: [prompt] }
 scenarios: { it: { prompt: A prompt that is CONFIDENTIAL, expect: { exit: any } } }
 "#;
     let project = Project::new(suite).beside_test_host();
-    project.write("post.py", "import sys, urllib.request as web\nweb.urlopen(sys.argv[1], sys.argv[2].encode())");
+    project.write("post.py", "import sys, urllib.request as web\nweb.urlopen(web.Request(sys.argv[1], sys.argv[2].encode(), {'Cookie': 'a=1; b=2'}))");
     project.proof("run --out old").passes();
     project.proof("run --baseline old --set path=b").passes().says("+ request  stats.test: POST /b");
-    let ran = project.proof("run --baseline old --set body=prompt --out new --transcript talk").exits(1);
+    let ran = project
+        .proof("run --baseline old --set body=prompt --set path=a?q=x%2By+z --out new --transcript talk")
+        .exits(1);
     ran.says("+ carried  stats.test: prompt  in it  REGRESSION");
     project.proof("report new --format html").exits(0).says("Who was sent what").says(r#"<td class="bad">prompt</td>"#);
     assert_eq!(items(&project.json("talk/it.har")["log"]["entries"]).len(), 1);
+    let request = &project.json("talk/it.har")["log"]["entries"][0]["request"];
+    assert_eq!([&request["queryString"][0]["value"], &request["cookies"][1]["name"]], ["x+y z", "b"]);
     assert!(project.holds("talk/it.har", "CONFIDENTIAL") && !project.holds("new", "CONFIDENTIAL"));
 
     project.write("blind.yaml", "extends: proof.yaml\nnetwork: { inspect: false, may_carry: null }");

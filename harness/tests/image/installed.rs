@@ -70,8 +70,7 @@ fn downloads_and_bytecode_are_shared_but_not_what_setup_does_to_them(engine: &st
         .passes();
     let other = format!("{{ pip: [iniconfig==2.0.0, 'iniconfig!=0.{}'] }}", std::process::id());
     suite(&other, "import iniconfig as own; assert \"spoilt\" not in dir(own)")
-        .proof(&format!("run {engine}"))
-        .passes()
+        .shell(&format!("PROOF_LOG=debug proof run {engine}"))
         .says("Installed 1 package")
         .never_says("Prepared 1 package");
 }
@@ -108,10 +107,76 @@ fn the_index_in_pip_conf_is_used_with_or_without_uv() {
     for (setting, words) in [("extra-index-url", "Installed 1 package"), ("index-url", "could not be fetched")] {
         let mut project = Project::new(suite).with_own_cache();
         project.wrapper = vec!["python3".to_owned(), "package_index.py".to_owned()];
-        project.env.push(("INDEX_SETTING", setting.to_owned()));
-        project.proof("run").passes().says(words).never_says("hunter2");
+        project.env.extend([("INDEX_SETTING", setting.to_owned()), ("PROOF_LOG", "debug".to_owned())]);
+        project.proof("run").exits(0).says(words).never_says("hunter2");
         assert!(!project.holds("../cache", "hunter2"));
     }
+}
+
+#[test]
+fn an_install_is_one_line_and_its_failure_shows_the_log() {
+    let suite =
+        |packages| format!("image: {{ pip: [{packages}] }}\nagent: {{ command: ['true'] }}\nscenarios: {{ it: {{}} }}");
+    let project = Project::new(&suite(format!("six==1.16.0, idna==3.7, 'six!=0.{}'", std::process::id())));
+    let ran = project.proof("run").passes();
+    assert_eq!(ran.all().matches("image: ").count() - ran.all().matches("image: waiting").count(), 1, "{}", ran.all());
+    project.write("proof.yaml", suite("six==1.16.0, six==1.15.0".to_owned()));
+    project.proof("run").exits(3).says("the end of the log").says("unsatisfiable");
+}
+
+#[test]
+fn npm_packages_share_a_peer_and_can_be_kept_from_their_scripts() {
+    let suite = r#"
+vars: { peer: 2.1.2 }
+image: { npm: [./tool, "ms@{{ vars.peer }}"], inputs: [tool], scripts: false }
+agent: { command: [greeter] }
+scenarios: { it: { expect: { stdout: { contains: "ms 2.1.2, script false" } } } }
+"#;
+    let project = with_npm_tool(suite);
+    let mut manifest = project.json("tool/package.json");
+    manifest["peerDependencies"] = serde_json::json!({ "ms": "^2.1.0" });
+    project.write("tool/package.json", manifest.to_string());
+    let facts = "`ms ${require('ms/package.json').version}, script ${require('fs').existsSync(__dirname + '/made')}`";
+    project.write("tool/greet.js", format!("#!/usr/bin/env node\nconsole.log({facts})"));
+    project.proof("run").passes();
+    project.proof("run --set peer=1.0.0 --rebuild").exits(1).says("each gets a copy of its own").says("ms 2.1.3");
+}
+
+#[test]
+fn the_hosts_logins_and_wheels_are_lent() {
+    let suite = "image: { setup: ['cat $NPM_CONFIG_USERCONFIG $NETRC $PIP_FIND_LINKS/*; echo $UV_INDEX_OWN_PASSWORD'] }\n\
+                 agent: { command: ['true'] }\nscenarios: { it: {} }";
+    let project = Project::new(suite).with_own_cache();
+    project.write("../home/.npmrc", "//npm.test/:_authToken=${NODE_AUTH_TOKEN}${UNSET?}\n");
+    project.write(
+        "../home/.netrc",
+        "machine bank.test login me password private\nmachine index.test\n login me\n password lent\n",
+    );
+    project.write("../wheels/own.whl", "a wheel\n");
+    let settings =
+        "HOME=../home NODE_AUTH_TOKEN=filled PIP_INDEX_URL=https://index.test/simple PIP_FIND_LINKS=../wheels";
+    let ran =
+        project.shell(&format!("unset NETRC NPM_CONFIG_USERCONFIG; {settings} UV_INDEX_OWN_PASSWORD=for-uv proof run"));
+    ran.says("_authToken=filled\n").says("password lent").never_says("private").says("a wheel").says("image: for-uv");
+}
+
+#[test]
+fn node_is_checked_against_a_registry_that_gives_only_a_shasum() {
+    let project = Project::empty();
+    let script = r#"
+import hashlib, pathlib, fetch_node
+digest = hashlib.sha1(b"node").hexdigest()
+for content in b"node", b"other":
+    pathlib.Path("node.tgz").write_bytes(content)
+    kept = fetch_node.tarball({"name": "node", "dist": {"shasum": digest, "tarball": pathlib.Path("node.tgz").resolve().as_uri()}}, {})
+    print("took", kept.read_text())
+    kept.unlink()
+"#;
+    project.write("fetch.py", script);
+    let installers = repository("harness/src/host/image/installers");
+    let ran = project
+        .shell(&format!("PROOF_DOWNLOADS=kept PYTHONPATH='{}' python3 -B fetch.py || true", installers.display()));
+    ran.says("took node").never_says("took other").says("does not have the digest");
 }
 
 #[test]

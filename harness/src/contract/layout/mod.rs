@@ -6,6 +6,8 @@ pub use confinement::{CAPABILITIES, DENIED_CALLS, SYSCTLS};
 
 pub const SUITE: &str = "/suite";
 pub const SUBJECT: &str = "/opt/subject";
+/// The npm dependencies of `image.project`. Node looks in each folder above a script, so `/node_modules` links here.
+pub const PROJECT_MODULES: &str = "/opt/subject/dependencies/node_modules";
 /// The host's folders that the local engine shows.
 pub const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// Proof's own binary is under here.

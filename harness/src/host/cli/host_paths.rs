@@ -20,6 +20,10 @@ fn existing(path: &Path) -> Option<PathBuf> {
     }
 }
 
+pub fn file_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
 fn is_system(path: &Path) -> bool {
     SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
@@ -40,10 +44,12 @@ pub fn in_mount(path: &Path, mounts: &[String]) -> Option<String> {
     })
 }
 
-/// The folder to mount for a file that is not the system's: the installation if it is in a `bin`.
+/// The folder to mount for a file that is not the system's: the installation if it is in a `bin`, and all of a
+/// `node_modules` that it is in.
 pub fn folder_to_mount(path: &Path) -> Option<PathBuf> {
     let path = existing(path).filter(|path| !is_system(path))?;
-    Some(programs::installation(if path.is_dir() { &path } else { path.parent()? }).to_owned())
+    let folder = programs::installation(if path.is_dir() { &path } else { path.parent()? });
+    Some(path.ancestors().filter(|above| above.ends_with("node_modules")).last().unwrap_or(folder).to_owned())
 }
 
 /// For a program in a `bin` that is not the system's: its full path, and the folders that it needs. The first is its
@@ -64,7 +70,11 @@ pub fn installations(program: &Path) -> Option<(PathBuf, Vec<PathBuf>)> {
 
 /// Whether the local engine's sandbox has a program of this name without any mount.
 pub fn system_has(program: &str) -> bool {
-    programs::find(program, SYSTEM_PATH.as_ref()).is_some()
+    in_system(program).is_some()
+}
+
+pub fn in_system(program: &str) -> Option<PathBuf> {
+    programs::find(program, SYSTEM_PATH.as_ref())
 }
 
 /// The program that the user's own shell would run.

@@ -9,8 +9,7 @@ use clap::Args;
 use super::{import, options};
 
 /// Words of a command that say nothing of which server it is.
-const FILLERS: &str =
-    "mcp server servers index main app py js mjs ts sh uv uvx run tool pipx npx npm exec bunx node deno";
+const FILLERS: &str = "mcp server servers index main app py js mjs ts sh uv uvx run tool pipx npx npm exec bunx node deno tsx start uvicorn";
 
 #[derive(Args, Clone)]
 pub struct ServerCommand {
@@ -27,7 +26,7 @@ pub struct ServerCommand {
 impl ServerCommand {
     /// What the suite calls the server.
     pub fn name(&self) -> String {
-        name(&self.command)
+        name(&import::without_launcher(&self.command))
     }
 
     pub fn import(&self) -> Result<import::Imported> {
@@ -42,7 +41,7 @@ impl ServerCommand {
             environment: self.env.iter().cloned().collect(),
             ..Default::default()
         };
-        import::typed(&self.name(), &server, self.url.as_deref().map(endpoint).transpose()?)
+        import::typed(&self.name(), server, self.url.as_deref().map(endpoint).transpose()?)
     }
 }
 

@@ -39,7 +39,8 @@ pub async fn prepare(docker: &Arc<Docker>, preparation: &Preparation<'_>) -> Res
         let key = format!("setup-{}", digest::of_json(json!([preparation.identity_of(&layer)?, image.id])));
         image = preparation.cached_or(docker, &key, add_layer(docker, preparation, &layer, &image, &key)).await?;
     }
-    let scenarios = docker.for_scenarios(&image, &preparation.suite.folder, &wanted.mounts, preparation.suite.limits);
+    let (suite, hidden) = (preparation.suite, preparation.hidden());
+    let scenarios = docker.for_scenarios(&image, &suite.folder, &wanted.mounts, &hidden, suite.limits);
     let (blueprint, packages) = tokio::try_join!(scenarios, packages(docker, &image))?;
     let pinned = base.contains("@sha256:") || base.starts_with("sha256:") || base == "scratch";
     Ok(Prepared { blueprint, identity: ImageIdentity { id: image.id, base, pinned, ..Default::default() }, packages })
@@ -52,16 +53,17 @@ async fn add_layer(
     base: &Image,
     key: &str,
 ) -> Result<Image> {
-    let (mounts, (setup, mut archive)) = (preparation.mounts_of(layer), preparation.job_of(layer, true).await?);
-    shared_items(mounts.iter().map(|mount| (Path::new(mount), Path::new(mount))))?
+    let (setup, mut archive) = preparation.job_of(layer, true).await?;
+    let mounts = &layer.mounts;
+    shared_items(mounts.iter().map(|mount| (Path::new(mount), Path::new(mount))), &[])?
         .iter()
         .try_for_each(|item| archive.add(item))?;
     let network = preparation.options.network.clone();
     let blueprint = docker.for_setup(base, mounts, layer.installs, network, archive.finish()?);
-    let guest = preparation.run_job(&blueprint, setup).await?;
+    let guest = preparation.run_job(layer, &blueprint, setup).await?;
     let container = guest.container().context("no container")?;
     container.wait_for_exit().await;
-    (preparation.log)("saving the image");
+    (preparation.detail)("saving the image");
     let image = container.commit(base, key).await;
     guest.stop().await;
     image

@@ -48,7 +48,7 @@ pub async fn build(docker: &Docker, preparation: &Preparation<'_>, path: &Path) 
             source.add_to(&mut archive, name.as_ref()).await?;
         }
         if dockerfile.text.contains(HOST_SETTINGS) {
-            HostSettings::read(&format!("/{HOST_SETTINGS}"), preparation.constraints())
+            HostSettings::read(&format!("/{HOST_SETTINGS}"), preparation.constraints(), &dockerfile.text)
                 .add_to(&mut archive, HOST_SETTINGS)?;
             installers::add_to(&mut archive, HOST_SETTINGS)?;
         }

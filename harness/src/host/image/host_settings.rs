@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use regex::{Captures, Regex};
 
 use crate::contract::Environment;
-use crate::host::engine::{ArchiveBuilder, SYSTEM_BUNDLES};
+use crate::host::engine::{ArchiveBuilder, SYSTEM_BUNDLES, walk};
 
 const PROXIES: [&str; 5] = ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY"];
-const INDEXES: [&str; 13] = [
+const INDEXES: [&str; 14] = [
+    "PIP_NO_INDEX",
     "PIP_INDEX_URL",
     "PIP_EXTRA_INDEX_URL",
     "PIP_TRUSTED_HOST",
@@ -39,13 +41,19 @@ const CERTIFICATE_VARIABLES: [&str; 8] = [
 pub struct HostSettings {
     pub environment: Environment,
     files: BTreeMap<String, Vec<u8>>,
+    /// Folders of packages, by the name that each is lent under.
+    folders: BTreeMap<String, PathBuf>,
 }
 
 /// The host's variables of these names, in either case.
 fn variables(names: &[&str]) -> Environment {
+    variables_where(|name| names.contains(&name))
+}
+
+fn variables_where(is_wanted: impl Fn(&str) -> bool) -> Environment {
     let all =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    all.filter(|(name, _)| names.contains(&name.to_uppercase().as_str())).collect()
+    all.filter(|(name, _)| is_wanted(&name.to_uppercase())).collect()
 }
 
 /// Docker takes these as build arguments without a declaration, and keeps them out of the image's history.
@@ -57,9 +65,15 @@ pub fn proxies() -> Environment {
 }
 
 impl HostSettings {
-    /// `folder` is where the build will find the files.
-    pub fn read(folder: &str, constraints: Option<String>) -> Self {
-        let mut settings = Self { environment: variables(&[&PROXIES[..], &INDEXES].concat()), files: BTreeMap::new() };
+    /// `folder` is where the build will find the files. `recipe` is its text, in which it may name hosts to log in to.
+    pub fn read(folder: &str, constraints: Option<String>, recipe: &str) -> Self {
+        let is_uv_login =
+            |name: &str| name.starts_with("UV_INDEX_") && (name.ends_with("_USERNAME") || name.ends_with("_PASSWORD"));
+        let environment =
+            variables_where(|name| PROXIES.contains(&name) || INDEXES.contains(&name) || is_uv_login(name));
+        let mut settings = Self { environment, files: BTreeMap::new(), folders: BTreeMap::new() };
+        settings.lend_links(folder, "PIP_FIND_LINKS", ' ');
+        settings.lend_links(folder, "UV_FIND_LINKS", ',');
         let home = std::env::home_dir().unwrap_or_default();
         let named = |name: &str| variables(&[name]).into_values().next().map(PathBuf::from);
         let user_config = named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
@@ -79,8 +93,13 @@ impl HostSettings {
                 .extend(path.and_then(|path| fs::read(path).ok()).map(|text| (format!("{index}/pip/pip.conf"), text)));
         }
         settings.environment.insert("XDG_CONFIG_DIRS".to_owned(), pip_folders.join(":"));
-        let npmrc = fs::read(named("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| home.join(".npmrc")));
-        settings.lend(folder, "npmrc", npmrc.unwrap_or_default(), &["NPM_CONFIG_USERCONFIG"]);
+        let npmrc = fs::read_to_string(named("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| home.join(".npmrc")));
+        settings.lend(folder, "npmrc", with_variables(&npmrc.unwrap_or_default()).into(), &["NPM_CONFIG_USERCONFIG"]);
+
+        let files = settings.files.values().map(|text| String::from_utf8_lossy(text).into_owned());
+        let addresses = Vec::from_iter(files.chain(settings.environment.values().cloned())).join(" ") + " " + recipe;
+        let netrc = fs::read_to_string(named("NETRC").unwrap_or_else(|| home.join(".netrc")));
+        settings.lend(folder, "netrc", logins_for(&addresses, &netrc.unwrap_or_default()).into(), &["NETRC"]);
 
         let configured = settings.files.values().flat_map(|text| certificate_paths(&String::from_utf8_lossy(text)));
         let paths = SYSTEM_BUNDLES
@@ -99,6 +118,24 @@ impl HostSettings {
         settings
     }
 
+    /// The variable lists URLs and folders. A folder is lent as a copy.
+    fn lend_links(&mut self, folder: &str, variable: &str, separator: char) {
+        let mut links = Vec::new();
+        for link in std::env::var(variable).unwrap_or_default().split(separator).map(str::trim) {
+            let path = Path::new(link.strip_prefix("file://").unwrap_or(link));
+            if path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+                let name = format!("links-{}", self.folders.len());
+                links.push(format!("{folder}/{name}"));
+                self.folders.insert(name, path.to_owned());
+            } else if link.starts_with("http://") || link.starts_with("https://") {
+                links.push(link.to_owned());
+            }
+        }
+        if !links.is_empty() {
+            self.environment.insert(variable.to_owned(), links.join(&separator.to_string()));
+        }
+    }
+
     fn lend(&mut self, folder: &str, name: &str, content: Vec<u8>, variables: &[&str]) {
         if !content.is_empty() {
             self.environment
@@ -114,8 +151,35 @@ impl HostSettings {
             script += &format!("export {name}={}\n", shlex::try_quote(value)?);
         }
         archive.add_bytes(format!("{folder}/env"), 0o644, script.as_bytes())?;
+        for (name, packages) in &self.folders {
+            walk(packages, &Path::new(folder).join(name), |_| false)?.iter().try_for_each(|item| archive.add(item))?;
+        }
         self.files.iter().try_for_each(|(name, content)| archive.add_bytes(format!("{folder}/{name}"), 0o644, content))
     }
+}
+
+/// Fills in `${NAME}` and `${NAME?}` as npm would, since the build does not get the host's variables.
+fn with_variables(npmrc: &str) -> String {
+    let variable = Regex::new(r"\\?\$\{(?<name>[^${}?]+)(?<optional>\?)?\}").expect("a valid regex");
+    let filled = variable.replace_all(npmrc, |found: &Captures| match std::env::var(&found["name"]) {
+        _ if found[0].starts_with('\\') => found[0].to_owned(),
+        Ok(value) => value,
+        Err(_) if found.name("optional").is_some() => String::new(),
+        Err(_) => found[0].to_owned(),
+    });
+    filled.into_owned()
+}
+
+/// The entries of a `.netrc` for the hosts in `addresses`. Any package's install script could read the others.
+fn logins_for(addresses: &str, netrc: &str) -> String {
+    let hosts: BTreeSet<&str> = addresses.split(|own: char| !own.is_alphanumeric() && !".-_".contains(own)).collect();
+    let entry = Regex::new(
+        r#"(?:^|\s)machine\s+(?<host>[^\s:]+)\S*(?:\s+(?:login|user|password|account)\s+(?:"(?:\\.|[^"])*"|\S+))+"#,
+    );
+    let lines: Vec<&str> = netrc.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+    let (entry, netrc) = (entry.expect("a valid regex"), lines.join("\n"));
+    let wanted = entry.captures_iter(&netrc).filter(|found| hosts.contains(&found["host"]));
+    wanted.map(|found| found[0].trim().to_owned() + "\n").collect()
 }
 
 /// The values of pip's `cert` and npm's `cafile`.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Preparation;
 use super::host_settings::HostSettings;
 use super::installers;
+use super::project::Project;
 use crate::contract::layout::{HOST_SETTINGS, SUITE};
 use crate::contract::{Frame, Setup, SetupCommand, Task};
 use crate::host::engine::{ArchiveBuilder, Blueprint, Guest, Item, walk};
@@ -17,41 +18,83 @@ use crate::host::suite::Suite;
 /// How programs say that a disk is full.
 const FULL_DISK: [&str; 3] = ["No space left on device", "ENOSPC", "Disk quota exceeded"];
 
+/// How an installer begins a line that is worth showing even if all goes well.
+const NOTE: &str = "proof: ";
+
 pub struct Layer {
     commands: Vec<SetupCommand>,
-    /// Whether it is given the inputs, sources and mounts. One that is not can be shared between suites.
-    sees_suite: bool,
+    sees: Sees,
+    /// The mounts that it is given.
+    pub mounts: Vec<String>,
     /// Whether it runs proof's installers, which are given the downloads that images share.
     pub installs: bool,
+    /// Whether it is only a first step of the next layer, and not worth a line of its own.
+    is_silent: bool,
+}
+
+/// What a layer has at /suite.
+enum Sees {
+    /// Such a layer can be shared between suites.
+    Nothing,
+    InputsAndSources,
+    Project(Project),
 }
 
 impl Layer {
     /// From the bottom up, so that what changes least often comes first.
     pub fn all_of(suite: &Suite) -> Vec<Self> {
-        let image = &suite.image;
+        let (image, project) = (&suite.image, Project::of(suite));
+        let python_project = project.as_ref().filter(|project| project.is_python);
+        // A project may need another Python than the system's.
+        let has_python = |mount: &&String| python_project.is_some() && Path::new(mount).join("bin/python3").exists();
+        let python = image.mounts.iter().find(has_python);
+        let installing = |command, sees| {
+            let mounts = match sees {
+                Sees::InputsAndSources => image.mounts.clone(),
+                _ => python.into_iter().cloned().collect(),
+            };
+            Self { commands: vec![command], sees, mounts, installs: true, is_silent: false }
+        };
         let mut layers = Vec::new();
+        if !image.pip.is_empty() || python_project.is_some() {
+            layers.push(Self { is_silent: true, ..installing(installers::virtualenv(python), Sees::Nothing) });
+        }
         if !image.pip.is_empty() {
-            layers.push(Self::installing(installers::virtualenv(), &[]));
-            layers.push(Self::installing(installers::pip(&image.pip, &image.before), &image.pip));
+            layers.push(installing(installers::pip(image), Sees::for_packages(&image.pip)));
         }
-        layers.extend(image.node.iter().map(|version| Self::installing(installers::node(version), &[])));
+        layers.extend(image.node.iter().map(|version| installing(installers::node(version), Sees::Nothing)));
         if !image.npm.is_empty() {
-            layers.push(Self::installing(installers::npm(&image.npm, &image.before), &image.npm));
+            layers.push(installing(installers::npm(image), Sees::for_packages(&image.npm)));
         }
+        layers.extend(project.map(|project| installing(installers::project(image, &project), Sees::Project(project))));
         if !image.setup.is_empty() {
             let commands = image.setup.iter().zip(1..).map(|(line, number)| SetupCommand {
                 name: format!("line {number} of `setup`"),
                 shown: line.clone(),
                 shell_arguments: vec!["-ec".to_owned(), line.clone()],
             });
-            layers.push(Self { commands: commands.collect(), sees_suite: true, installs: false });
+            layers.push(Self {
+                commands: commands.collect(),
+                sees: Sees::InputsAndSources,
+                mounts: image.mounts.clone(),
+                installs: false,
+                is_silent: false,
+            });
         }
         layers
     }
 
-    fn installing(command: SetupCommand, packages: &[String]) -> Self {
+    /// Of an installer's lines, only its command and its notes are.
+    fn is_worth_showing(&self, line: &str) -> bool {
+        let is_command = self.commands.iter().any(|command| line.strip_prefix("$ ") == Some(&command.shown));
+        !self.installs || line.starts_with(NOTE) || is_command && !self.is_silent
+    }
+}
+
+impl Sees {
+    fn for_packages(packages: &[String]) -> Self {
         let is_path = |package: &String| package.starts_with(['.', '/']) || package.contains("file:");
-        Self { commands: vec![command], sees_suite: packages.iter().any(is_path), installs: true }
+        if packages.iter().any(is_path) { Self::InputsAndSources } else { Self::Nothing }
     }
 }
 
@@ -62,19 +105,19 @@ impl Preparation<'_> {
         Ok(self.suite.image.inputs.iter().map(of_input).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    pub(super) fn mounts_of(&self, layer: &Layer) -> &[String] {
-        if layer.sees_suite { &self.suite.image.mounts } else { &[] }
-    }
-
     /// Everything that decides what a layer makes, but for what is below it.
     pub(super) fn identity_of(&self, layer: &Layer) -> Result<Value> {
         let mut identity = json!({ "commands": layer.commands, "constraints": self.constraints() });
         if layer.installs {
             identity["installers"] = installers::digest().into();
         }
-        if layer.sees_suite {
-            let inputs = self.inputs()?.iter().map(Item::identity).collect::<Result<Vec<_>>>()?;
-            identity["suite"] = json!([inputs, self.commits(), self.suite.image.mounts]);
+        let of_files = |items: Vec<Item>| items.iter().map(Item::identity).collect::<Result<Vec<_>>>();
+        match &layer.sees {
+            Sees::Nothing => {}
+            Sees::InputsAndSources => {
+                identity["suite"] = json!([of_files(self.inputs()?)?, self.commits(), layer.mounts])
+            }
+            Sees::Project(project) => identity["project"] = of_files(project.manifests()?)?.into(),
         }
         Ok(identity)
     }
@@ -82,13 +125,16 @@ impl Preparation<'_> {
     /// The guest's job, and the files that go with it.
     pub(super) async fn job_of(&self, layer: &Layer, in_container: bool) -> Result<(Setup, ArchiveBuilder)> {
         let mut archive = ArchiveBuilder::new()?;
-        if layer.sees_suite {
+        if let Sees::Project(project) = &layer.sees {
+            project.files()?.iter().try_for_each(|item| archive.add(item))?;
+        }
+        if let Sees::InputsAndSources = layer.sees {
             self.inputs()?.iter().try_for_each(|item| archive.add(item))?;
             for (name, source) in &self.sources {
                 source.add_to(&mut archive, &Path::new(&SUITE[1..]).join(name)).await?;
             }
         }
-        let settings = HostSettings::read(HOST_SETTINGS, self.constraints());
+        let settings = HostSettings::read(HOST_SETTINGS, self.constraints(), &json!(self.suite.image).to_string());
         settings.add_to(&mut archive, &HOST_SETTINGS[1..])?;
         let mut environment = settings.environment;
         if layer.installs {
@@ -99,14 +145,15 @@ impl Preparation<'_> {
     }
 
     /// Gives the guest once it has succeeded. If a disk was full, the error's cause says so.
-    pub(super) async fn run_job(&self, blueprint: &Blueprint, setup: Setup) -> Result<Guest> {
+    pub(super) async fn run_job(&self, layer: &Layer, blueprint: &Blueprint, setup: Setup) -> Result<Guest> {
         let (mut guest, mut disk_was_full) = (blueprint.start(Task::Setup(setup)).await?, false);
         loop {
             match guest.next_frame().await {
                 Ok(Frame::SetupDone) => return Ok(guest),
                 Ok(Frame::Line { text, .. }) => {
                     disk_was_full |= FULL_DISK.iter().any(|words| text.contains(words));
-                    (self.log)(&text);
+                    let log = if layer.is_worth_showing(&text) { self.log } else { self.detail };
+                    log(text.strip_prefix(NOTE).unwrap_or(&text));
                 }
                 Ok(_) => {}
                 Err(problem) => {

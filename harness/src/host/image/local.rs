@@ -45,7 +45,7 @@ pub async fn prepare(local: &Local, preparation: &Preparation<'_>) -> Result<Pre
         ..Default::default()
     };
     Ok(Prepared {
-        blueprint: local.for_scenarios(&suite.folder, subject, &suite.image.mounts, suite.limits),
+        blueprint: local.for_scenarios(&suite.folder, subject, &suite.image.mounts, preparation.hidden(), suite.limits),
         identity,
         packages,
     })
@@ -96,8 +96,8 @@ async fn built(
     let owner = if local.is_privileged { "as-subject" } else { "as-user" };
     let downloads = layer.installs.then(|| cache::entry("downloads", owner)).transpose()?;
     let (setup, archive) = preparation.job_of(layer, false).await?;
-    let blueprint = local.for_setup(&subject, preparation.mounts_of(layer), downloads, archive.finish()?);
-    preparation.run_job(&blueprint, setup).await?.stop().await;
+    let blueprint = local.for_setup(&subject, &layer.mounts, downloads, archive.finish()?);
+    preparation.run_job(layer, &blueprint, setup).await?.stop().await;
     let mut packages = Packages::default();
     inventory::add_folder(&mut packages, &subject);
     fs::write(build.path().join(PACKAGES), to_json(&packages))?;

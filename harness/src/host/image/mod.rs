@@ -10,10 +10,11 @@ mod installers;
 mod inventory;
 mod layer;
 mod local;
+mod project;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -25,6 +26,7 @@ use crate::host::engine::{Blueprint, Engine};
 use crate::host::suite::Suite;
 use crate::plumbing::redact;
 use git::Source;
+use project::Project;
 
 pub use docker::default_base;
 
@@ -50,10 +52,18 @@ struct Preparation<'a> {
     sources: BTreeMap<String, Source>,
     /// Takes each line of progress.
     log: &'a dyn Fn(&str),
+    /// Takes each line that matters only if the preparation fails.
+    detail: &'a dyn Fn(&str),
 }
 
-pub async fn prepare(engine: &Engine, suite: &Suite, options: &Options, log: &dyn Fn(&str)) -> Result<Prepared> {
-    prepare_on(engine, suite, options, log).await.or_else(|error| {
+pub async fn prepare(
+    engine: &Engine,
+    suite: &Suite,
+    options: &Options,
+    log: &dyn Fn(&str),
+    detail: &dyn Fn(&str),
+) -> Result<Prepared> {
+    prepare_on(engine, suite, options, log, detail).await.or_else(|error| {
         if !error.chain().filter_map(|cause| cause.downcast_ref()).any(cache::is_full) {
             return Err(error);
         }
@@ -67,7 +77,13 @@ pub async fn prepare(engine: &Engine, suite: &Suite, options: &Options, log: &dy
     })
 }
 
-async fn prepare_on(engine: &Engine, suite: &Suite, options: &Options, log: &dyn Fn(&str)) -> Result<Prepared> {
+async fn prepare_on(
+    engine: &Engine,
+    suite: &Suite,
+    options: &Options,
+    log: &dyn Fn(&str),
+    detail: &dyn Fn(&str),
+) -> Result<Prepared> {
     let (mut sources, mut identities) = (BTreeMap::new(), BTreeMap::new());
     for (name, wanted) in &suite.image.sources {
         let source = Source::resolve(&wanted.repo, &wanted.commit, log).await?;
@@ -75,12 +91,12 @@ async fn prepare_on(engine: &Engine, suite: &Suite, options: &Options, log: &dyn
             .insert(name.clone(), SourceIdentity { repo: redact::urls(&wanted.repo), commit: source.commit.clone() });
         sources.insert(name.clone(), source);
     }
-    let preparation = Preparation { suite, options, sources, log };
+    let preparation = Preparation { suite, options, sources, log, detail };
     let mut prepared = match engine {
         Engine::Local(local) => local::prepare(local, &preparation).await?,
         Engine::Docker(docker) => docker::prepare(docker, &preparation).await?,
     };
-    for mount in &suite.image.mounts {
+    for mount in suite.image.mounts.iter().filter(|mount| Some(*mount) != suite.image.project.as_ref()) {
         inventory::add_folder(&mut prepared.packages, mount.as_ref());
     }
     prepared.identity.sources = identities;
@@ -92,6 +108,11 @@ async fn prepare_on(engine: &Engine, suite: &Suite, options: &Options, log: &dyn
 impl Preparation<'_> {
     fn commits(&self) -> BTreeMap<&String, &String> {
         self.sources.iter().map(|(name, source)| (name, &source.commit)).collect()
+    }
+
+    /// Folders of the suite or a mount that scenarios do not see into.
+    fn hidden(&self) -> Vec<PathBuf> {
+        Project::of(self.suite).map(|project| project.own_installs()).unwrap_or_default()
     }
 
     /// Pins for pip and uv. They take one version of a package, so one that was there twice is left free.

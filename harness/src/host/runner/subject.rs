@@ -16,6 +16,7 @@ use crate::host::engine::local::Local;
 use crate::host::image::{self, Prepared};
 use crate::host::suite::Suite;
 use crate::plumbing::redact;
+use crate::verdict::report::inline;
 
 /// How much of a failed build's log is shown.
 const LOG_LINES: usize = 20;
@@ -42,13 +43,21 @@ impl Subject {
         let began = Instant::now();
         let engine = unless(interrupted, Code::HarnessEngine, open_engine(choice, progress)).await?;
         let log = Mutex::new(VecDeque::new());
-        let keep_line = |line: &str| {
-            let (line, mut log) = (redact::urls(line), log.lock().expect("one thread"));
-            progress.build_log(&line);
-            log.push_front(line);
+        let keep = |line: &str| {
+            let mut log = log.lock().expect("one thread");
+            log.push_front(redact::urls(line));
             log.truncate(LOG_LINES);
         };
-        let image = unless(interrupted, Code::HarnessBuild, image::prepare(&engine, suite, options, &keep_line)).await;
+        let show = |line: &str| {
+            progress.build_log(&redact::urls(line));
+            keep(line);
+        };
+        let detail = |line: &str| {
+            log::debug!("image: {}", inline(&redact::urls(line)));
+            keep(line);
+        };
+        let image =
+            unless(interrupted, Code::HarnessBuild, image::prepare(&engine, suite, options, &show, &detail)).await;
         let prepare_ms = began.elapsed().as_millis() as u64;
         log::debug!("preparing the image on the {} engine took {prepare_ms} ms", engine.name());
         let build_log = log.into_inner().unwrap_or_default().into_iter().rev().filter(|_| image.is_err()).collect();

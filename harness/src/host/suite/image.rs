@@ -11,6 +11,8 @@ use super::source::Mistake;
 use super::versions;
 use crate::contract::template::Scope;
 
+const ONLY_FOR_PACKAGES: &str = "is only for packages under `pip` and `npm`, and those of a `project`";
+
 #[derive(Clone, Debug, Default, serde::Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Image {
@@ -22,7 +24,11 @@ pub struct Image {
     pub pip: Vec<String>,
     /// npm packages, installed into /opt/subject before `setup`.
     pub npm: Vec<String>,
-    /// A day, such as 2026-06-01. `pip` and `npm` take only what was published by its end, in UTC. Empty means no limit.
+    /// The folder of a Python or npm project. Its dependencies are installed, and its code runs from where it is.
+    pub project: Option<String>,
+    /// With false, no package runs an install script, and Python packages must come as wheels.
+    pub scripts: Option<bool>,
+    /// A day, such as 2026-06-01. Only packages that were published by its end, in UTC, are taken. Empty means no limit.
     pub before: String,
     /// A Node version to bring, in place of the system's.
     pub node: Option<String>,
@@ -46,6 +52,12 @@ pub struct GitSource {
     pub repo: String,
     /// A commit, a branch or a tag.
     pub commit: String,
+}
+
+impl Image {
+    pub fn has_packages(&self) -> bool {
+        !self.pip.is_empty() || !self.npm.is_empty() || self.project.is_some()
+    }
 }
 
 pub fn lower(
@@ -74,6 +86,9 @@ pub fn lower(
     let mut image = rendered.map_err(|error| root.mistake(&["image"], format!("bad template: {error}")))?;
     check_packages(root, &image)?;
     check_day(root, &image)?;
+    if image.scripts.is_some() && !image.has_packages() {
+        return Err(root.mistake(&["image", "scripts"], format!("`scripts` {ONLY_FOR_PACKAGES}")));
+    }
     image.from = choices.image.clone().or(image.from);
     check_versions(root, &image, choices)?;
     for name in templated_args.iter().filter(|name| image.args.get(*name).is_some_and(String::is_empty)) {
@@ -107,8 +122,8 @@ fn check_day(root: &Node, image: &Image) -> Result<(), Mistake> {
     if !day.parse::<jiff::civil::Date>().is_ok_and(|date| date.to_string() == *day) {
         return Err(root.mistake(&["image", "before"], format!("`before` is a day such as 2026-06-01, not `{day}`")));
     }
-    if image.pip.is_empty() && image.npm.is_empty() {
-        return Err(root.mistake(&["image", "before"], "`before` is only for packages under `pip` and `npm`"));
+    if !image.has_packages() {
+        return Err(root.mistake(&["image", "before"], format!("`before` {ONLY_FOR_PACKAGES}")));
     }
     Ok(())
 }

@@ -182,7 +182,7 @@ fn drop_installs(base: &mut Node, suite: &mut Node) {
     if let (Some(image), Some(setup)) = (base.get_mut("image"), setup)
         && matches!(setup.value.kind, Kind::Null)
     {
-        for key in ["pip", "npm", "node"] {
+        for key in ["pip", "npm", "node", "project", "scripts"] {
             setup.overrides |= image.take(key).is_some();
         }
     }

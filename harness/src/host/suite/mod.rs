@@ -47,7 +47,7 @@ mod yaml;
 pub use cases::Case;
 pub use choices::{Choices, fits_name};
 pub use layers::SUITE_NAMES;
-pub use paths::{can_be_mounted, host_path};
+pub use paths::{NPM_MANIFEST, PYTHON_MANIFESTS, can_be_mounted, host_path};
 pub use profile::ProfileFacts;
 pub use source::{Mistake, Source};
 
@@ -135,6 +135,7 @@ impl Suite {
         let mut used = BTreeSet::new();
         let mut image = image::lower(root, file.image, choices, scope, |node| names.check(node, &mut used))?;
         paths::resolve(&mut image, root)?;
+        paths::resolve_project(&mut image, root, &folder)?;
         let cases = Cases::read(&usual, &usual.in_scenarios_modes(&layers, &written, choices)?, &folder)?;
         let scenario_names: Vec<String> = cases.applicable.iter().map(|case| case.outline.scenario.clone()).collect();
         let selected = select(cases.applicable, &cases.not_applicable, choices)?;

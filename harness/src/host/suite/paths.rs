@@ -11,6 +11,10 @@ use crate::contract::layout;
 const SANDBOX_OWN: [&str; 7] =
     [layout::SUITE, layout::SUBJECT, layout::PROOF, layout::SANDBOX, "/proc", "/dev", "/sys"];
 
+/// A folder with one of these files is a project.
+pub const PYTHON_MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "requirements.txt"];
+pub const NPM_MANIFEST: &str = "package.json";
+
 pub fn can_be_mounted(folder: &Path) -> bool {
     let collides = |own: &&str| folder.starts_with(own) || Path::new(own).starts_with(folder);
     folder != Path::new("/tmp") && !SANDBOX_OWN.iter().any(collides)
@@ -24,6 +28,29 @@ pub fn host_path(path: &str, folder: &Path) -> Result<PathBuf, String> {
     let real = real.map_err(|error| format!("cannot find {}: {error}", path.display()))?;
     let is_tidy = path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
     Ok(if is_tidy { path.components().collect() } else { real })
+}
+
+/// A project outside the suite's folder is mounted.
+pub fn resolve_project(image: &mut Image, root: &Node, suite: &Path) -> Result<(), Mistake> {
+    let Some(written) = &image.project else { return Ok(()) };
+    let at = root.find(&["image", "project"]);
+    let path = host_path(written, &at.source.path.with_file_name("")).map_err(|problem| at.mistake(problem))?;
+    let path = path.canonicalize().unwrap_or(path);
+    let shown = path.display().to_string();
+    if !PYTHON_MANIFESTS.iter().chain([&NPM_MANIFEST]).any(|name| path.join(name).is_file()) {
+        let help = format!("a project is a folder with {} or {NPM_MANIFEST}", PYTHON_MANIFESTS.join(", "));
+        return Err(at.mistake(format!("{shown} is not a project")).help(help));
+    }
+    if !path.starts_with(suite) && !image.mounts.contains(&shown) {
+        if !can_be_mounted(&path) {
+            return Err(at
+                .mistake(format!("{shown} cannot be mounted"))
+                .help("keep the suite in the project's folder"));
+        }
+        image.mounts.push(shown.clone());
+    }
+    image.project = Some(shown);
+    Ok(())
 }
 
 pub fn resolve(image: &mut Image, root: &Node) -> Result<(), Mistake> {

@@ -4,6 +4,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::body::Body;
@@ -29,9 +30,9 @@ pub fn entry(peer: &Peer, scheme: Scheme, head: &Parts, body: &Body) -> Value {
         "method": head.method.as_str(),
         "url": origin + head.uri.path_and_query().map_or("", |path| path.as_str()),
         "httpVersion": format!("{:?}", head.version),
-        "cookies": [],
+        "cookies": cookies(texts_of(&head.headers, header::COOKIE).flat_map(|line| line.split(';'))),
         "headers": listed(&head.headers),
-        "queryString": [],
+        "queryString": parameters(head.uri.query().unwrap_or_default()),
         "headersSize": -1,
         "bodySize": body.sent_bytes,
     });
@@ -56,7 +57,7 @@ pub fn add_response(entry: &mut Value, response: Option<&Response>) {
         "status": status.map_or(0, |status| status.as_u16()),
         "statusText": status.and_then(|status| status.canonical_reason()).unwrap_or_default(),
         "httpVersion": entry["request"]["httpVersion"],
-        "cookies": [],
+        "cookies": cookies(texts_of(headers, header::SET_COOKIE).filter_map(|line| line.split(';').next())),
         "headers": listed(headers),
         "content": { "size": 0, "mimeType": text_of(headers, header::CONTENT_TYPE) },
         "redirectURL": text_of(headers, header::LOCATION),
@@ -72,7 +73,8 @@ fn post_data(head: &Parts, body: &Body) -> Value {
         // An error with no length is a character that the limit has cut.
         Err(error) if error.error_len().is_some() => {
             data["text"] = BASE64_STANDARD.encode(kept).into();
-            data["encoding"] = "base64".into();
+            // HAR 1.2 has no such field for a request, and lets a writer add those that begin with `_`.
+            data["_encoding"] = "base64".into();
         }
         _ => data["text"] = String::from_utf8_lossy(kept).into(),
     }
@@ -85,6 +87,21 @@ fn post_data(head: &Parts, body: &Body) -> Value {
 fn listed(headers: &HeaderMap) -> Vec<Value> {
     let pairs = headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
     pairs.map(|(name, value)| json!({ "name": name, "value": value })).collect()
+}
+
+fn parameters(query: &str) -> Vec<Value> {
+    let decoded = |text: &str| percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned();
+    let pairs = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    pairs.map(|(name, value)| json!({ "name": decoded(name), "value": decoded(value) })).collect()
+}
+
+fn cookies<'a>(pairs: impl Iterator<Item = &'a str>) -> Vec<Value> {
+    let pairs = pairs.filter_map(|pair| pair.trim().split_once('='));
+    pairs.map(|(name, value)| json!({ "name": name, "value": value })).collect()
+}
+
+fn texts_of(headers: &HeaderMap, name: header::HeaderName) -> impl Iterator<Item = &str> {
+    headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
 }
 
 fn text_of(headers: &HeaderMap, name: header::HeaderName) -> &str {

@@ -4,6 +4,8 @@ mod file;
 mod keys;
 mod masking;
 mod programs;
+mod project;
+mod python;
 mod server;
 
 use std::collections::BTreeSet;
@@ -15,6 +17,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::host_paths;
+use crate::contract::Packages;
 use crate::contract::layout::{SANDBOX, SUITE};
 use crate::contract::template::literal;
 use crate::host::suite::can_be_mounted;
@@ -29,6 +32,16 @@ pub struct Imported {
     /// The suite's `servers`, and the `services`, `image` and `secrets` that they need.
     pub yaml: String,
     pub remarks: Vec<String>,
+    needs: Needs,
+}
+
+impl Imported {
+    /// Writes the versions that were installed into `yaml`.
+    pub fn pin(&mut self, installed: &Packages) {
+        let loose = self.needs.yaml();
+        self.needs.pin(installed);
+        self.yaml = self.yaml.replacen(&loose, &self.needs.yaml(), 1);
+    }
 }
 
 /// Where a server that speaks HTTP listens.
@@ -79,10 +92,28 @@ fn from_config(config: Value) -> Result<Imported> {
     Ok(importer.finish(yaml))
 }
 
+/// The command without `uv run` and its options, or the like.
+pub fn without_launcher(command: &[String]) -> Vec<String> {
+    command.first().and_then(|_| project::recognise(command)).map_or_else(|| command.to_vec(), |own| own.words)
+}
+
 /// A server from the command line. With an endpoint, its command becomes a service.
-pub fn typed(name: &str, server: &Server, endpoint: Option<Endpoint>) -> Result<Imported> {
+pub fn typed(name: &str, mut server: Server, endpoint: Option<Endpoint>) -> Result<Imported> {
     let mut importer = Importer::new(Origin::CommandLine)?;
-    let program = importer.server(name, server);
+    let mut folder = PathBuf::from(".");
+    if let Some(own) = project::recognise(&server.command) {
+        importer.needs.add(&own);
+        server.is_installed = own.project.is_some() || !own.packages.is_empty();
+        server.command = own.words;
+        folder.push(own.folder);
+    }
+    // In the sandbox it starts in the agent's folder.
+    if python::imports_from(&folder, &server.command) {
+        let folder = importer.relocated(name, &folder, "./".to_owned());
+        server.environment.entry("PYTHONPATH".to_owned()).or_insert(folder.trim_end_matches('/').to_owned());
+    }
+    server.folder = Some(folder.display().to_string());
+    let program = importer.server(name, &server);
     let yaml = match endpoint {
         None => format!("\nservers:\n{program}"),
         Some(Endpoint { url, port }) => {
@@ -107,14 +138,14 @@ impl Importer {
     /// Adds what the servers in `yaml` need.
     fn finish(self, mut yaml: String) -> Imported {
         yaml += &self.needs.yaml();
-        let Self { masking: Masking { secrets, .. }, mut remarks, .. } = self;
+        let Self { masking: Masking { secrets, .. }, mut remarks, needs, .. } = self;
         if !secrets.is_empty() {
             yaml += "\n# Each gets a random value in every run, and proof watches where it goes.\nsecrets:\n";
             yaml.extend(secrets.iter().map(|name| format!("  {name}: {{ may_reach: [server-env, server-calls] }}\n")));
             let names = Vec::from_iter(secrets).join(", ");
             remarks.push(format!("left out the values of {names}; put back any that is no secret"));
         }
-        Imported { yaml, remarks }
+        Imported { yaml, remarks, needs }
     }
 
     fn remark(&mut self, server: &str, remark: &str) {
@@ -175,6 +206,10 @@ impl Importer {
         if let Some(moved) = host_paths::in_suite(&path) {
             return moved;
         }
+        let project = self.needs.project.iter().map(|folder| folder.display().to_string());
+        if let Some(moved) = host_paths::in_mount(&path, &Vec::from_iter(project)) {
+            return moved;
+        }
         let Some(mount) = host_paths::folder_to_mount(&path).filter(|mount| can_be_mounted(mount)) else { return word };
         if self.masking.origin == Origin::File {
             self.remark(name, &format!("the sandbox lacks {word}; add {} to `image.mounts`", mount.display()));
@@ -193,12 +228,14 @@ impl Importer {
         // A server that is commented out needs nothing.
         let needs = if server.is_off { &mut Needs::default() } else { &mut self.needs };
         let mut is_provided = true;
-        if let Some(installed) = needs.install(&words) {
+        if server.is_installed {
+            is_provided = !words[0].contains('/');
+        } else if let Some(installed) = needs.install(&words) {
             words = installed;
         } else if programs::downloads(&words[0]) {
             let remedy = "install the server with `image.pip`, `image.npm` or `image.setup`, and name its program";
             self.remark(name, &format!("`{}` downloads, which the sandbox forbids; {remedy}", words[0]));
-        } else if let Some(mounted) = needs.mount(&on_host(&words[0]), folder) {
+        } else if let Some(mounted) = needs.mount(&on_host(&words[0]), folder, &words) {
             words[0] = mounted;
         } else {
             is_provided = false;
@@ -206,7 +243,7 @@ impl Importer {
         for word in words.iter_mut().skip(is_provided.into()) {
             *word = self.relocated(name, folder, word.clone());
         }
-        if server.folder.is_some() {
+        if server.folder.is_some() && self.masking.origin == Origin::File {
             self.remark(name, "a server starts in the agent's folder, so `cwd` was left out");
         }
         let mut command = vec![literal(&words[0])];

@@ -9,6 +9,8 @@ use super::file::is_empty;
 pub struct Server {
     pub command: Vec<String>,
     pub folder: Option<String>,
+    /// Whether the image has its program, whatever the host has of that name.
+    pub is_installed: bool,
     pub environment: IndexMap<String, String>,
     pub url: Option<String>,
     pub headers: IndexMap<String, String>,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::contract::template::literal;
+use crate::host::cli::import::Imported;
 
 pub const SCHEMA_FILE: &str = "proof.schema.json";
 
@@ -56,6 +57,16 @@ scenarios:
     steps:
 ";
 
+const IDLE_SCENARIO: &str = "
+  # Some servers call out only after a while. The hour takes a moment, as the clock is virtual.
+  # A real agent may not wait this long for its model, so this one is for `direct`.
+  idles-quietly:
+    time: virtual
+    steps:
+      - idle: 1h
+      - say: Still here.
+";
+
 pub const NO_CALL: &str = "      # - call: { tool: SERVER.TOOL, args: {}, expect: { contains: some text } }\n";
 
 /// What is known of whether real model APIs take the tools' schemas.
@@ -69,9 +80,11 @@ pub enum Schemas {
 pub struct Draft {
     pub profile: String,
     /// The servers, and what they need. Nothing gives the built-in example.
-    pub servers: Option<String>,
+    pub servers: Option<Imported>,
     /// Steps that are commented out.
     pub calls: String,
+    /// Whether a scenario leaves the servers idle.
+    pub idles: bool,
     pub schemas: Schemas,
     pub has_snapshot: bool,
     pub tolerated: BTreeSet<String>,
@@ -82,12 +95,15 @@ impl Draft {
         let is_word = self.profile.chars().all(|character| character.is_ascii_lowercase() || character == '-');
         let profile = if is_word { self.profile.clone() } else { Value::from(self.profile.as_str()).to_string() };
         let rest = match &self.servers {
-            Some(servers) => format!("{servers}{}{}{}      - say: Ready.\n", self.network(), SCENARIO, self.calls),
+            Some(Imported { yaml, .. }) => {
+                format!("{yaml}{}{SCENARIO}{}      - say: Ready.\n", self.network(), self.calls)
+            }
             None => EXAMPLE.to_owned(),
         };
         let (provider, snapshot) = (self.provider(), self.snapshot());
+        let idle = if self.idles { IDLE_SCENARIO } else { "" };
         format!(
-            "# yaml-language-server: $schema={SCHEMA_FILE}\n{AGENT}  use: {profile}\n\n{provider}\n{snapshot}{rest}"
+            "# yaml-language-server: $schema={SCHEMA_FILE}\n{AGENT}  use: {profile}\n\n{provider}\n{snapshot}{rest}{idle}"
         )
     }
 
@@ -116,7 +132,7 @@ impl Draft {
         }
         let hosts: Vec<String> = self.tolerated.iter().map(|host| literal(host)).collect();
         format!(
-            "\n# The server tries these as it starts. Take one out to make that a FAIL.\nnetwork:\n  tolerate: {}\n",
+            "\n# The server tries these unasked. Take one out to make that a FAIL.\nnetwork:\n  tolerate: {}\n",
             json!(hosts)
         )
     }

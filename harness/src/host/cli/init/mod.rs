@@ -28,6 +28,8 @@ use trial::Trial;
 /// For a trial that nobody asked for.
 const SHORT_BUDGET: Duration = Duration::from_secs(20);
 
+const MEND: &str = "next: this draft does not pass yet; mend it and try `proof run`, or delete it and start again\n";
+
 /// Write a short suite to start from, as proof.yaml in this folder, or a profile for your agent
 #[derive(Args)]
 #[command(after_help = "\
@@ -35,6 +37,8 @@ Examples:
   proof init
   proof init --agent hermes --from ~/.hermes/config.yaml
   proof init --server -- uvx mcp-server-time
+  proof init --server -e API_URL=https://api.example.com -- uv run server.py
+  proof init --server --url http://127.0.0.1:8000/mcp -- node dist/index.js
   proof init --agent-command -- python3 agent.py '{{ prompt }}'")]
 #[command(mut_arg("env", |arg| arg.requires("subject")), mut_arg("url", |arg| arg.requires("subject")))]
 #[command(mut_arg("command", |arg| arg.requires("subject")))]
@@ -70,17 +74,17 @@ impl Init {
         {
             bail!("{existing} is already here, and `proof init` overwrites nothing");
         }
-        let imported = match &self.from {
+        let mut servers = match &self.from {
             _ if self.server => Some(self.started.import()?),
             Some(file) => Some(import::servers(file)?),
             None => None,
         };
-        let (servers, remarks) = imported.map(|imported| (imported.yaml, imported.remarks)).unzip();
-        let mut remarks = remarks.unwrap_or_default();
+        let mut remarks = servers.as_mut().map(|servers| std::mem::take(&mut servers.remarks)).unwrap_or_default();
         let mut draft = Draft {
             profile: self.agent.clone(),
             servers,
             calls: NO_CALL.to_owned(),
+            idles: self.server && self.agent == "direct",
             schemas: Schemas::Untried,
             has_snapshot: false,
             tolerated: Default::default(),
@@ -91,13 +95,16 @@ impl Init {
                 output::print("wrote nothing, as proof was interrupted\n");
                 return Ok(Exit::Harness);
             };
-            if self.server && run.result.status == Verdict::Fail {
-                output::print(&(terminal::run(&run, &[]) + &notes(&remarks)));
-                output::print("wrote nothing, as no suite with this server passes yet\n");
-                return Ok(Exit::of(&run.result));
-            }
+
             let calls = run.content.values().map(server::example_calls).find(|calls| !calls.is_empty());
             draft.calls = calls.unwrap_or(draft.calls);
+            if run.result.status == Verdict::Pass {
+                output::print(&terminal::snapshot_diff(&run.departures));
+            } else if self.server {
+                output::print(&terminal::run(&run, &[]));
+                output::print(&format!("{}{}{MEND}", write(&draft)?, notes(&remarks)));
+                return Ok(Exit::of(&run.result));
+            }
         }
         output::print(&format!("{}{}next: proof run\n", write(&draft)?, notes(&remarks)));
         Ok(Exit::Success)
@@ -127,7 +134,7 @@ impl Init {
 
 fn needs_install(suite: &Suite) -> bool {
     let image = &suite.image;
-    [&image.pip, &image.npm, &image.setup].iter().any(|list| !list.is_empty()) || image.dockerfile.is_some()
+    image.has_packages() || !image.setup.is_empty() || image.dockerfile.is_some()
 }
 
 fn notes(remarks: &[String]) -> String {

@@ -24,10 +24,14 @@ pub fn load(draft: &Draft, choices: &Choices) -> Result<Suite> {
 }
 
 impl Trial<'_> {
-    /// Gives the run that decided. The snapshot is on disk if the draft has one.
+    /// Gives the run that decided. If that passed, its departures are those of a second run from it.
+    /// The snapshot is on disk if the draft has one.
     pub async fn settle(&mut self, draft: &mut Draft, remarks: &mut Vec<String>) -> Result<Run> {
         (draft.schemas, draft.has_snapshot) = (Schemas::Taken, true);
         let mut run = self.run(draft, SnapshotMode::Accept).await?;
+        if let Some(servers) = &mut draft.servers {
+            servers.pin(&run.result.packages);
+        }
         if fails_with(&run, Code::ModelInvalidRequest) {
             draft.schemas = Schemas::Refused;
             remarks.push("a real model would refuse a tool's schema, so `provider.strict` is left as a comment".into());
@@ -37,19 +41,27 @@ impl Trial<'_> {
             let attempts = run.result.scenarios.iter().flat_map(|scenario| &scenario.network.attempts);
             draft.tolerated = attempts.map(|attempt| attempt.target()).collect();
             let hosts = Vec::from_iter(draft.tolerated.clone()).join(", ");
-            remarks.push(format!("the server tries to reach {hosts} as it starts, which the suite now tolerates"));
+            remarks.push(format!("the server tries to reach {hosts} unasked, which the suite now tolerates"));
             run = self.run(draft, SnapshotMode::Accept).await?;
         }
         if run.result.status == Verdict::Fail {
             draft.has_snapshot = false;
+            run.departures = Default::default();
             if draft.schemas == Schemas::Taken {
                 draft.schemas = Schemas::Untried;
             }
-        } else if self.run(draft, SnapshotMode::Compare).await?.result.status == Verdict::Fail {
+            return Ok(run);
+        }
+        let second = self.run(draft, SnapshotMode::Compare).await?;
+        if second.result.status == Verdict::Fail {
             fs::remove_file(SNAPSHOT_FILE)?;
             draft.has_snapshot = false;
-            remarks.push("a second run did not match the first, so `snapshot` is left as a comment".into());
+            let reasons = second.result.all_failures().map(|failure| failure.message.as_str());
+            let reasons = Vec::from_iter(reasons).join("; ");
+            remarks
+                .push(format!("a second run did not match the first, so `snapshot` is left as a comment: {reasons}"));
         }
+        run.departures = second.departures;
         Ok(run)
     }
 

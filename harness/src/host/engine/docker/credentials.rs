@@ -30,9 +30,19 @@ fn host_of(address: &str) -> &str {
     address.split('/').next().unwrap_or(address)
 }
 
-/// As for the client, a registry's own helper comes first, then the general one, and otherwise the file.
+/// `DOCKER_AUTH_CONFIG`, which GitLab sets, comes before the client's file.
 pub async fn for_registry(registry: &str) -> Result<Option<DockerCredentials>> {
-    let config = client_config::read();
+    if let Some(text) = client_config::variable("DOCKER_AUTH_CONFIG") {
+        let config = serde_json::from_str(&text).ok().context("DOCKER_AUTH_CONFIG is not JSON")?;
+        if let Some(found) = from_config(&config, registry).await? {
+            return Ok(Some(found));
+        }
+    }
+    from_config(&client_config::read(), registry).await
+}
+
+/// As for the client, a registry's own helper comes first, then the general one, and otherwise the stored login.
+async fn from_config(config: &Value, registry: &str) -> Result<Option<DockerCredentials>> {
     let helper = config["credHelpers"][registry].as_str().or(config["credsStore"].as_str());
     let found = match helper.filter(|helper| !helper.is_empty()) {
         Some(helper) => from_helper(&format!("docker-credential-{helper}"), registry).await?,

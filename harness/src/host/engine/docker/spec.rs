@@ -58,10 +58,13 @@ fn tmpfs<'a>(folders: impl IntoIterator<Item = &'a Path>, options: &str) -> Hash
 }
 
 /// The files of host folders, each named by its path in the sandbox.
-pub fn shared_items<'a>(folders: impl IntoIterator<Item = (&'a Path, &'a Path)>) -> Result<Vec<Item>> {
+pub fn shared_items<'a>(
+    folders: impl IntoIterator<Item = (&'a Path, &'a Path)>,
+    hidden: &[PathBuf],
+) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for (folder, target) in folders {
-        items.extend(walk(folder, target.strip_prefix("/")?, |_| true)?);
+        items.extend(walk(folder, target.strip_prefix("/")?, |path| !hidden.contains(&target.join(path)))?);
         ensure!(
             items.iter().map(|item| item.metadata.len()).sum::<u64>() <= MAX_SHARED_BYTES,
             "with {}, the suite's folder and the mounts are over 512 MiB, the limit for Docker\n\
@@ -100,12 +103,13 @@ impl Docker {
         image: &Image,
         suite: &Path,
         mounts: &[String],
+        hidden: &[PathBuf],
         limits: Limits,
     ) -> Result<Blueprint> {
         let mounts = mounts.iter().map(|mount| (Path::new(mount), Path::new(mount)));
         let shared: Vec<(&Path, &Path)> = [(suite, Path::new(layout::SUITE))].into_iter().chain(mounts).collect();
         let mut archive = ArchiveBuilder::new()?;
-        shared_items(shared.clone())?.iter().try_for_each(|item| archive.add(item))?;
+        shared_items(shared.clone(), hidden)?.iter().try_for_each(|item| archive.add(item))?;
         let archive = archive.finish()?;
 
         let mut options = limits.tmpfs_options();

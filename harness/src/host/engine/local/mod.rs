@@ -45,6 +45,8 @@ pub struct Jail {
     /// The writable folder of downloads that images share.
     downloads: Option<PathBuf>,
     mounts: Vec<PathBuf>,
+    /// Folders in the sandbox that are shown empty.
+    hidden: Vec<PathBuf>,
     limits: Limits,
     inspects: bool,
 }
@@ -101,9 +103,11 @@ impl Local {
         suite: &Path,
         subject: Option<PathBuf>,
         mounts: &[String],
+        hidden: Vec<PathBuf>,
         limits: Limits,
     ) -> Blueprint {
-        let jail = Jail { suite: Some(suite.to_owned()), subject, limits, ..self.jail(Purpose::Scenario, mounts) };
+        let jail =
+            Jail { suite: Some(suite.to_owned()), subject, hidden, limits, ..self.jail(Purpose::Scenario, mounts) };
         let shared = [PathBuf::from(layout::SUITE)].into_iter().chain(jail.mounts.clone()).collect();
         let sandbox = Sandbox { proof: vec![root::executable().display().to_string()], shared, ..Sandbox::default() };
         Blueprint { isolation: Isolation::Local(jail), sandbox, archive: None }

@@ -95,6 +95,9 @@ impl Root {
             })?;
         }
         if let Some(subject) = &jail.subject {
+            if subject.join(Path::new(layout::PROJECT_MODULES).strip_prefix(layout::SUBJECT)?).exists() {
+                root.links.push(("/node_modules".into(), layout::PROJECT_MODULES.into()));
+            }
             root.bind(subject, layout::SUBJECT.as_ref(), |tree| {
                 if jail.purpose == Purpose::Setup { Ok(()) } else { tree.make_read_only() }
             })?;
@@ -149,6 +152,10 @@ impl Root {
                 File::create(&point)?;
             }
             tree.attach(&point).with_context(|| format!("cannot mount {}", target.display()))?;
+        }
+        for folder in jail.hidden.iter().map(|folder| staged(folder)).filter(|path| path.is_dir() && !path.is_symlink())
+        {
+            mount(Some("tmpfs"), &folder, Some("tmpfs"), MsFlags::MS_RDONLY, NONE).context("cannot hide a folder")?;
         }
         chdir(STAGING)?;
         pivot_root(".", ".").context("cannot change the root")?;

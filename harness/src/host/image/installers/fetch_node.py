@@ -23,7 +23,7 @@ def npm_settings() -> dict[str, str]:
     path = os.environ.get("NPM_CONFIG_USERCONFIG")
     lines = Path(path).read_text().splitlines() if path else []
     pairs = (line.split("=", 1) for line in lines if "=" in line)
-    settings = {name.strip(): os.path.expandvars(value.strip().strip("\"'")) for name, value in pairs}
+    settings = {name.strip(): value.strip().strip("\"'") for name, value in pairs}
     if registry := os.environ.get("npm_config_registry") or os.environ.get("NPM_CONFIG_REGISTRY"):
         settings["registry"] = registry
     return settings
@@ -68,8 +68,18 @@ def newest_release(name: str, wanted: str, settings: dict[str, str]) -> dict:
     return release
 
 
+def integrity_of(release: dict) -> str:
+    """Some registries give only the older `shasum`."""
+    dist = release["dist"]
+    if dist.get("integrity"):
+        return dist["integrity"].split()[0]
+    if dist.get("shasum"):
+        return "sha1-" + base64.b64encode(bytes.fromhex(dist["shasum"])).decode()
+    sys.exit(f"the registry gives no digest for {release['name']}")
+
+
 def tarball(release: dict, settings: dict[str, str]) -> Path:
-    downloads, integrity = Path(os.environ["PROOF_DOWNLOADS"]), release["dist"]["integrity"]
+    downloads, integrity = Path(os.environ["PROOF_DOWNLOADS"]), integrity_of(release)
     kept = downloads / urllib.parse.quote(integrity, safe="")
     if not kept.exists():
         content = download(release["dist"]["tarball"], settings)

@@ -51,6 +51,11 @@ def uv_variables(settings: dict[str, str]) -> dict[str, str]:
         elif name == "extra-index-url":
             # pip takes the best version from any index, where uv would stop at the first that has the package.
             variables.update(UV_EXTRA_INDEX_URL=words, UV_INDEX_STRATEGY="unsafe-best-match")
+        elif name == "find-links":
+            # pip passes over a folder that is not there, where uv would stop.
+            places = [place for place in value.split() if re.match("https?:", place) or Path(place).exists()]
+            if places:
+                variables["UV_FIND_LINKS"] = ",".join(places)
         elif name == "trusted-host":
             variables["UV_INSECURE_HOST"] = words
         elif name == "constraint":
@@ -83,27 +88,35 @@ def fetch_uv(downloads: Path) -> Path:
     return folder / "bin" / "uv"
 
 
-def install(arguments: list[str], downloads: Path) -> int:
-    try:
-        variables = uv_variables(pip_settings())
-        uv = fetch_uv(downloads)
-    except PipNeededError as reason:
-        if arguments[0].startswith("--exclude-newer"):
-            sys.exit(f"`image.before` needs uv, but {reason}")
-        print(f"installing with pip, as {reason}", flush=True)
-        return subprocess.call([*PIP, "install", "--cache-dir", str(downloads / "pip"), *arguments])
-    options = ["--python", sys.executable, "--no-config", "--no-sources", "--cache-dir", str(downloads / "uv")]
+def run_uv(command: list[str], arguments: list[str], downloads: Path) -> int:
+    variables = uv_variables(pip_settings())
+    uv = fetch_uv(downloads)
+    options = ["--python", sys.executable, "--cache-dir", str(downloads / "uv")]
     # A link would let a later `setup` line change the cache, and so other images.
     options += ["--link-mode", "copy"]
     if os.environ.get("PROOF_REFRESH"):
         options.append("--refresh")
-    status = subprocess.call([str(uv), "pip", "install", *options, *arguments], env={**os.environ, **variables})
+    status = subprocess.call([str(uv), *command, *options, *arguments], env={**os.environ, **variables})
     if status == 0:
         bytecode.compile_folder(Path(sysconfig.get_path("purelib")), downloads / "bytecode")
     return status
 
 
-if __name__ == "__main__":
+def install(arguments: list[str], downloads: Path) -> int:
+    try:
+        return run_uv(["pip", "install", "--no-config", "--no-sources"], arguments, downloads)
+    except PipNeededError as reason:
+        if arguments[0].startswith("--exclude-newer"):
+            sys.exit(f"`image.before` needs uv, but {reason}")
+        print(f"proof: installing with pip, as {reason}", flush=True)
+        return subprocess.call([*PIP, "install", "--cache-dir", str(downloads / "pip"), *arguments])
+
+
+def downloads_folder() -> Path:
     shared = Path(os.environ["PROOF_DOWNLOADS"])
     shared.mkdir(parents=True, exist_ok=True)
-    sys.exit(install(sys.argv[1:], shared))
+    return shared
+
+
+if __name__ == "__main__":
+    sys.exit(install(sys.argv[1:], downloads_folder()))

@@ -1,19 +1,32 @@
-//! The scripts behind `image.pip`, `image.npm` and `image.node`, and the commands that run them in a guest.
+//! The scripts behind `image.pip`, `image.npm`, `image.node` and `image.project`, and the commands that run them in a guest.
 
 use anyhow::Result;
 
+use super::project::Project;
 use crate::contract::layout::{HOST_SETTINGS, SUBJECT};
 use crate::contract::{DOWNLOADS, Environment, SetupCommand};
 use crate::host::engine::ArchiveBuilder;
+use crate::host::suite::image::Image;
 use crate::plumbing::digest;
 
-const SCRIPTS: [(&str, &str); 5] = [
+const SCRIPTS: [(&str, &str); 7] = [
     ("install.sh", include_str!("install.sh")),
     ("install_python.py", include_str!("install_python.py")),
+    ("python_project.py", include_str!("python_project.py")),
+    ("move_modules.js", include_str!("move_modules.js")),
     ("bytecode.py", include_str!("bytecode.py")),
     ("fetch_node.py", include_str!("fetch_node.py")),
     ("name_programs.js", include_str!("name_programs.js")),
 ];
+
+/// An installer's words for `image.before` and `image.scripts: false`.
+struct Flags {
+    before: &'static str,
+    no_scripts: &'static str,
+}
+
+const PYTHON_FLAGS: Flags = Flags { before: "--exclude-newer", no_scripts: "--only-binary=:all:" };
+const NPM_FLAGS: Flags = Flags { before: "--before", no_scripts: "--ignore-scripts=true" };
 
 pub fn add_to(archive: &mut ArchiveBuilder, folder: &str) -> Result<()> {
     SCRIPTS.iter().try_for_each(|(name, text)| archive.add_bytes(format!("{folder}/{name}"), 0o644, text.as_bytes()))
@@ -29,34 +42,44 @@ pub fn environment(refresh: bool) -> Environment {
     variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
 }
 
-fn command(key: &str, shown: String, job: &[&str], packages: &[String]) -> SetupCommand {
+fn command(key: &str, shown: String, job: &[&str], rest: &[String]) -> SetupCommand {
     let mut shell_arguments = vec![format!("{HOST_SETTINGS}/install.sh")];
-    shell_arguments.extend(job.iter().map(ToString::to_string).chain(packages.iter().cloned()));
+    shell_arguments.extend(job.iter().map(ToString::to_string).chain(rest.iter().cloned()));
     SetupCommand { name: format!("`image.{key}`"), shown, shell_arguments }
 }
 
 /// Python's own tool makes it, so that `setup` finds the pip that it would have had from there.
-pub fn virtualenv() -> SetupCommand {
-    command("pip", format!("python3 -m venv {SUBJECT}"), &["venv"], &[])
+pub fn virtualenv(installation: Option<&String>) -> SetupCommand {
+    let python = installation.map_or("python3".to_owned(), |folder| format!("{folder}/bin/python3"));
+    let making = command("pip", format!("{python} -m venv {SUBJECT}"), &["venv", &python], &[]);
+    SetupCommand { name: "the virtualenv for `image.pip` or `image.project`".to_owned(), ..making }
 }
 
-pub fn pip(packages: &[String], before: &str) -> SetupCommand {
-    install("pip", "uv pip install", time_limit("--exclude-newer", before), packages)
+pub fn pip(image: &Image) -> SetupCommand {
+    install("pip", "uv pip install", options(image, PYTHON_FLAGS), &image.pip)
 }
 
-pub fn npm(packages: &[String], before: &str) -> SetupCommand {
-    install("npm", "npm install --global", time_limit("--before", before), packages)
+pub fn npm(image: &Image) -> SetupCommand {
+    install("npm", "npm install", options(image, NPM_FLAGS), &image.npm)
+}
+
+pub fn project(image: &Image, project: &Project) -> SetupCommand {
+    let tree = project.in_sandbox.display().to_string();
+    let kinds = [(project.is_python, PYTHON_FLAGS), (project.is_npm, NPM_FLAGS)];
+    let options =
+        kinds.map(|(is_of_kind, flags)| if is_of_kind { options(image, flags).join(" ") } else { "-".into() });
+    command("project", format!("install the dependencies of {tree}"), &["project", &tree], &options)
 }
 
 /// Given a bare day, uv would take its end in the local zone, and npm its start.
-fn time_limit(flag: &str, day: &str) -> Option<String> {
-    (!day.is_empty()).then(|| format!("{flag}={day}T23:59:59Z"))
+fn options(image: &Image, flags: Flags) -> Vec<String> {
+    let before = (!image.before.is_empty()).then(|| format!("{}={}T23:59:59Z", flags.before, image.before));
+    before.into_iter().chain((image.scripts == Some(false)).then(|| flags.no_scripts.to_owned())).collect()
 }
 
-fn install(key: &str, installer: &str, option: Option<String>, packages: &[String]) -> SetupCommand {
-    let shown = [installer].into_iter().chain(option.iter().chain(packages).map(String::as_str));
-    let job = [key].into_iter().chain(option.as_deref()).chain(["--"]);
-    command(key, Vec::from_iter(shown).join(" "), &Vec::from_iter(job), packages)
+fn install(key: &str, installer: &str, options: Vec<String>, packages: &[String]) -> SetupCommand {
+    let shown = [installer].into_iter().chain(options.iter().chain(packages).map(String::as_str));
+    command(key, Vec::from_iter(shown).join(" "), &[key, &options.join(" ")], packages)
 }
 
 pub fn node(version: &str) -> SetupCommand {
