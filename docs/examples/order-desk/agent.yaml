@@ -5,13 +5,7 @@ image:
 serve:
   command: [uvicorn, --app-dir=/suite, --port=8000, --timeout-graceful-shutdown=3, "app:app"]
   ready: { port: 8000 }
-command:
-  - curl
-  - -sS
-  - --fail-with-body
-  - -HContent-Type:application/json
-  - '-d{"message": {{ prompt | tojson }} }'
-  - http://127.0.0.1:8000/chat
+command: [python3, /suite/ask.py, "{{ prompt }}"]
 
 probe: { tool: get_order, args: { order_id: A-17 }, contains: shipped on Monday }
 final_answer: { argument: reply }

@@ -41,7 +41,7 @@ pub fn bring_along(profile: &mut Node, file: &Path, suite: &Source) -> Option<No
 
 pub fn add_mount(suite: &mut Node, folder: Node) {
     let mounts = suite.get("image").and_then(|image| image.get("mounts")).map_or(&[][..], Node::items);
-    if mounts.iter().any(|mount| mount.text() == folder.text()) {
+    if mounts.iter().any(|mount| mount.text().map(Path::new) == folder.text().map(Path::new)) {
         return;
     }
     let at = folder.at.clone();

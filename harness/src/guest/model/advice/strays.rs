@@ -78,8 +78,9 @@ impl Strays {
     pub fn see_request(&mut self, request: &Request, prompts: &[String]) -> Changes {
         let is_full = self.beginnings.len() == MAX_BEGINNINGS;
         let holds = |id: &String| request.messages.iter().rev().any(|message| told::names(message, id));
-        // Some agents rewrite the ids, or put results into a user's message.
-        let has_history = texts(request, Role::Assistant).next().is_some();
+        // Some agents rewrite the ids. Some give each new conversation a greeting, so history alone says nothing.
+        let has_history = texts(request, Role::Assistant).next().is_some()
+            && texts(request, Role::User).any(|text| prompts.iter().any(|prompt| text.contains(prompt)));
         if is_full || !self.open_calls.is_empty() && (has_history || self.open_calls.iter().any(holds)) {
             self.open_calls.clear();
             return Changes::new();

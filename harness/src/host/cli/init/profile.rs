@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use axum::http::uri::{Authority, PathAndQuery, Uri};
 use regex::{Captures, Regex};
 use serde_json::{Map, Value, json};
 
@@ -15,6 +16,12 @@ use crate::protocol::model;
 use crate::verdict::report::inline;
 
 pub const PROFILE_FILE: &str = "agent.yaml";
+
+/// Not every image has curl.
+const CLIENT: &str = "import http.client, json, sys; _, address, path, field, prompt = sys.argv; \
+    server = http.client.HTTPConnection(address); \
+    server.request('POST', path, json.dumps({field: prompt}), {'Content-Type': 'application/json'}); \
+    answer = server.getresponse(); print(answer.read().decode()); sys.exit(answer.status >= 300)";
 
 static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{.*?\}\}").expect("a valid regex"));
 
@@ -33,17 +40,10 @@ impl Profile {
         let (service, server) = (take_only("services"), take_only("servers").context("the command starts nothing")?);
         let mut agent = service.unwrap_or_else(|| server.clone());
         if let Some(ready) = agent.shift_remove("ready") {
-            let body = format!("{{{}: {{{{ prompt | tojson }}}} }}", literal(&json!(field).to_string()));
-            let client = json!([
-                "curl",
-                "-sS",
-                "--fail-with-body",
-                "-H",
-                "Content-Type: application/json",
-                "-d",
-                body,
-                server["url"]
-            ]);
+            let url: Uri = server["url"].as_str().unwrap_or_default().parse()?;
+            let (address, path) =
+                (url.authority().map(Authority::as_str), url.path_and_query().map_or("/", PathAndQuery::as_str));
+            let client = json!(["python3", "-c", CLIENT, address, path, literal(field), "{{ prompt }}"]);
             let command = agent.insert("command".to_owned(), client);
             agent.shift_insert(0, "serve".to_owned(), json!({ "command": command, "ready": ready }));
         }
