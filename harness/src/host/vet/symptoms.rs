@@ -201,10 +201,10 @@ impl Examiner<'_> {
                 case.note("it never answers this request")
             }
             _ if case.probe.setting.outside == Outside::Never && !seen.requests.is_empty() => {
-                let deed = format!("still waited for {} after ten minutes", seen.requests[0].host);
-                case.of_subject(
-                    "no-timeout",
-                    &deed,
+                let (subject, host) = (&case.probe.subject, &seen.requests[0].host);
+                case.symptom(
+                    format!("no-timeout.{host}"),
+                    format!("{subject} still waited for {host} after ten minutes"),
                     "one stalled connection holds the call, and often the whole server, for ever",
                     &[Code::Expectation, Code::Timeout],
                     steps,
@@ -289,9 +289,10 @@ impl Examiner<'_> {
         } else if reports_status || OWNS_UP.is_match(text) && has_worked(seen) {
             case.note(format!("it tells of a failure of {host} in its answer, without `isError`"));
         } else {
-            let deed = format!("answered without `isError`, although {host} answered {status}");
+            let did = format!("{} answered without `isError`, although {host} answered {status}", tool.name);
             let harm = "the client and the model take the failure for a result, and go on as if it had worked";
-            case.of_subject("failure-as-success", &deed, harm, EXPECTATION, case.probe.steps.clone());
+            // The tools that ask one host mostly share the code that does so.
+            case.symptom(format!("failure-as-success.{host}"), did, harm, EXPECTATION, case.probe.steps.clone());
         }
     }
 
