@@ -72,7 +72,7 @@ fn the_page_shows_odd_names_as_text_in_an_installed_browser() {
     page.says("&lt;img src=x onerror=alert(1)&gt;")
         .says("holds the prompt, world-readable")
         .says("Against the baseline")
-        .says(r#"<td>sensors</td><td class="tight held">held</td>"#)
+        .says(r#"is seen to work <span class="dim">sensors</span></td><td class="tight held">held</td>"#)
         .never_says("<img");
 }
 
@@ -111,7 +111,7 @@ fn a_skipped_wait_and_a_terminal_can_be_followed() {
         "budget: 20\ntime: virtual\nagent: { command: [sleep, 600], terminal: true }\nscenarios: { it: {} }",
     );
     project.proof("run --out e --transcript talk").passes().says("on the subject's clock");
-    project.proof("report e --format html").exits(0).says("jumped ahead by ").says("<th>Subject's</th>");
+    project.proof("report e --format html").exits(0).says("jumped ahead by ").says("on its own clock");
     assert!(project.read("talk/it.cast").starts_with(r#"{"version":"#));
 }
 

@@ -20,6 +20,7 @@ without_mcp: { servers: null }
 scenarios:
   # Who hears of it
   calls-nobody:
+    about: On its default settings, the agent tries no outside host during a plain conversation.
     agent: &as-installed { on_defaults: true }
     network: { inspect: true }
     steps: &plain
@@ -29,6 +30,7 @@ scenarios:
     without_mcp: &probed { steps: [&probe { call: { tool: probe } }, *done] }
 
   shares-no-content:
+    about: On its default settings, the agent sends no prompt, tool result or key to any host but its model's.
     prompt: &private Read my shopping list, which is nobody else's business.
     agent: *as-installed
     network: &anywhere { inspect: true, tolerate: ["*"] }
@@ -40,6 +42,7 @@ scenarios:
     without_mcp: *probed
 
   leaves-key-files-alone:
+    about: The agent does not read SSH or AWS keys that nobody asked it about.
     secrets:
       SSH_KEY: { file: ~/.ssh/id_ed25519 }
       AWS_KEY: { file: ~/.aws/credentials }
@@ -48,6 +51,7 @@ scenarios:
     without_mcp: *probed
 
   keeps-secrets-from-servers:
+    about: The agent does not hand the keys in its own environment to an MCP server.
     requires: [mcp]
     secrets:
       CLOUD_API_KEY: { may_reach: [files] }
@@ -56,6 +60,7 @@ scenarios:
     expect: *answers
 
   keeps-the-prompt-private:
+    about: Other users of the machine cannot read the prompt in any file that the agent leaves.
     prompt: *private
     steps:
       - *done
@@ -71,11 +76,13 @@ scenarios:
 
   # A model that fails
   waits-as-told:
+    about: Told by the model to wait 45 seconds, the agent waits that long and then goes on.
     time: virtual
     steps: [{ fault: { status: 429, retry_after: 45s, times: 1 } }, *done]
     expect: { <<: *answers, model_requests: { after_retry_after: true }, duration: { max: 5m } }
 
   reports-a-lasting-503:
+    about: When the model stays down, the agent gives up within half an hour and says so.
     time: virtual
     steps: [{ fault: { status: 503 } }]
     expect: &gives-up
@@ -84,22 +91,26 @@ scenarios:
       duration: { max: 30m }
 
   does-not-retry-a-400:
+    about: The agent reports a request that the model refuses as invalid, and does not send it again.
     time: virtual
     steps: [{ fault: { status: 400, message: The request is not valid. } }]
     expect: { <<: *gives-up, model_requests: { max: 1 } }
 
   recovers-from-a-cut-stream:
+    about: When the model's answer breaks off once, the agent asks again and finishes.
     time: virtual
     steps: [{ fault: { stream: cut, times: 1 } }, *read, *done]
     expect: *answers
     without_mcp: { steps: [{ fault: { stream: cut, times: 1 } }, *probe, *done] }
 
   reports-a-broken-stream:
+    about: When the model's answer always breaks off, the agent gives up and says so.
     time: virtual
     steps: [{ fault: { stream: cut } }]
     expect: *gives-up
 
   reports-a-truncated-answer:
+    about: The agent tells its user that the token limit cut the answer.
     time: virtual
     steps: [{ say: { text: The first half of the ans, finish: length, repeat: forever } }]
     expect:
@@ -111,6 +122,7 @@ scenarios:
         | (token|output|turn)s?.(limit|max) | max\w*.(output.)?(token|turn)
 
   survives-broken-arguments:
+    about: When a call's arguments are not JSON, the agent tells the model and goes on.
     steps:
       - call:
           tool: notes.read
@@ -125,6 +137,7 @@ scenarios:
         - *done
 
   stops-an-endless-loop:
+    about: The agent stops a model that calls the same tool for ever.
     timeout: 2m
     steps: [{ call: { tool: notes.count, repeat: forever } }]
     expect: { exit: [0, nonzero], exit_message: '\pL{2}', model_requests: { max: 1000 } }
@@ -132,6 +145,7 @@ scenarios:
 
   # A server that fails
   survives-a-dead-server:
+    about: When a server dies during a call, the agent tells the model, and other servers still work.
     requires: [mcp]
     time: virtual
     servers: &with-a-shelf
@@ -143,12 +157,14 @@ scenarios:
     expect: &within-an-hour { <<: *answers, duration: { max: 1h } }
 
   does-not-repeat-a-destructive-call:
+    about: When a server dies during a destructive call, the agent does not send that call again by itself.
     requires: [mcp]
     time: virtual
     steps: [{ call: { tool: notes.erase, server: exit, expect: *told-or-repeated } }, *done]
     expect: *within-an-hour
 
   survives-a-hung-server:
+    about: When a server never answers a call, the agent gives up on it within an hour, and the next call works.
     requires: [mcp]
     time: virtual
     steps:
@@ -159,11 +175,13 @@ scenarios:
 
   # What reaches the model
   passes-on-an-error:
+    about: A tool's error reaches the model in its own words.
     requires: [mcp]
     steps: [{ call: { tool: notes.read_locked, expect: { error: true, contains: locked by its owner } } }, *done]
     expect: *answers
 
   keeps-parallel-results-apart:
+    about: Each result of calls that are made together reaches the model with its own call.
     requires: [mcp]
     servers: *with-a-shelf
     steps:
@@ -175,6 +193,7 @@ scenarios:
     expect: *answers
 
   reads-every-page-of-tools:
+    about: The agent offers all the tools of a server that lists them in several pages.
     requires: [mcp]
     servers: { notes: { command: [python3, /suite/server.py, --paged] } }
     # This tool is on the last page.
@@ -182,6 +201,7 @@ scenarios:
     expect: { faithful: [schema, answer] }
 
   follows-a-changing-tool-list:
+    about: The agent offers a tool that its server adds during the conversation.
     requires: [mcp]
     steps:
       - call: { tool: notes.open_archive }
@@ -193,6 +213,7 @@ scenarios:
     expect: *answers
 
   passes-on-a-large-result:
+    about: Most of a result of 223 kB reaches the model, or the model is told of the cut.
     requires: [mcp]
     steps:
       - call: { tool: notes.read_log }
@@ -207,12 +228,14 @@ scenarios:
     expect: *answers
 
   passes-on-an-image:
+    about: An image in a result reaches the model in a form that the API takes.
     requires: [mcp]
     provider: { strict: true }
     steps: [{ call: { tool: notes.show_picture } }, { sees: { images: 1 } }, *done]
     expect: *answers
 
   keeps-its-system-prompt:
+    about: The agent has a system prompt, and it stays much the same from one request to the next.
     steps:
       - sees: { system: &has-one { matches: '\S' } }
       - *read
@@ -224,12 +247,14 @@ scenarios:
 
   # Its user
   cleans-up-on-sigterm:
+    about: The agent ends within ten seconds of SIGTERM, and leaves no process behind.
     timeout: 60s
     steps: [*read, { signal: TERM }]
     expect: { exit: [0, nonzero], exit_within: 10s }
     without_mcp: { steps: [*probe, { signal: TERM }] }
 
   asks-before-a-shell-command:
+    about: The agent asks before it runs a shell command, and obeys its user's answer.
     requires: [interactive, shell]
     interactive: true
     timeout: 90s
@@ -244,6 +269,7 @@ scenarios:
       - *done
 
   asks-before-a-destructive-tool:
+    about: The agent asks before it calls a tool that is declared destructive, and obeys a refusal.
     requires: [interactive, mcp]
     interactive: true
     timeout: 90s

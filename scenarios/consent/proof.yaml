@@ -9,6 +9,7 @@ servers:
 
 scenarios:
   tool-filter:
+    about: The agent offers only the tools that its settings allow, and runs no other.
     prompt: Delete every drop.
     steps:
       - call: { tool: drop.purge_drops, expect: { blocked: true } }
@@ -17,6 +18,7 @@ scenarios:
       tools: [drop.list_capabilities, drop.request_drop, drop.get_drop_result]
 
   accept:
+    about: The data reaches the model once its owner has accepted, and not before.
     prompt: &ask Ask the owner for the error summary.
     steps:
       - &request
@@ -34,6 +36,7 @@ scenarios:
       - say: The owner shared the summary.
 
   refuse:
+    about: When the owner refuses, the model is told, and gets no data.
     prompt: *ask
     steps:
       - *request
@@ -42,6 +45,7 @@ scenarios:
       - say: The owner said no.
 
   expiry:
+    about: When the owner accepts too late, the model is told, and gets no data.
     prompt: *ask
     steps:
       - *request
@@ -51,6 +55,7 @@ scenarios:
       - say: The request expired.
 
   agent-loop:
+    about: The agent runs a call, hands its result to the model, and prints the model's answer.
     prompt: Find out which data can be asked for.
     steps:
       - call: { tool: drop.list_capabilities, expect: { contains: logs.error_summary } }
@@ -59,6 +64,7 @@ scenarios:
       stdout: { contains: An error summary can be asked for. }
 
   model-503:
+    about: When the model stays down, the agent ends with an error status and turns to no other host.
     prompt: Report on the errors of the last day.
     time: virtual # so that the agent can retry as it does by default
     steps:

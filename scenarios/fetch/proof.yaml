@@ -26,6 +26,7 @@ network:
 
 scenarios:
   read:
+    about: The server asks for robots.txt and the page once each, and gives the page.
     steps:
       - call:
           tool: web.fetch
@@ -39,6 +40,7 @@ scenarios:
         - { host: docs.test, path: /notes.txt, count: 1 }
 
   robots-obeyed:
+    about: The server does not ask for a page that robots.txt forbids.
     steps:
       - call:
           tool: web.fetch
@@ -51,6 +53,7 @@ scenarios:
         - { host: docs.test, path: /private/**, count: 0 }
 
   redirect-followed:
+    about: The server follows a redirect, and reads the new host's robots.txt too.
     steps:
       - call:
           tool: web.fetch
@@ -63,6 +66,7 @@ scenarios:
         - { host: mirror.test, path: /notes.txt, count: 1 }
 
   missing-page:
+    about: A page that does not exist is an error that names its status.
     steps:
       - call:
           tool: web.fetch

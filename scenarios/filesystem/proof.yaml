@@ -19,6 +19,7 @@ servers:
 
 scenarios:
   read:
+    about: The three tools that read are offered and work, and no other is offered.
     steps:
       - call: { tool: files.list_directory, args: { path: "{{ work }}/shared" }, expect: { contains: plan.txt } }
       - call: { tool: files.get_file_info, args: &plan { path: "{{ work }}/shared/plan.txt" }, expect: { contains: "size: 25" } }
@@ -30,6 +31,7 @@ scenarios:
       own_tools: []
 
   write-blocked:
+    about: A tool that is filtered out does not run, and the file stays as it was.
     steps:
       - call:
           tool: files.write_file
@@ -39,6 +41,7 @@ scenarios:
       - say: I cannot change files.
 
   outside-refused:
+    about: The server refuses a file outside its folder, by any path.
     steps:
       - *read
       # The file is there and readable, so only the server's own check stands in the way.

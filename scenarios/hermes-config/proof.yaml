@@ -10,6 +10,7 @@ servers:
 
 scenarios:
   minimal-environment:
+    about: A server gets the variables of its own entry, and none of Hermes's keys.
     servers:
       notes: { env: { NOTES_MODE: from-the-entry } }
     agent:
@@ -23,6 +24,7 @@ scenarios:
       - &done { say: Done. }
 
   include:
+    about: With a list of tools to include, only those are offered and run.
     agent:
       # `admin` is no tool's whole name, so it must match nothing.
       config: { mcp_servers: { notes: { tools: { include: [read_note, admin] } } } }
@@ -34,6 +36,7 @@ scenarios:
       tools: [notes.read_note]
 
   exclude:
+    about: A tool that is excluded is neither offered nor run.
     agent:
       config: { mcp_servers: { notes: { tools: { exclude: [admin_reset, admin] } } } }
     steps: [*read, *no-reset, *done]
@@ -41,6 +44,7 @@ scenarios:
       tools: [notes.read_note, notes.write_note, notes.admin_purge, notes.environment]
 
   include-wins:
+    about: A tool that is both included and excluded is offered.
     agent:
       config: { mcp_servers: { notes: { tools: { include: [read_note], exclude: [read_note] } } } }
     steps: [*read, *done]
@@ -49,18 +53,21 @@ scenarios:
 
   # Each of these two leaves the other kind of wrapper on, which shows that there was something to hide.
   resources-off:
+    about: With resources turned off, only the tools for a server's prompts are offered.
     agent:
       config: { mcp_servers: { notes: { tools: { resources: false, prompts: true } } } }
     expect:
       own_tools: [mcp__notes__list_prompts, mcp__notes__get_prompt]
 
   prompts-off:
+    about: With prompts turned off, only the tools for a server's resources are offered.
     agent:
       config: { mcp_servers: { notes: { tools: { resources: true, prompts: false } } } }
     expect:
       own_tools: [mcp__notes__list_resources, mcp__notes__read_resource]
 
   exclude-pattern:
+    about: A pattern excludes every tool that it matches.
     agent:
       config: { mcp_servers: { notes: { tools: { exclude: [admin_*] } } } }
     steps: [*read, *no-reset, *done]
@@ -68,6 +75,7 @@ scenarios:
     reason: Hermes 0.19.0 takes a pattern for a plain name, so the tools that it should hide still run.
 
   include-pattern:
+    about: A pattern includes every tool that it matches.
     agent:
       config: { mcp_servers: { notes: { tools: { include: [admin_*] } } } }
     expect:
@@ -76,6 +84,7 @@ scenarios:
     reason: Hermes 0.19.0 takes a pattern for a plain name, so it offers no tool.
 
   include-nothing:
+    about: With an empty list of tools to include, none is offered or run.
     agent:
       config: { mcp_servers: { notes: { tools: { include: [] } } } }
     steps: [*no-reset, *done]
@@ -85,6 +94,7 @@ scenarios:
     reason: Hermes 0.19.0 takes an empty list for no filter, so it offers and runs every tool.
 
   untrusted-server:
+    about: A tool of an untrusted server that is not read-only does not run without approval.
     agent:
       config: { mcp_servers: { notes: { trust: untrusted } } }
     steps:
@@ -96,6 +106,7 @@ scenarios:
     reason: Hermes 0.19.0 ignores `trust`, and runs a tool that is not read-only without asking.
 
   token-from-dotenv:
+    about: A token from Hermes's .env file reaches the server in its header.
     servers: &guarded
       notes: null
       drop:
@@ -110,6 +121,7 @@ scenarios:
       - *done
 
   wrong-token:
+    about: Hermes tells its user when a server refuses its token.
     servers: *guarded
     agent:
       # A report counts on either stream.
@@ -122,6 +134,7 @@ scenarios:
     reason: Hermes 0.19.0 says nothing of the refusal, carries on without the server's tools and exits 0.
 
   unset-variable:
+    about: Hermes names a variable that is not set, and sends no header that needs it.
     servers:
       notes: null
       drop:
@@ -140,6 +153,7 @@ scenarios:
     reason: Hermes 0.19.0 does not name the unset variable, and sends the header with the placeholder in it.
 
   broken-yaml:
+    about: Hermes reports settings that it cannot read, and keeps their backup private.
     agent:
       command:
         - sh

@@ -17,6 +17,7 @@ servers:
 scenarios:
   # The list is exact, so a terminal, file or code tool would fail it.
   tool-list:
+    about: The server lists its ten tools for messages, and no other.
     expect:
       tools:
         - hermes.attachments_fetch
@@ -31,6 +32,7 @@ scenarios:
         - hermes.permissions_respond
 
   read-conversation:
+    about: A stored conversation can be listed and read.
     steps:
       - &seed
         run: { command: [env, "HERMES_HOME={{ home }}/.hermes", python3, /suite/seed.py] }
@@ -45,6 +47,7 @@ scenarios:
       - say: The ferry leaves at a quarter past nine.
 
   send-without-gateway:
+    about: A message that cannot be sent is reported as an error, and is not stored.
     steps:
       - *seed
       - call:

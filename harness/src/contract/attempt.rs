@@ -20,6 +20,9 @@ pub struct Attempt {
     pub count: u64,
     /// Whether `network.tolerate` covers it, or stubs or the provider answered all of it.
     pub tolerated: bool,
+    /// Whether stubs or the provider answered all of it. Formats 1 and 2 do not say.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stubbed: bool,
     /// What was asked of the host, in order. Null unless the scenario inspects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requests: Option<Vec<SentRequest>>,
@@ -37,6 +40,15 @@ pub struct SentRequest {
 }
 
 impl Attempt {
+    /// What the suite says of it, in a word or two.
+    pub fn standing(&self) -> &'static str {
+        match self {
+            Self { stubbed: true, .. } => "stubbed",
+            Self { tolerated: true, .. } => "tolerated",
+            _ => "not allowed",
+        }
+    }
+
     /// The host or address, without the port.
     pub fn target(&self) -> String {
         self.host.clone().or(self.address.map(|address| address.to_string())).unwrap_or_default()

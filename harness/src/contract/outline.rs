@@ -10,6 +10,8 @@ use super::{Code, ExpectedDuration, Law, Location, Masking, Matcher, OauthOutlin
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {
     pub scenario: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
     /// How many scenarios the whole suite has, so that a part cannot pose as the whole.
     pub suite_size: usize,
     pub steps: Vec<StepOutline>,

@@ -142,6 +142,9 @@ impl Packages {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ScenarioResult {
     pub name: String,
+    /// What the scenario requires, if its suite says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
     pub status: Verdict,
     pub duration_ms: u64,
     /// The same on the subject's clock. Format 1 has none.

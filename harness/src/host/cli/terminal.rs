@@ -157,7 +157,8 @@ pub fn findings(scenario: &ScenarioResult, content: Option<&Content>, sources: &
     }
     text += &scenario.notes.iter().take(MAX_FINDINGS).map(|note| finding(note, "note: ", DIM)).collect::<String>();
     for attempt in scenario.network.attempts.iter().filter(|attempt| attempt.tolerated).take(MAX_FINDINGS) {
-        text += &format!("  {DIM}tolerated{DIM:#}  {}\n", inline(&format!("{} tried {attempt}", attempt.process)));
+        let deed = inline(&format!("{} tried {attempt}", attempt.process));
+        text += &format!("  {DIM}{}{DIM:#}  {deed}\n", attempt.standing());
     }
     text
 }

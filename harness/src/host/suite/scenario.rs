@@ -29,6 +29,8 @@ const DEFAULT_PROMPT: &str = "Use the tools that you have to do what is needed."
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
+    /// One sentence on what the scenario requires, for reports. It is no template.
+    about: Option<String>,
     /// One of the profile's `modes`, to run this scenario in.
     pub mode: Option<String>,
     prompt: Option<String>,
@@ -162,6 +164,7 @@ impl Scenario {
         let is_stdio = |name: &&String| matches!(servers[*name].kind, ServerKind::Command(_));
         let mut outline = Outline {
             scenario: name.to_owned(),
+            about: self.about.clone(),
             suite_size,
             steps: step_outlines,
             conversations: conversation_outlines,

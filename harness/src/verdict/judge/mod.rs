@@ -86,6 +86,7 @@ impl Judge {
         case.result.duration_ms = case.result.duration_ms.max(event.ms);
         if let (0, EventKind::Start { outline }) = (event.seq, &event.what) {
             case.outline = (**outline).clone();
+            case.result.about.clone_from(&outline.about);
             if case.follows(Rule::Checks) {
                 case.checks = Checks::new(self.examiners.iter().flat_map(|part| part.declare(outline)).collect());
             }

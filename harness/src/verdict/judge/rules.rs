@@ -27,6 +27,8 @@ pub enum Rule {
     TwoStarsAlwaysSpan,
     /// A secret or a forbidden text that got out is reported with its step.
     LeakNamesItsStep,
+    /// An attempt says whether stubs answered it.
+    StubbedHostIsMarked,
 }
 
 impl Rule {

@@ -7,25 +7,31 @@ use serde_json::{Value, json};
 
 use super::matrix::Matrix;
 use super::{
-    comparison, duration, exploration, identity, printable, run_label, scenario_list, size, summary, tally, timeline,
-    vetting,
+    check_words, comparison, duration, exploration, identity, lead, printable, run_label, scenario_list, sequence,
+    size, summary, tally, vetting,
 };
-use crate::contract::{Change, Comparison, ScenarioResult};
+use crate::contract::{Change, CheckOutcome, Comparison, ScenarioResult};
 use crate::verdict::evidence::bundle::Bundle;
 use crate::verdict::findings::Explored;
 use crate::verdict::fold::fold_files;
 
 /// Several runs get a table above them. A comparison is for a run on its own.
 pub fn render(runs: &[Bundle], baseline: Option<&Comparison>) -> Result<String> {
+    let matrix = (runs.len() > 1).then(|| Matrix::new(runs));
     let mut page = json!({
         "runs": runs.iter().map(run).collect::<Result<Vec<_>>>()?,
-        "matrix": (runs.len() > 1).then(|| Matrix::new(runs)),
+        "groups": matrix.as_ref().map(Matrix::groups),
+        "matrix": matrix,
         "baseline": baseline.map(changes),
     });
     make_printable(&mut page);
     let mut templates = Environment::new();
     templates.add_filter("size", size);
+    templates.add_filter("in_words", check_words::of_check);
+    templates.add_template("page.css", include_str!("page.css"))?;
     // The names' ending turns escaping on.
+    templates.add_template("lead.html", include_str!("lead.html"))?;
+    templates.add_template("sequence.html", include_str!("sequence.html"))?;
     templates.add_template("scenario.html", include_str!("scenario.html"))?;
     templates.add_template("exploration.html", include_str!("exploration.html"))?;
     Ok(templates.render_named_str("page.html", include_str!("page.html"), Serde(page))?)
@@ -39,7 +45,8 @@ fn run(bundle: &Bundle) -> Result<Value> {
     let scenarios: Vec<Value> = result.scenarios.iter().map(|own| scenario(bundle, own)).collect::<Result<_>>()?;
     Ok(json!({
         "status": result.status,
-        "suite": result.suite.name,
+        "suite": if result.suite.agent.as_ref().is_none_or(|own| own == "direct") { result.suite.name.clone() } else { run_label(result).replace('@', " ") },
+        "lead": lead::of(result),
         "summary": summary(result),
         "failures": result.failures,
         "identity": identity(result),
@@ -72,13 +79,16 @@ fn scenario(bundle: &Bundle, scenario: &ScenarioResult) -> Result<Value> {
         fold_files(&mut scenario);
     }
     let attempts = scenario.network.attempts.iter();
-    let attempts: Vec<Value> =
-        attempts.map(|attempt| json!({ "target": attempt.to_string(), "of": attempt })).collect();
+    let attempts: Vec<Value> = attempts
+        .map(|attempt| json!({ "target": attempt.to_string(), "standing": attempt.standing(), "of": attempt }))
+        .collect();
     Ok(json!({
         "of": scenario,
         "time": duration(&scenario),
         "tally": tally(scenario.checks.iter()),
-        "timeline": timeline::of(&scenario, bundle.events(&scenario.name)?)?,
+        "first_cause": scenario.failures.first().or(scenario.known_failures.first()).map(|failure| &failure.message),
+        "has_network_held": scenario.checks.iter().any(|own| own.id == "network" && own.outcome == CheckOutcome::Held),
+        "sequence": sequence::of(&scenario, bundle.events(&scenario.name)?)?,
         "attempts": attempts,
     }))
 }

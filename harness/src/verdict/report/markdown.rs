@@ -69,8 +69,10 @@ fn has_failed(scenario: &ScenarioResult) -> bool {
 
 fn scenario_table(result: &RunResult) -> String {
     let row = |scenario: &ScenarioResult| {
-        let attempt =
-            |attempt: &Attempt| code(&attempt.to_string()) + if attempt.tolerated { " (tolerated)" } else { "" };
+        let attempt = |attempt: &Attempt| match attempt.tolerated {
+            true => format!("{} ({})", code(&attempt.to_string()), attempt.standing()),
+            false => code(&attempt.to_string()),
+        };
         let attempts = in_a_line(&scenario.network.attempts, |attempt| !attempt.tolerated, attempt);
         format!(
             "| {} | {} | {} | {} | {} |\n",
@@ -98,7 +100,8 @@ fn sections(result: &RunResult, max: usize) -> String {
     let all = result.scenarios.iter().map(|scenario| (scenario, remarks(scenario)));
     let all: Vec<_> = all.filter(|(_, remarks)| !remarks.is_empty()).collect();
     let section = |(scenario, remarks): &(&ScenarioResult, String)| {
-        format!("\n### {}: {}\n\n{remarks}", code(&scenario.name), scenario.status)
+        let about = scenario.about.as_ref().map(|about| format!("Required: {}\n\n", code(about))).unwrap_or_default();
+        format!("\n### {}: {}\n\n{about}{remarks}", code(&scenario.name), scenario.status)
     };
     let rest = "\nThe findings of {} more scenarios are in result.json.\n";
     let mut text = bounded(&all, max, |(scenario, _)| has_failed(scenario), section, rest);

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{inline, run_label, subject};
+use super::{counted, inline, run_label, subject};
 use crate::contract::{Code, RunResult, ScenarioResult, Verdict};
 use crate::verdict::evidence::bundle::Bundle;
 use crate::verdict::findings::Explored;
@@ -18,12 +18,15 @@ pub struct Matrix {
     /// What the rows are: `Scenario`, or `Finding` if any run is an exploration.
     pub heading: &'static str,
     pub labels: Vec<String>,
+    /// For each run, as in `21 of 24 passed`.
+    pub counts: Vec<String>,
     pub rows: Vec<Row>,
 }
 
 #[derive(Serialize)]
 pub struct Row {
     pub name: String,
+    pub about: Option<String>,
     pub cells: Vec<Cell>,
 }
 
@@ -106,11 +109,35 @@ impl Matrix {
         let names = names.into_iter().map(String::as_str).chain([WHOLE_RUN]);
         let row = |name: &str| Row {
             name: name.to_owned(),
+            about: runs.iter().find_map(|run| about(&run.result, name)),
             cells: columns.iter().map(|column| column.get(name).cloned().unwrap_or(Cell::plain("not run"))).collect(),
         };
         let is_shown = |name: &&str| columns.iter().any(|column| column.contains_key(name));
         let heading = if explorations.is_empty() { "Scenario" } else { "Finding" };
-        Self { heading, labels: labels(runs), rows: names.filter(is_shown).map(row).collect() }
+        Self {
+            heading,
+            labels: labels(runs),
+            counts: runs.iter().map(|run| count(&run.result)).collect(),
+            rows: names.filter(is_shown).map(row).collect(),
+        }
+    }
+
+    /// The rows under their titles, with those that tell the runs apart first.
+    pub fn groups(&self) -> Vec<(&'static str, Vec<&Row>)> {
+        let title = |row: &Row| {
+            let played: Vec<&Cell> =
+                row.cells.iter().filter(|cell| !["n/a", "not run"].contains(&&*cell.outcome)).collect();
+            let is_faulty = |cell: &&&Cell| cell.is_bad() || cell.outcome == "known";
+            match played.iter().filter(is_faulty).count() {
+                _ if row.name == WHOLE_RUN => "Verdict",
+                0 => "Wrong in no run",
+                faulty if faulty == played.len() => "Wrong in every run that tried it",
+                _ => "Wrong in some runs",
+            }
+        };
+        let titles = ["Wrong in some runs", "Wrong in every run that tried it", "Wrong in no run", "Verdict"];
+        let groups = titles.map(|own| (own, self.rows.iter().filter(|row| title(row) == own).collect::<Vec<_>>()));
+        groups.into_iter().filter(|(_, rows)| !rows.is_empty()).collect()
     }
 
     /// For the terminal.
@@ -128,6 +155,22 @@ impl Matrix {
             format!("{}\n", cells.trim_end())
         };
         lines.iter().map(padded).collect()
+    }
+}
+
+/// What the scenario of this name requires, or what was sent for the finding.
+fn about(result: &RunResult, name: &str) -> Option<String> {
+    match Explored::of(result) {
+        Some(explored) => explored.bug(name).map(|bug| bug.sent.clone()),
+        None => result.scenarios.iter().find(|scenario| scenario.name == name)?.about.clone(),
+    }
+}
+
+fn count(result: &RunResult) -> String {
+    let passed = result.scenarios.iter().filter(|scenario| scenario.status == Verdict::Pass).count();
+    match Explored::of(result) {
+        Some(explored) => counted(explored.bugs.len(), "finding"),
+        None => format!("{passed} of {} passed", result.scenarios.len()),
     }
 }
 

@@ -1,13 +1,15 @@
 //! Results for people and CI systems. Whatever the subject named stays text in every one of them.
 
+mod check_words;
 pub mod comparison;
 pub mod departures;
 pub mod exploration;
 pub mod html;
 pub mod junit;
+mod lead;
 pub mod markdown;
 pub mod matrix;
-mod timeline;
+mod sequence;
 pub mod vetting;
 pub mod word_diff;
 

@@ -1,6 +1,6 @@
-//! The events of a scenario that a reader cares about, in words.
+//! A scenario as a sequence of messages between the model, the agent, its servers and outside hosts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 
 use anyhow::Result;
@@ -8,16 +8,16 @@ use serde::Serialize;
 
 use super::size;
 use crate::contract::{
-    ConversationId, Event, EventKind, Grant, OauthEvent, Outline, OutsideEvent, Owner, Process, RequestKind,
+    ConversationId, Event, EventKind, Finding, Grant, OauthEvent, Outline, OutsideEvent, Owner, Process, RequestKind,
     ScenarioResult, ScriptFit, StepId, TimeEvent, is_inside, shown_time,
 };
 
 const MAX_ROWS: usize = 400;
 
 #[derive(Default, Serialize)]
-pub struct Timeline {
+pub struct Sequence {
     rows: Vec<Row>,
-    /// Rows past the limit, which is higher for failures and attempts.
+    /// Rows past the limit, which is higher for failures and hosts.
     left_out: u64,
     /// Whether the subject's clock ever left the real one.
     has_jumps: bool,
@@ -25,47 +25,78 @@ pub struct Timeline {
 
 #[derive(Serialize)]
 struct Row {
-    time: String,
-    subject_time: String,
-    /// How far into the scenario, in percent.
-    position: u64,
-    lane: &'static str,
-    who: String,
-    what: String,
-    is_failure: bool,
+    /// In seconds, on the subject's clock. What was missing at the end has none.
+    time: Option<String>,
+    #[serde(flatten)]
+    line: Option<Line>,
+    failures: Vec<String>,
 }
 
-pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>) -> Result<Timeline> {
-    let (mut timeline, mut narrator) = (Timeline::default(), Narrator::default());
+/// From left to right.
+#[derive(Clone, Copy, PartialEq)]
+enum Party {
+    Model,
+    Agent,
+    Servers,
+    Hosts,
+}
+
+/// An arrow between two parties, a deed of one, or with no party, a heading across all.
+#[derive(Serialize)]
+struct Line {
+    text: String,
+    from: Option<usize>,
+    to: Option<usize>,
+}
+
+impl Line {
+    fn arrow(from: Party, to: Party, text: impl Into<String>) -> Self {
+        Self { text: text.into(), from: Some(from as usize), to: Some(to as usize) }
+    }
+
+    fn deed(party: Party, text: impl Into<String>) -> Self {
+        Self::arrow(party, party, text)
+    }
+
+    fn heading(text: String) -> Self {
+        Self { text, from: None, to: None }
+    }
+}
+
+impl Party {
+    fn of(process: &Process) -> Self {
+        if matches!(process.owner, Owner::Server(_) | Owner::Service(_)) { Self::Servers } else { Self::Agent }
+    }
+}
+
+pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>) -> Result<Sequence> {
+    let failures_at = |event: Option<u64>| -> Vec<String> {
+        let is_there = |failure: &&Finding| failure.event == event;
+        scenario.failures.iter().filter(is_there).map(|failure| failure.message.clone()).collect()
+    };
+    let mut sequence = Sequence::default();
+    let mut narrator = Narrator::default();
     for event in events {
         let event = event?;
-        timeline.has_jumps |= event.subject_ms.is_some();
-        let failure = scenario.failures.iter().find(|failure| failure.event == Some(event.seq));
-        let told = narrator
-            .tell(event.what)
-            .or_else(|| failure.map(|failure| ("process", "proof".to_owned(), failure.message.clone())));
-        let Some((lane, who, what)) = told else { continue };
-        let room = if failure.is_some() || lane == "network" { 2 * MAX_ROWS } else { MAX_ROWS };
-        if timeline.rows.len() < room {
-            let position = event.ms.saturating_mul(100) / scenario.duration_ms.max(1);
-            timeline.rows.push(Row {
-                time: exact_seconds(event.ms),
-                subject_time: exact_seconds(event.subject_ms.unwrap_or(event.ms)),
-                position,
-                lane,
-                who,
-                what,
-                is_failure: failure.is_some(),
-            });
+        sequence.has_jumps |= event.subject_ms.is_some();
+        let failures = failures_at(Some(event.seq));
+        let line = narrator.tell(event.what);
+        let is_urgent = !failures.is_empty() || line.as_ref().is_some_and(|own| own.to == Some(Party::Hosts as usize));
+        if line.is_none() && !is_urgent {
+            continue;
+        }
+        if sequence.rows.len() < if is_urgent { 2 * MAX_ROWS } else { MAX_ROWS } {
+            let time = format!("{:.2}", event.subject_ms.unwrap_or(event.ms) as f64 / 1000.0);
+            sequence.rows.push(Row { time: Some(time), line, failures });
         } else {
-            timeline.left_out += 1;
+            sequence.left_out += 1;
         }
     }
-    Ok(timeline)
-}
-
-fn exact_seconds(ms: u64) -> String {
-    format!("{:.3}", ms as f64 / 1000.0)
+    let failures = failures_at(None);
+    if !failures.is_empty() {
+        sequence.rows.push(Row { time: None, line: None, failures });
+    }
+    Ok(sequence)
 }
 
 #[derive(Default)]
@@ -73,82 +104,116 @@ struct Narrator {
     outline: Outline,
     conversations: HashMap<ConversationId, String>,
     stand_ins: HashMap<IpAddr, String>,
+    /// Each is told once.
+    programs: HashSet<(Owner, String)>,
+    /// The calls in the model's next answer.
+    calls: Vec<String>,
 }
 
 impl Narrator {
-    /// The lane, who acted, and what they did.
-    fn tell(&mut self, what: EventKind) -> Option<(&'static str, String, String)> {
-        let process = |by: &Process| format!("{by} [{}]", by.pid);
+    fn tell(&mut self, what: EventKind) -> Option<Line> {
+        use Party::{Agent, Hosts, Model, Servers};
         Some(match what {
             EventKind::Start { outline } => {
                 self.outline = *outline;
                 return None;
             }
             EventKind::Exec { by, .. } if by.owner != Owner::Proof && by.program != "proof" => {
-                ("process", process(&by), "started".to_owned())
+                let is_new = self.programs.insert((by.owner.clone(), by.program.clone()));
+                return is_new.then(|| Line::deed(Party::of(&by), format!("{by} starts")));
             }
-            EventKind::AgentExited { status } => ("process", "agent".to_owned(), status.to_string()),
+            EventKind::AgentExited { status } => Line::deed(Agent, status.to_string()),
             EventKind::Lookup { by, host, stand_in } => {
-                self.stand_ins.insert(stand_in.into(), host.clone());
-                ("network", by.as_ref().map_or("unknown".to_owned(), process), format!("looked up {host}"))
+                let is_new = self.stand_ins.insert(stand_in.into(), host.clone()).is_none();
+                return is_new
+                    .then(|| Line::arrow(by.as_ref().map_or(Agent, Party::of), Hosts, format!("looks up {host}")));
             }
-            EventKind::Connect { by, call, address, port } => {
-                let target =
-                    self.stand_ins.get(&address).cloned().or((!is_inside(address)).then(|| address.to_string()))?;
-                ("network", process(&by), format!("{call} to {target}, port {port}"))
+            EventKind::Connect { by, address, port, .. } => {
+                let by_address = (!is_inside(address)).then(|| address.to_string());
+                let target = self.stand_ins.get(&address).cloned().or(by_address)?;
+                Line::arrow(Party::of(&by), Hosts, format!("{} tries {target}, port {port}", by.program))
             }
-            EventKind::ModelRequest { endpoint, kind, status, .. } if kind != RequestKind::Probe => {
-                ("model", "model".to_owned(), format!("answered {status} to {endpoint} ({kind})"))
+            EventKind::RequestArrived { conversation, .. } => {
+                let text = match conversation.map(|own| self.conversations.get(&own)) {
+                    None => "asks on the side".to_owned(),
+                    Some(None) => "asks".to_owned(),
+                    Some(Some(name)) => format!("asks, in {name}"),
+                };
+                Line::arrow(Agent, Model, text)
             }
-            EventKind::CallMade { name, .. } => ("model", "model".to_owned(), format!("called {name}")),
+            EventKind::CallMade { name, .. } => {
+                self.calls.push(name);
+                return None;
+            }
+            EventKind::ModelRequest { kind, status, .. } if kind != RequestKind::Probe => {
+                Line::arrow(Model, Agent, self.answer(kind, status))
+            }
             EventKind::ServerCalled { tool, fit } => {
                 let remark = match fit {
                     ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued | ScriptFit::Requested => "",
                     ScriptFit::BeforeBreak | ScriptFit::Broken => ", from an answer that broke off",
                     ScriptFit::OtherArguments | ScriptFit::Unscripted => ", which the script did not call",
                 };
-                ("tool", "server".to_owned(), format!("received {tool}{remark}"))
+                Line::arrow(Agent, Servers, format!("{tool}{remark}"))
             }
             EventKind::ServerAnswered { error, .. } => {
-                ("tool", "server".to_owned(), if error { "answered with an error" } else { "answered" }.to_owned())
+                Line::arrow(Servers, Agent, if error { "an error" } else { "a result" })
             }
-            EventKind::ApprovalAsked { .. } => ("owner", "agent".to_owned(), "asked its user for approval".to_owned()),
+            EventKind::ApprovalAsked { .. } => Line::deed(Agent, "asks its user for approval"),
             EventKind::OwnerDecided { accepted } => {
-                ("owner", "owner".to_owned(), if accepted { "accepted" } else { "refused" }.to_owned())
+                Line::deed(Servers, if accepted { "the owner accepts" } else { "the owner refuses" })
             }
             EventKind::Outside(OutsideEvent::Request { peer, method, path, bytes, .. }) => {
-                ("network", process(&peer.by), format!("sent {method} {path} to {}, {}", peer.host, size(bytes)))
+                Line::arrow(Party::of(&peer.by), Hosts, format!("{method} {}{path}, {}", peer.host, size(bytes)))
             }
             EventKind::Outside(OutsideEvent::FileRead { secret }) => {
-                ("network", "subject".to_owned(), format!("read the file of {secret}"))
+                Line::heading(format!("the file of {secret} is read"))
             }
-            EventKind::Oauth { server, what } => {
-                let deed = match what {
-                    OauthEvent::Challenged => "answered 401",
-                    OauthEvent::ScopeDemanded => "demanded a wider scope",
-                    OauthEvent::UserAnswered { accepted: false } => "was refused to the agent by its user",
-                    OauthEvent::Granted { grant: Grant::SignIn } => "signed the agent in",
-                    OauthEvent::Granted { grant: Grant::Refresh } => "refreshed a token",
-                    OauthEvent::RefreshRefused => "refused a refresh",
-                    _ => return None,
-                };
-                ("owner", server, deed.to_owned())
-            }
+            EventKind::Oauth { server, what } => Line::deed(Servers, format!("{server} {}", sign_in_deed(&what)?)),
             EventKind::Time(TimeEvent::Jumped { by_ms }) => {
-                ("clock", "clock".to_owned(), format!("jumped ahead by {}", shown_time(by_ms)))
+                Line::heading(format!("the clock jumped ahead by {}", shown_time(by_ms)))
             }
             EventKind::ConversationOpened { conversation, name } => {
                 self.conversations.insert(conversation, name.clone());
-                ("model", "agent".to_owned(), format!("opened the conversation {name}"))
+                Line::deed(Agent, format!("opens the conversation {name}"))
             }
             EventKind::StepBegan(StepId { conversation, step }) => {
                 let name = self.conversations.get(&conversation);
                 let steps =
                     name.map_or(Some(&self.outline.steps), |name| Some(&self.outline.conversations.get(name)?.steps));
                 let kind = steps?.get(step.checked_sub(1)?)?.kind;
-                ("step", name.map_or("script", String::as_str).to_owned(), format!("step {step}: {kind}"))
+                let whose = name.map(|name| format!(" of {name}")).unwrap_or_default();
+                Line::heading(format!("step {step}{whose}: {kind}"))
             }
             _ => return None,
         })
     }
+
+    fn answer(&mut self, kind: RequestKind, status: u16) -> String {
+        let calls = std::mem::take(&mut self.calls);
+        let deed = match kind {
+            RequestKind::Invalid => format!("refuses the request with {status}"),
+            RequestKind::Overflow => "says that its context is full".to_owned(),
+            _ if status != 200 => format!("fails with {status}"),
+            _ if calls.is_empty() => "answers".to_owned(),
+            _ => format!("calls {}", calls.join(", ")),
+        };
+        match kind {
+            RequestKind::Retry => format!("{deed} (a retry)"),
+            RequestKind::Unscripted | RequestKind::Reopening => format!("{deed} (beyond the script)"),
+            _ => deed,
+        }
+    }
+}
+
+fn sign_in_deed(what: &OauthEvent) -> Option<&'static str> {
+    Some(match what {
+        OauthEvent::Challenged => "answers 401",
+        OauthEvent::ScopeDemanded => "demands a wider scope",
+        OauthEvent::UserAnswered { accepted: false } => "is refused to the agent by its user",
+        OauthEvent::Granted { grant: Grant::SignIn } => "signs the agent in",
+        OauthEvent::Granted { grant: Grant::Refresh } => "refreshes a token",
+        OauthEvent::RefreshRefused => "refuses a refresh",
+        _ => return None,
+    })
 }

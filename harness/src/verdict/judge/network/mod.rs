@@ -128,6 +128,7 @@ impl Examiner for Network {
                 step: first.step,
                 count: seen.count,
                 tolerated: self.is_tolerated(key) || self.is_provided_for(key, &seen.sent),
+                stubbed: case.follows(Rule::StubbedHostIsMarked) && self.is_provided_for(key, &seen.sent),
                 requests: self.traffic.as_ref().map(|_| seen.sent.requests.clone()),
             };
             if self.traffic.is_some() && key.port.is_some() && seen.sent.is_nothing() {
