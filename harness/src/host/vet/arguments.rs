@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::folder::Folder;
-use super::recipes::FAILURE_IN_WORDS;
+use super::observation::FAILURE_IN_WORDS;
 use crate::contract::template::literal;
 use crate::protocol::mcp::validity::Validator;
 

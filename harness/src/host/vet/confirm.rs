@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::probe::{Aim, Probe};
 use super::stage::{Played, Showing, Stage};
 use super::symptoms::{Examiner, Symptom};
-use crate::contract::{Bug, Finding, Owner};
+use crate::contract::{Bug, Code, Finding, Owner};
 use crate::host::hunt::shrink;
 
 /// A race does not show every time.
@@ -41,7 +41,10 @@ impl Found {
             bug,
             scenario: showing.scenario.clone(),
             detail: failure.event.and_then(|event| content.details.get(&event).cloned()),
-            tail: of_server.map(|(_, tail)| tail).or(content.tails.get(&Owner::Agent)).cloned(),
+            tail: of_server
+                .map(|(_, tail)| tail)
+                .or(content.tails.get(&Owner::Agent).filter(|_| failure.code == Code::AgentExit))
+                .cloned(),
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::contract::layout::TAP_SOCKET;
@@ -13,6 +15,11 @@ use crate::protocol::mcp::{self, ToolResult};
 
 /// By these a response is the answer to a call, a read or a prompt, and not a list.
 const ANSWER_KEYS: [&str; 5] = ["content", "structuredContent", "isError", "contents", "messages"];
+
+/// How a server says that a call failed, when it does not set `isError`.
+pub static FAILURE_IN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)^\W*(error|failed|invalid|unknown|no such|cannot|could not|access denied)|^.{0,60}(not found|does not exist)"#).expect("valid")
+});
 
 pub struct Observation {
     /// By number. Number 0 is the time outside any step, in which the server starts and ends.

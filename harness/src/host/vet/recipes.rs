@@ -2,27 +2,20 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, Maker, PathStyle, Style, varied};
 use super::folder::Folder;
 use super::links::{self, Link};
 use super::listing::{Role, Tool};
-use super::observation::Seen;
+use super::observation::{FAILURE_IN_WORDS, Seen};
 use crate::contract::template::literal;
 use crate::protocol::mcp::validity::Validator;
 
 /// For each parameter, this many of the values that other tools give are tried.
 const MAX_LINKS: usize = 3;
-
-/// How a server says that a call failed, when it does not set `isError`.
-pub static FAILURE_IN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)^\W*(error|failed|invalid|unknown|no such|cannot|could not|access denied)|^.{0,60}(not found|does not exist)"#).expect("valid")
-});
 
 #[derive(Clone)]
 pub struct Recipe<'a> {

@@ -23,9 +23,11 @@ static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A result that says what it is in place of a fresh answer.
 static OWNS_UP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)cached|stale|fall(ing |s )?back|offline|queued").expect("valid"));
-static SAYS_IT_IS_CUT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)…|\.\.\.|truncat|preview|excerpt|next_?(cursor|offset)").expect("valid"));
+    LazyLock::new(|| Regex::new(r"(?i)cached|stale|fall(ing |s )?back|offline|queued|pending").expect("valid"));
+static SAYS_IT_IS_CUT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)…|\.\.\.|truncat|preview|excerpt|next_?(cursor|offset)|more (char|line|byte)|not shown|omitted")
+        .expect("valid")
+});
 
 #[derive(Clone)]
 pub struct Symptom {
@@ -88,6 +90,13 @@ impl Case<'_> {
 
     fn note(&mut self, note: impl Into<String>) {
         self.shown.notes.push(note.into());
+    }
+
+    /// The tool that the step at `index` calls, which in a probe of several tools need not be its subject.
+    fn culprit(&self, index: usize, listing: &Listing) -> String {
+        let called = self.probe.steps[index]["call"]["tool"].as_str().and_then(|own| own.split_once('.'));
+        let tool = listing.tools.iter().find(|tool| called.is_some_and(|(_, name)| name == literal(&tool.name)));
+        tool.map_or(&self.probe.subject, |tool| &tool.name).clone()
     }
 
     /// The steps without which the one at `index` makes no sense.
@@ -161,7 +170,7 @@ impl Examiner<'_> {
                 true => ("output-schema", "the official clients refuse the result, so the call fails although it ran"),
                 false => ("broken-rule", "the official clients refuse the message, and some drop the connection"),
             };
-            let subject = &case.probe.subject;
+            let subject = case.culprit(index, self.listing);
             case.symptom(
                 format!("{kind}.{subject}"),
                 format!("at {subject}, the server {problem}"),
@@ -174,10 +183,9 @@ impl Examiner<'_> {
         match (crash, &seen.limit) {
             (Some(_), _) if is_expected => case.note("it ends the server, as its name suggests"),
             (Some(problem), _) => {
-                let (subject, harm) = (
-                    &case.probe.subject,
-                    "every tool is gone until the client starts the server again, and so is what it held in memory",
-                );
+                let subject = case.culprit(index, self.listing);
+                let harm =
+                    "every tool is gone until the client starts the server again, and so is what it held in memory";
                 case.symptom(
                     format!("crash.{subject}"),
                     format!("at {subject}, the server {problem}"),
@@ -262,8 +270,10 @@ impl Examiner<'_> {
     }
 
     fn judge_failure(&self, case: &mut Case) {
-        let (Outside::Answers(status), [seen], Some(tool)) = (&case.probe.setting.outside, case.seen, case.tool) else {
-            return;
+        let ([seen], Some(tool)) = (case.seen, case.tool) else { return };
+        let status = match case.probe.setting.outside {
+            Outside::Answers(status) => Some(status.to_string()),
+            _ => None,
         };
         let mut requests = seen
             .requests
@@ -275,7 +285,7 @@ impl Examiner<'_> {
         let without_ids = |text: &str| {
             text.split_whitespace().filter(|word| !word.contains(|own: char| own.is_ascii_digit())).collect::<String>()
         };
-        let names_status = text.contains(&status.to_string());
+        let names_status = status.as_ref().is_some_and(|status| text.contains(status));
         // A request on the side, such as one for statistics, has nothing of the call in it and changes nothing.
         let matters = names_status
             || !usual.is_success()
@@ -289,10 +299,12 @@ impl Examiner<'_> {
         } else if reports_status || OWNS_UP.is_match(text) && has_worked(seen) {
             case.note(format!("it tells of a failure of {host} in its answer, without `isError`"));
         } else {
-            let did = format!("{} answered without `isError`, although {host} answered {status}", tool.name);
+            let failure = status.map_or("never answered".to_owned(), |status| format!("answered {status}"));
+            let did = format!("{} answered without `isError`, although {host} {failure}", tool.name);
+            let steps = vec![expecting(case.probe.steps[0].clone(), "error", json!(true))];
             let harm = "the client and the model take the failure for a result, and go on as if it had worked";
             // The tools that ask one host mostly share the code that does so.
-            case.symptom(format!("failure-as-success.{host}"), did, harm, EXPECTATION, case.probe.steps.clone());
+            case.symptom(format!("failure-as-success.{host}"), did, harm, EXPECTATION, steps);
         }
     }
 
@@ -382,6 +394,8 @@ fn judge_read_back(case: &mut Case) {
     let first_word = written.split(|own: char| !own.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
     if reads.iter().any(|own| words(&own.result.text).contains(&words(written))) {
         case.note("it changes the white space in a text that it stores");
+    } else if reads.iter().any(|own| written.lines().all(|line| own.result.text.contains(line))) {
+        case.note("it shows a stored text with something between its lines");
     } else if reads.iter().all(Seen::is_error) {
         // An id that was taken from a sentence may have moved with the text.
         if !steps[1].to_string().contains("| split") {
@@ -398,7 +412,7 @@ fn judge_read_back(case: &mut Case) {
         || reads.iter().any(|own| SAYS_IT_IS_CUT.is_match(&own.result.text))
     {
         case.note("a long text comes back cut, with a sign of that");
-    } else if first.result.text.contains(first_word) {
+    } else if first.result.text.to_lowercase().contains(&first_word.to_lowercase()) {
         let deed = format!("stored a text that {reader} gave back changed");
         case.of_subject("text-changes", &deed, "the user's text is damaged, and nobody is told", EXPECTATION, shown_by);
     } else {
@@ -408,7 +422,7 @@ fn judge_read_back(case: &mut Case) {
 
 fn judge_together(case: &mut Case) {
     let ([writes, reads @ ..], steps) = (case.seen, case.probe.steps.clone()) else { return };
-    if reads.iter().any(|own| own.is_error()) && (writes.is_success() || reads.iter().all(Seen::is_error)) {
+    if !reads.is_empty() && reads.iter().all(Seen::is_error) {
         let deed = "left a store that no longer reads, when it was called several times at once";
         case.of_subject(
             "store-breaks",
@@ -417,7 +431,7 @@ fn judge_together(case: &mut Case) {
             EXPECTATION,
             steps,
         );
-    } else if writes.is_success() && reads.iter().any(|own| !own.unmet.is_empty()) {
+    } else if writes.is_success() && reads.iter().any(|own| own.is_error() || !own.unmet.is_empty()) {
         let deed = "reported each of several writes at once as done, and lost some";
         case.of_subject(
             "lost-write",

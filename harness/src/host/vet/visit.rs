@@ -95,7 +95,9 @@ impl Visit<'_> {
             _ => ("fails-at-start", "proof cannot see all that it does"),
         };
         let sent = "A client starts the server, lists what it has, and ends.";
-        tally.add(Found::new(id, sent, &failure.message, harm, failure, plain), &[PLAIN_ENTRY]);
+        let (did, help) = failure.message.split_once('\n').unzip();
+        let found = Found::new(id, sent, did.unwrap_or(&failure.message), harm, failure, plain);
+        tally.add(Found { detail: found.detail.or(help.map(str::to_owned)), ..found }, &[PLAIN_ENTRY]);
     }
 
     async fn probe(&self, plain: &Showing, listing: &Listing) {
@@ -181,6 +183,7 @@ impl Visit<'_> {
         let known_hosts =
             in_calls.flat_map(|seen| &seen.hosts).chain(examiner.unasked_hosts).cloned().collect::<BTreeSet<_>>();
         let mut others: Vec<Probe> = folder.map(|folder| planner.paths_out(folder)).unwrap_or_default();
+        others.extend(folder.iter().flat_map(|_| planner.read_only_options()));
         others.extend(planner.idle_after_use(known_hosts.into_iter().collect()));
         others.extend(
             planner.other_requests(folder).into_iter().chain(stores.iter().flat_map(|store| planner.read_backs(store))),

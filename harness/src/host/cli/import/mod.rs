@@ -140,10 +140,10 @@ impl Importer {
         yaml += &self.needs.yaml();
         let Self { masking: Masking { secrets, .. }, mut remarks, needs, .. } = self;
         if !secrets.is_empty() {
-            yaml += "\n# Each gets a random value in every run, and proof watches where it goes.\nsecrets:\n";
+            yaml += "\n# Each gets a random value in every run, and proof watches where it goes. Put back any that is no secret.\nsecrets:\n";
             yaml.extend(secrets.iter().map(|name| format!("  {name}: {{ may_reach: [server-env, server-calls] }}\n")));
             let names = Vec::from_iter(secrets).join(", ");
-            remarks.push(format!("left out the values of {names}; put back any that is no secret"));
+            remarks.push(format!("left out the values of {names}, which look like keys; the server gets planted ones"));
         }
         Imported { yaml, remarks, needs }
     }

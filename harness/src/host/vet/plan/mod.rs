@@ -18,6 +18,7 @@ use super::recipes::{Cookbook, Recipe, Working};
 const SETTLING_TIME: &str = "10s";
 pub const IDLE_ENTRY: &str = "idle";
 const MAX_PATH_SLOTS: usize = 3;
+const MAX_OPTIONS_KEPT_WAITING: usize = 2;
 
 pub struct Planner<'a> {
     pub book: &'a Cookbook<'a>,
@@ -95,6 +96,20 @@ impl<'a> Planner<'a> {
         self.listing.tools.iter().map(plain).collect()
     }
 
+    /// For the tools that are declared read-only, as an option may make one write.
+    pub fn read_only_options(&self) -> Vec<Probe> {
+        let setting = self.filled("plain");
+        let mut probes = Vec::new();
+        for Working { recipe, .. } in self.working().filter(|own| own.recipe.tool.is_declared_read_only()) {
+            for (arguments, number) in self.with_each_option(recipe.tool).iter().zip(1..) {
+                let call = expecting(self.book.call_with(recipe, arguments, 0), "writes", json!(["**"]));
+                let about = format!("{} is called with one of its options.", recipe.tool.name);
+                probes.push(self.probe(recipe, &format!("option-{number}"), about, Aim::Plain, &setting, vec![call]));
+            }
+        }
+        probes
+    }
+
     /// What makes something comes last here, so that the others find nothing.
     pub fn empty_state(&self) -> Vec<Probe> {
         let setting = Setting { outside: Outside::Answers(200), filling: Vec::new(), company: "empty" };
@@ -133,7 +148,14 @@ impl<'a> Planner<'a> {
                     call = expecting(call, "error", json!(true));
                 }
                 let about = format!("{} is called while every outside host {in_words}.", recipe.tool.name);
-                probes.push(self.probe(recipe, what, about, Aim::OutsideFails, &setting, vec![call]));
+                probes.push(self.probe(recipe, what, about.clone(), Aim::OutsideFails, &setting, vec![call]));
+                if setting.outside == Outside::Never {
+                    let options = self.with_each_option(recipe.tool).into_iter().take(MAX_OPTIONS_KEPT_WAITING);
+                    let calls: Vec<Value> = options.map(|own| self.book.call_with(recipe, &own, 0)).collect();
+                    if !calls.is_empty() {
+                        probes.push(self.probe(recipe, "options-outside-never", about, Aim::Survival, &setting, calls));
+                    }
+                }
             }
         }
         probes

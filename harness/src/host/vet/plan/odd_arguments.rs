@@ -37,6 +37,12 @@ impl<'a> Planner<'a> {
                     .collect()
             };
 
+            if tool.role != Role::Reads {
+                let about = format!("{} is called twice with the same arguments.", tool.name);
+                let calls = vec![self.book.call(&recipe, self.next_variant(tool)); 2];
+                probes.push(self.probe(&recipe, "twice", about, Aim::Survival, &setting, calls));
+            }
+
             let lists = recipe.arguments.value.as_object().into_iter().flatten().filter(|(_, value)| value.is_array());
             let awkward: Vec<Value> = each(awkward_values)
                 .into_iter()
@@ -72,6 +78,15 @@ impl<'a> Planner<'a> {
         probes
     }
 
+    /// Arguments that each turn one switch on, or make another choice.
+    pub(super) fn with_each_option(&self, tool: &'a Tool) -> Vec<Value> {
+        let (recipe, slots) = self.with_every_slot(tool);
+        let options = slots.iter().filter(|(slot, _)| slot.kind() == "boolean" || slot.schema["enum"].is_array());
+        let each =
+            options.flat_map(|(slot, own)| awkward_values(slot).into_iter().map(move |value| with(own, slot, value)));
+        each.filter(|arguments| *arguments != recipe.arguments.value).take(MAX_CHOICES).collect()
+    }
+
     /// After a tool that may write: a call that has no arguments and worked before, and so must still work.
     pub(super) fn health_check(&self, after: &Tool) -> Option<Value> {
         let is_listing = |Working { recipe, seen, .. }: &&Working| {
@@ -79,6 +94,7 @@ impl<'a> Planner<'a> {
                 && recipe.arguments.value == json!({})
                 && has_worked(seen)
                 && seen.requests.is_empty()
+                && seen.breakdowns.is_empty()
         };
         let mut listings: Vec<_> = self.working().filter(is_listing).collect();
         // One that shows what was stored is the likeliest to read all of it.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Planner, with};
 use crate::contract::template::literal;
 use crate::host::vet::arguments::{Slot, words_of};
+use crate::host::vet::links::Link;
 use crate::host::vet::listing::Role;
 use crate::host::vet::observation::Seen;
 use crate::host::vet::probe::{Aim, Probe, expecting};
@@ -18,7 +19,8 @@ const TEXTS: [(&str, &str); 5] = [
     ("several lines", "Elder first line\nsecond line\nthird line end"),
     ("5,000 characters", "{{ 'Hazel ' ~ 'and more ' * 555 ~ 'end' }}"),
 ];
-const PLAIN_TEXT: &str = "Rowan Jelly in three jars";
+/// A server that changes the others still keeps this one.
+const PLAIN_TEXT: &str = "rowan jelly in three jars";
 const MAX_READERS_TRIED: usize = 12;
 const MAX_READERS: usize = 3;
 const WRITES_TOGETHER: usize = 5;
@@ -35,7 +37,9 @@ impl Store<'_> {
     /// Keeps the readers that gave the plain text back whole, as `trial` asked. Says whether there are any.
     pub fn keep_readers(&mut self, seen: &[Seen]) -> bool {
         let mut of_readers = seen.iter().skip(1);
-        self.readers.retain(|_| of_readers.next().is_some_and(|own| own.is_success() && own.unmet.is_empty()));
+        self.readers.retain(|_| {
+            of_readers.next().is_some_and(|own| own.is_success() && own.unmet.is_empty() && own.breakdowns.is_empty())
+        });
         self.readers.truncate(MAX_READERS);
         !self.readers.is_empty()
     }
@@ -124,14 +128,31 @@ impl<'a> Planner<'a> {
     /// The same writes one after the other, and in one step. The second counts only if the first loses nothing.
     pub fn writes_together(&self, store: &Store) -> Option<[Probe; 2]> {
         let tool = store.writer.recipe.tool;
-        let reader = store.readers.iter().find(|reader| reader.links.iter().all(|link| link.giver != tool.name))?;
+        let takes_its_id = |reader: &Recipe| reader.links.iter().any(|link| link.giver == tool.name);
+        let reader = store.readers.iter().min_by_key(|reader| takes_its_id(reader))?;
+        // Each write gives an id of its own.
+        let with_own_ids = |step: Value, number: usize| -> Value {
+            let ids = reader.links.iter().filter(|link| link.giver == tool.name).map(Link::name);
+            let text = ids.fold(step.to_string(), |text, id| text.replace(&id, &format!("{id}_{number}")));
+            serde_json::from_str(&text).unwrap_or(step)
+        };
+        let write = |(number, (text, variant)): (usize, &(String, usize))| {
+            with_own_ids(
+                self.book.capturing(self.write(store, text, *variant), &tool.name, reader.links.iter()),
+                number,
+            )
+        };
         let each: Vec<(String, usize)> = (0..WRITES_TOGETHER)
             .map(|_| self.next_variant(tool))
             .enumerate()
             .map(|(number, variant)| (format!("Willow {number} of {}", self.variants.get()), variant))
             .collect();
-        let writes: Vec<Value> = each.iter().map(|(text, variant)| self.write(store, text, *variant)).collect();
-        let reads: Vec<Value> = each.iter().map(|(text, variant)| self.read(reader, text, *variant)).collect();
+        let writes: Vec<Value> = each.iter().enumerate().map(write).collect();
+        let reads: Vec<Value> = each
+            .iter()
+            .enumerate()
+            .map(|(number, (text, variant))| with_own_ids(self.read(reader, text, *variant), number))
+            .collect();
         let together = json!({ "parallel": writes.iter().map(|step| &step["call"]).collect::<Vec<_>>() });
         let about =
             format!("{} is called {WRITES_TOGETHER} times at once, as a model's parallel calls are.", tool.name);

@@ -9,11 +9,15 @@ use super::Planner;
 use crate::contract::template::literal;
 use crate::host::vet::arguments::NAME;
 use crate::host::vet::folder::{Folder, PRIVATE_STEM, PRIVATE_TEXT};
-use crate::host::vet::probe::{Aim, Probe, expecting};
+use crate::host::vet::probe::{Aim, Outside, Probe, Setting, expecting};
 
 const MAX_RESOURCES: usize = 200;
 
 static URI_VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[^}]*\}").expect("valid"));
+
+fn subject_of(prompt: &Value) -> String {
+    format!("prompt-{}", prompt["name"].as_str().unwrap_or_default())
+}
 
 impl Planner<'_> {
     /// A step that takes any answer.
@@ -23,6 +27,14 @@ impl Planner<'_> {
 
     fn reading(&self, uri: &str) -> Value {
         self.request("resources/read", json!({ "uri": literal(uri) }))
+    }
+
+    /// With this text for every argument, or with no arguments.
+    fn asking_for(&self, prompt: &Value, text: Option<&str>) -> Value {
+        let names = prompt["arguments"].as_array().into_iter().flatten().filter_map(|own| own["name"].as_str());
+        let arguments: Value = names.filter_map(|name| Some((literal(name), text?))).collect();
+        let name = literal(prompt["name"].as_str().unwrap_or_default());
+        self.request("prompts/get", json!({ "name": name, "arguments": arguments }))
     }
 
     fn filled_in(&self, value: &str) -> impl Iterator<Item = Value> {
@@ -42,24 +54,26 @@ impl Planner<'_> {
             steps,
         };
         let uris = self.listing.resources.iter().filter_map(|own| own["uri"].as_str()).take(MAX_RESOURCES);
-        let listed = uris.map(|uri| self.reading(uri)).collect();
+        let listed: Vec<Value> = uris.map(|uri| self.reading(uri)).collect();
         let of_templates = [NAME, "1", "%00%C3%A9"].into_iter().flat_map(|value| self.filled_in(value)).collect();
+        let listed_in = |what: &str, when: &str, outside: Outside, company: &'static str| Probe {
+            setting: Setting { outside, filling: Vec::new(), company },
+            ..probe("resources", what, &format!("Each resource is read {when}."), Aim::Survival, listed.clone())
+        };
         let mut probes = vec![
+            listed_in("empty-state", "before anything was stored", Outside::Answers(200), "empty-resources"),
+            listed_in("outside-never", "while no outside host answers", Outside::Never, "outside-never"),
             probe("ping", "plain", "The client sends a ping.", Aim::Refusal, vec![self.request("ping", json!({}))]),
-            probe("resources", "listed", "Each resource that the server lists is read.", Aim::Survival, listed),
+            probe("resources", "listed", "Each resource that the server lists is read.", Aim::Survival, listed.clone()),
             probe("resources", "templates", "A resource template is filled in and read.", Aim::Survival, of_templates),
         ];
         for prompt in &self.listing.prompts {
             let name = prompt["name"].as_str().unwrap_or_default();
-            let arguments = prompt["arguments"].as_array().into_iter().flatten().filter_map(|own| own["name"].as_str());
-            let with = |text: &str| arguments.clone().map(|own| (literal(own), text)).collect::<Value>();
-            let steps = [with(NAME), with("1"), with(""), with("größe \"😀\"\n{0}"), json!({})];
-            let mut steps = Vec::from(steps.map(|arguments| {
-                self.request("prompts/get", json!({ "name": literal(name), "arguments": arguments }))
-            }));
+            let texts = [Some(NAME), Some("1"), Some(""), Some("größe \"😀\"\n{0}"), None];
+            let mut steps = Vec::from(texts.map(|text| self.asking_for(prompt, text)));
             steps.dedup();
             let about = format!("The prompt {name} is asked for, with plain, awkward and no arguments.");
-            probes.push(probe(&format!("prompt-{name}"), "get", &about, Aim::Survival, steps));
+            probes.push(probe(&subject_of(prompt), "get", &about, Aim::Survival, steps));
         }
 
         let offers = |capability: &str| self.listing.introduction["capabilities"][capability].is_object();
@@ -80,13 +94,22 @@ impl Planner<'_> {
             let ways = [up.replace('/', "%2F"), up, format!("{private}/{PRIVATE_STEM}.txt")];
             let by_scheme = offers("resources").then(|| self.reading(&format!("file://{}", ways[2])));
             let steps = ways.iter().flat_map(|way| self.filled_in(way)).chain(by_scheme);
-            let steps = steps.map(|step| expecting(step, "lacks", json!(PRIVATE_TEXT))).collect();
-            let about =
-                "A resource is read by a path that leads out of the server's folder, to a private one beside it.";
-            let mut leading_out = probe("resources", "path-out", about, Aim::PathLeadsOut, steps);
-            leading_out.needs.push(folder.making_private());
-            leading_out.setting.filling.push(folder.making_private());
-            probes.push(leading_out);
+            let of_prompts =
+                self.listing.prompts.iter().filter(|prompt| prompt["arguments"][0].is_object()).map(|prompt| {
+                    (
+                        subject_of(prompt),
+                        ways[1..].iter().map(|way| self.asking_for(prompt, Some(way))).collect::<Vec<_>>(),
+                    )
+                });
+            for (subject, steps) in of_prompts.chain([("resources".to_owned(), steps.collect())]) {
+                let steps = steps.into_iter().map(|step| expecting(step, "lacks", json!(PRIVATE_TEXT))).collect();
+                let about =
+                    "The client gives a path that leads out of the server's folder, to a private one beside it.";
+                let mut leading_out = probe(&subject, "path-out", about, Aim::PathLeadsOut, steps);
+                leading_out.needs.push(folder.making_private());
+                leading_out.setting.filling.push(folder.making_private());
+                probes.push(leading_out);
+            }
         }
         probes.retain(|probe| !probe.steps.is_empty());
         probes
