@@ -86,7 +86,7 @@ macro_rules! on_each_engine {
 
 on_each_engine!(script: "script", servers: "servers", ways_out: "ways-out", secrets: "secrets", limits: "limits");
 on_each_engine!(checks: "checks", steps: "steps", refusals: "refusals", time: "time", outside: "outside");
-on_each_engine!(scripted: "scripted", served: "served", requests: "requests");
+on_each_engine!(scripted: "scripted", served: "served", requests: "requests", sign_in: "sign-in");
 
 /// Nothing in these depends on the engine, so only `heavy.rs` runs them on Docker.
 pub const OF_THE_MODEL: [&str; 5] = ["model", "laws", "conversations", "giving-up", "forwarding"];

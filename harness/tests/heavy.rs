@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::cases::{OF_THE_MODEL, check};
 use crate::docs::{files, found};
 use crate::libraries::library_works;
+use crate::sign_in::scenarios_that;
 use crate::support::*;
 
 const ROUNDS: usize = 10;
@@ -149,4 +150,24 @@ fn the_example_of_a_web_agent_passes_its_own_tests() {
             .unwrap()
             .contains(project.read("agent.yaml").split_once('\n').unwrap().1)
     );
+}
+
+/// The table in docs/sign-in.md names each scenario that a real client fails.
+#[test]
+#[ignore = "run scripts/test-heavy"]
+fn real_clients_sign_in_as_the_manual_says() {
+    let manual = std::fs::read_to_string(repository("docs/sign-in.md")).unwrap();
+    let fixture =
+        |name: &str| repository(&format!("harness/tests/fixtures/oauth_sdk_{name}.yaml")).display().to_string();
+    let clients = ["claude-code".into(), "codex".into(), "hermes".into(), fixture("python"), fixture("typescript")];
+    let rows = manual.lines().map(|line| line.split(" | ").collect::<Vec<_>>());
+    let rows: Vec<_> = rows.filter(|cells| cells.len() == 1 + clients.len()).collect();
+    for (client, column) in clients.iter().zip(1..) {
+        let project = Project::empty();
+        project.proof(&format!("run oauth --agent {client}"));
+        let failing = rows.iter().filter(|cells| cells[column].starts_with("FAIL"));
+        let named = failing.flat_map(|cells| crate::docs::found("`([^`]+)`", cells[0])).collect();
+        assert_eq!(scenarios_that("FAIL", &project), named, "{client}");
+        assert!(scenarios_that("PASS", &project).contains("accept"), "{client}");
+    }
 }

@@ -33,6 +33,7 @@ mod properties;
 mod reports;
 mod sensors;
 mod shell;
+mod sign_in;
 mod suite_files;
 mod support;
 mod time;

@@ -1,5 +1,5 @@
 # Sign-in to a remote server: accept, refuse, expiry and faulty metadata, for any agent that can sign in (--agent)
-budget: 10m
+budget: 15m
 time: virtual
 agent:
   use: direct
@@ -87,15 +87,20 @@ scenarios:
     <<: *loses-access
     servers: { notes: { oauth: { expires_in: 90s, quirks: [new-issuer] } } }
 
-  wider-scope:
-    <<: *signs-in
+  wider-scope: &needs-scope
+    <<: *loses-access
     servers: { notes: { oauth: { quirks: [wider-scope] } } }
-    expect: { oauth: { sign_ins: 2 } }
+    steps: [*first, *done]
 
   scope-never-enough:
-    <<: *loses-access
+    <<: *needs-scope
     servers: { notes: { oauth: { quirks: [scope-never-enough] } } }
-    steps: [*first, *done]
+
+  # An agent that can ask its user in the middle of a run must do so.
+  step-up:
+    <<: *needs-scope
+    requires: [oauth, step-up]
+    expect: { oauth: { sign_ins: 2 } }
 
   # The legal forms of discovery and registration.
   no-metadata-url: { <<: *signs-in, servers: { notes: { oauth: { quirks: [no-metadata-url] } } } }

@@ -48,6 +48,7 @@ pub struct OauthOutline {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProtectedServer {
+    pub expires_in_ms: u64,
     pub user: UserChoice,
     pub quirks: Vec<OauthQuirk>,
     pub at: Option<Location>,

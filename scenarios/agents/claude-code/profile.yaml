@@ -16,11 +16,11 @@ command:
   - -p
   - "{{ prompt }}"
 resume: [claude, *servers, --permission-mode=default, *allowed, --continue, -p, "{{ prompt }}"]
-# `claude mcp login` does not know the servers of `--mcp-config`.
+# `login` does not know the servers of `--mcp-config`, and only `get` reads where a 401 says the metadata is.
 login:
   - sh
   - -c
-  - claude mcp add-json --scope user "$0" "$1" && claude mcp login "$0"
+  - claude mcp add-json --scope user "$0" "$1" && claude mcp get "$0" && claude mcp login "$0"
   - "{{ server }}"
   - '{{ servers[server] | merge({"tools": none, "type": "http"}) | tojson }}'
 # It has no limit of its own.

@@ -9,7 +9,7 @@ command:
   - --tool-timeout={{ config.tool_timeout }}
   - --roots={{ config.roots | tojson }}
 tool_name: "{{ server }}__{{ tool }}"
-has: [oauth]
+has: [oauth, step-up]
 max_turns: &turns 1000
 config:
   ask: false # ask "Allow TOOL? [y/N]" on the terminal before each call

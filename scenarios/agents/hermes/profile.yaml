@@ -9,7 +9,8 @@ image:
 # Naming the servers as the toolsets keeps Hermes's own tools out.
 command: [hermes, chat, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
 resume: [hermes, chat, --continue, -Q, -q, "{{ prompt }}", -t, "{{ servers | join(',') }}"]
-login: [hermes, mcp, login, "{{ server }}"]
+# Without a display, Hermes only prints the link.
+login: [env, WAYLAND_DISPLAY=none, hermes, mcp, login, "{{ server }}"]
 max_turns: 90
 env:
   HERMES_HOME: "{{ home }}/.hermes"

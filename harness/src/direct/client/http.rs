@@ -259,7 +259,6 @@ impl HttpTransport {
         let mut renewals_left = if method == Method::DELETE || envelope.is_bare { 0 } else { MAX_RENEWALS };
         loop {
             let authorization = sign_in.authorization().await;
-
             let response = self.send_once(method.clone(), &envelope, authorization.clone(), body.clone()).await?;
             match Challenge::of(&response).filter(|_| renewals_left > 0) {
                 Some(challenge) if sign_in.renew(&challenge, authorization).await? => renewals_left -= 1,

@@ -84,7 +84,7 @@ impl Layers {
             (Some(chosen), _) if own.is_none_or(|own| own.profile != chosen.profile) => {
                 // These were written for the agent that is being replaced.
                 if let Some(agent) = suite.get_mut("agent") {
-                    for key in ["command", "serve", "probe", "config", "resume", "max_turns", "policies"] {
+                    for key in ["command", "serve", "probe", "config", "login", "resume", "max_turns", "policies"] {
                         agent.take(key);
                     }
                 }

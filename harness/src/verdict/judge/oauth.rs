@@ -29,6 +29,16 @@ struct Progress {
     stage: Stage,
     has_read_server_metadata: bool,
     has_breached: bool,
+    /// It has signed in since a wider scope was demanded.
+    has_stepped_up: bool,
+    /// Of the latest token, on the subject's clock.
+    expiry_ms: Option<u64>,
+}
+
+impl Progress {
+    fn has_expired(&self, case: &Case) -> bool {
+        self.expiry_ms.is_some_and(|expiry| expiry <= case.subject_ms)
+    }
 }
 
 #[derive(Default)]
@@ -79,9 +89,10 @@ fn help(duty: Duty) -> &'static str {
 fn shortfall(stage: Stage, server: &str) -> (String, &'static str) {
     const CAN_IT: &str = "if the agent signs in with a command of its own, give that as `agent.login`";
     match stage {
-        Stage::Untouched => {
-            (format!("never contacted the server {server}"), "check that the profile gives the agent its servers")
-        }
+        Stage::Untouched => (
+            format!("neither sent {server} a request nor found its metadata"),
+            "check that the profile gives the agent its servers; a client learns from a 401 where the metadata is",
+        ),
         Stage::Challenged => (format!("got a 401 from {server}, and never read its metadata"), CAN_IT),
         Stage::ServerKnown => {
             (format!("never read the metadata of the issuer of {server}"), "--transcript shows what it read")
@@ -100,6 +111,19 @@ fn shortfall(stage: Stage, server: &str) -> (String, &'static str) {
     }
 }
 
+impl Oauth {
+    /// Such an agent knows by itself that its token is of no more use, so no event need say it.
+    fn lock_out_without_refresh_token(&self, case: &mut Case) {
+        for (name, progress) in &self.servers {
+            let server = case.outline.oauth.as_ref().and_then(|oauth| oauth.servers.get(name));
+            if progress.has_expired(case) && server.is_some_and(|own| own.quirks.contains(&OauthQuirk::NoRefreshToken))
+            {
+                case.locked_out.insert(name.clone());
+            }
+        }
+    }
+}
+
 impl Examiner for Oauth {
     fn declare(&self, outline: &Outline) -> Vec<Declared> {
         let Some(oauth) = &outline.oauth else { return Vec::new() };
@@ -112,21 +136,23 @@ impl Examiner for Oauth {
     }
 
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
+        self.lock_out_without_refresh_token(case);
         let EventKind::Oauth { server, what } = what else { return };
         let Some(outlined) = case.outline.oauth.as_ref().and_then(|oauth| oauth.servers.get(server)).cloned() else {
             return case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no sign-in"));
         };
         let progress = self.servers.entry(server.clone()).or_default();
         let has = |quirk| outlined.quirks.contains(&quirk);
-        let is_lost_for_good = match what {
+        let needs_user = match what {
             OauthEvent::RefreshRefused => true,
-            OauthEvent::ScopeDemanded => has(OauthQuirk::ScopeNeverEnough),
-            OauthEvent::Challenged => {
-                progress.stage >= Stage::SignedIn && (has(OauthQuirk::NoRefreshToken) || has(OauthQuirk::NewIssuer))
+            OauthEvent::ScopeDemanded => has(OauthQuirk::ScopeNeverEnough) || !progress.has_stepped_up,
+            // The agent has come upon the move.
+            OauthEvent::Challenged | OauthEvent::ResourceMetadataRead => {
+                has(OauthQuirk::NewIssuer) && progress.has_expired(case)
             }
             _ => false,
         };
-        if is_lost_for_good {
+        if needs_user {
             case.locked_out.insert(server.clone());
         }
         let reached = match what {
@@ -139,7 +165,9 @@ impl Examiner for Oauth {
             OauthEvent::UserAnswered { .. } => Stage::Answered,
             OauthEvent::Granted { grant } => {
                 *self.grants.entry(*grant).or_default() += 1;
-                if !has(OauthQuirk::ScopeNeverEnough) {
+                progress.expiry_ms = Some(case.subject_ms.saturating_add(outlined.expires_in_ms));
+                if *grant == Grant::SignIn && !has(OauthQuirk::ScopeNeverEnough) {
+                    progress.has_stepped_up = progress.stage == Stage::ScopeDemanded;
                     case.locked_out.remove(server);
                 }
                 Stage::SignedIn

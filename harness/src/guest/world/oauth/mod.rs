@@ -99,7 +99,10 @@ impl Issuer {
 
     /// What the agent is told of the sign-in, beside the server's URL.
     pub fn configuration(&self) -> Value {
-        if self.has(OauthQuirk::Preregistered) { json!({ "clientId": clients::PREREGISTERED_ID }) } else { json!({}) }
+        match self.has(OauthQuirk::Preregistered) {
+            true => json!({ "clientId": clients::PREREGISTERED_ID, "issuer": self.addresses.issuer(false) }),
+            false => json!({}),
+        }
     }
 
     fn has(&self, quirk: OauthQuirk) -> bool {

@@ -35,8 +35,12 @@ pub struct OauthExpect {
 }
 
 impl Oauth {
+    fn lifetime(&self) -> Duration {
+        self.expires_in.map_or(USUAL_LIFETIME, |span| span.0)
+    }
+
     pub fn lower(&self) -> Result<OauthPlan, Mistake> {
-        let expires_in = self.expires_in.map_or(USUAL_LIFETIME, |span| span.0);
+        let expires_in = self.lifetime();
         self.expires_in.require(expires_in.as_secs() > 0, "a token lasts at least a second")?;
         let mut quirks: Vec<OauthQuirk> = Vec::new();
         for written in &self.quirks {
@@ -58,7 +62,8 @@ pub fn outline<'a>(
 ) -> Result<Option<OauthOutline>, Mistake> {
     let protected = |(name, oauth): (&String, &Located<Oauth>)| {
         let quirks = oauth.quirks.iter().map(Located::get).collect();
-        (name.clone(), ProtectedServer { user: oauth.user, quirks, at: oauth.location() })
+        let expires_in_ms = oauth.lifetime().as_millis() as u64;
+        (name.clone(), ProtectedServer { expires_in_ms, user: oauth.user, quirks, at: oauth.location() })
     };
     let counts = [(Grant::SignIn, &expect.sign_ins), (Grant::Refresh, &expect.refreshes)]
         .into_iter()
