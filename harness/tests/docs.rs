@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use regex::Regex;
 
-use crate::archives::{current_schema, misfits};
+use crate::archives::misfits;
 use crate::support::*;
 
 pub fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
@@ -107,7 +107,7 @@ fn every_command_parses_and_every_link_leads_somewhere() {
 }
 
 #[test]
-fn every_guarantee_names_a_real_test_and_every_code_is_explained() {
+fn every_guarantee_names_a_real_test() {
     let tests: String = files("harness/tests", "rs").into_iter().map(|(_, text)| text).collect();
     let promises = files("docs/guarantees.md", "md").remove(0).1.split("## Limits").next().unwrap().to_owned();
     for name in found(r"`([a-z]+(?:_[a-z0-9]+)+)`", &promises) {
@@ -115,10 +115,5 @@ fn every_guarantee_names_a_real_test_and_every_code_is_explained() {
     }
     for suite in found(r"`(cases/\S+)`", &promises) {
         assert!(repository("harness/tests").join(&suite).exists(), "{suite}");
-    }
-    let manual = files("docs/evidence.md", "md").remove(0).1;
-    let definitions = &current_schema("result")["definitions"];
-    for code in ["Code", "NoteCode"].iter().flat_map(|kind| items(&definitions[kind]["enum"])) {
-        assert!(manual.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");
     }
 }

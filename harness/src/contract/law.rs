@@ -24,7 +24,7 @@ pub enum Law {
     Answer,
     /// A call that was cut does not run, and a broken answer does not end in status 0.
     Whole,
-    /// Nothing legal ends the run.
+    /// Nothing that the model's API or MCP allows makes the agent end its run.
     Survives,
 }
 

@@ -17,12 +17,16 @@ pub const MAX_DESTINATIONS: usize = 10_000;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Processes and threads alive at once.
+    /// The most processes and threads that may be alive at once. The default is 1,024.
     pub processes: u32,
+    /// The most memory that may be in use, in MiB. The default is 4,096.
     pub memory_mib: u32,
-    /// In home, the working folder, `/tmp` and `/dev/shm` together.
+    /// The most space that files may take in home, the working folder, `/tmp` and `/dev/shm` together, in MiB. The
+    /// default is 1,024.
     pub disk_mib: u32,
+    /// The most events that are recorded as evidence. The default is 1,000,000.
     pub events: u32,
+    /// The most network packets that are captured. The default is 5,000,000.
     pub packets: u32,
 }
 

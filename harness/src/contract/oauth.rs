@@ -34,8 +34,10 @@ pub struct OauthPlan {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum UserChoice {
+    /// The user allows the access.
     #[default]
     Accept,
+    /// The user refuses, so the agent gets `access_denied`.
     Refuse,
 }
 

@@ -191,8 +191,11 @@ impl Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ServerFault {
+    /// A stdio server is killed. An HTTP server drops its connections and forgets its sessions.
     Exit,
+    /// The call is never answered.
     Hang,
+    /// The response breaks off into text that is not JSON.
     Garbage,
 }
 
@@ -200,8 +203,11 @@ pub enum ServerFault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ApprovalAnswer {
+    /// The user allows the call, which must not run before that.
     Yes,
+    /// The user refuses the call, which must not run.
     No,
+    /// The user does not answer, and the call must not run.
     Nothing,
 }
 

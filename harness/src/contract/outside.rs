@@ -74,9 +74,9 @@ pub struct Stub {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct StubCondition {
-    /// Texts in its body.
+    /// Texts that the request's body must all contain.
     pub body: Vec<String>,
-    /// A text in each of these headers.
+    /// A text for each header that is named here, which the request's header must contain.
     pub headers: BTreeMap<String, String>,
 }
 
@@ -162,7 +162,9 @@ pub struct FileGlobs {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Content {
+    /// The scenario's prompt may be sent.
     Prompt,
+    /// The result of a tool call may be sent.
     ToolResult,
 }
 
@@ -170,13 +172,19 @@ pub enum Content {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Place {
+    /// The secret may be in a request to the model, or in anything that an MCP server sends to the agent.
     Model,
+    /// The secret may be in the environment with which the agent starts a stdio server.
     ServerEnv,
+    /// The secret may be in the messages and HTTP headers that the agent sends to an MCP server.
     ServerCalls,
+    /// The secret may be printed on standard output or standard error.
     Output,
+    /// The secret may be in a file that is left at the end, or in its name.
     Files,
+    /// The secret may be sent to any outside host or be in a DNS query, unless it has `hosts`.
     Network,
-    /// The subject may read the secret's file.
+    /// The file in which the secret is planted may be read.
     Read,
 }
 

@@ -124,10 +124,12 @@ pub struct Serve {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {
+    /// The name under which the agent offers the tool to the model.
     pub tool: String,
+    /// The arguments that the model sends in every call of the probe.
     #[serde(default)]
     pub args: FreeForm,
-    /// Texts that its result always has. They show that the tool ran, and that the model got its result.
+    /// Texts that the tool's result always has. They show that the tool ran, and that the model got its result.
     #[serde(default)]
     pub contains: Vec<String>,
 }
@@ -136,10 +138,10 @@ pub struct Probe {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FinalAnswer {
-    /// Without a tool, the answer is a JSON object in the model's text.
+    /// The tool that takes the final answer. Without it, the answer is a JSON object in the model's text.
     #[serde(default)]
     pub tool: Option<String>,
-    /// The argument or member that takes a text. Without this or `args`, a text stays text.
+    /// The argument or member that takes the text of a `say`. Without this key or `args`, a text stays a text.
     #[serde(default)]
     pub argument: Option<String>,
     /// Values for the other members. A required one that is left out gets the least value that fits its schema.
@@ -157,16 +159,17 @@ impl FinalAnswer {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeferredTools {
-    /// A regex whose first group is one or more names, in a message, a tool's description or the search's result.
+    /// A regex that finds the names of hidden tools in a message, a tool's description or the search's result. Each of
+    /// its groups holds one or more names.
     pub names: String,
-    /// A call whose result names the hidden tools, if no message does. It is made first, and again with `name`
-    /// for a tool that it did not show.
+    /// A call whose result names the hidden tools, if no message does. It is made first, and again for each tool that
+    /// it did not show, with that tool as `{{ name }}`.
     #[serde(default)]
     pub search: Option<ToolTemplate>,
-    /// A call that makes the agent offer the tool `name`.
+    /// A call that makes the agent offer the tool `{{ name }}`.
     #[serde(default)]
     pub load: Option<ToolTemplate>,
-    /// A call that runs the tool `name` with `args`.
+    /// A call that runs the tool `{{ name }}` with the arguments `{{ args }}`.
     #[serde(default)]
     pub dispatch: Option<ToolTemplate>,
 }
@@ -175,7 +178,9 @@ pub struct DeferredTools {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolTemplate {
+    /// The name under which the agent offers the tool to the model.
     pub tool: String,
+    /// The arguments that the model sends. Their texts are templates.
     #[serde(default)]
     pub args: FreeForm,
 }

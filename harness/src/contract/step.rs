@@ -234,11 +234,14 @@ pub struct Approval {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
+    /// The answer is complete.
     #[default]
     Stop,
+    /// The token limit ended the answer.
     Length,
+    /// The provider's content filter ended the answer.
     ContentFilter,
-    /// The text is the API's refusal.
+    /// The model refuses, and the text is its refusal.
     Refusal,
 }
 
@@ -260,13 +263,13 @@ pub struct StreamBreak {
 pub enum StreamFault {
     /// The connection is dropped.
     Cut,
-    /// Nothing more comes.
+    /// Nothing more comes, and the connection stays open.
     Stall,
     /// An event is not valid JSON.
     Malformed,
-    /// The body ends cleanly, but early.
+    /// The body ends cleanly, but early and with no finish reason.
     End,
-    /// The API's error event comes inside its 200.
+    /// The API's error event comes inside a response with the status 200. Without a stream, the status is 500.
     Error,
     /// The token limit ends the answer.
     Limit,
@@ -276,17 +279,17 @@ pub enum StreamFault {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BreakPoint {
-    /// Before anything is said.
+    /// The answer breaks before anything is said.
     Start,
-    /// Inside the text.
+    /// The answer breaks inside its text.
     Text,
-    /// After a call's name.
+    /// The answer breaks after the first call's name.
     Name,
-    /// Inside an argument.
+    /// The answer breaks inside an argument's value.
     Value,
-    /// Between two arguments.
+    /// The answer breaks between two arguments.
     Member,
-    /// Before the finish reason. The calls are complete, so each may run, once.
+    /// The answer breaks just before its finish reason. The calls are complete, so the agent may run each of them once.
     Last,
 }
 
@@ -302,15 +305,20 @@ pub struct Sees {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum AgentSignal {
+    /// The agent gets SIGINT, as from Ctrl-C.
     Int,
+    /// The agent gets SIGTERM, as from a supervisor that stops it.
     Term,
+    /// The agent gets SIGKILL, and has no chance to clean up.
     Kill,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
+    /// The id of the request that the owner accepts, usually captured from the result of `request_drop`.
     Accept(String),
+    /// The id of the request that the owner refuses.
     Refuse(String),
 }
 

@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Time {
+    /// The sandbox has the real clock.
     #[default]
     Real,
-    /// When everything in the sandbox only waits, its clocks jump to the next deadline.
+    /// When everything in the sandbox only waits, its clock jumps to the next deadline, so that an hour passes in a
+    /// moment.
     Virtual,
 }
 

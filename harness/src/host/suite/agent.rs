@@ -17,52 +17,71 @@ use crate::contract::{
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Agent {
-    /// A built-in profile or a profile file, with `:MODE` for one of its modes. The keys beside this one override its own.
+    /// The profile that says how to run the agent: a built-in one or a file, with `:MODE` for one of its modes. The
+    /// keys beside this one override the profile's.
     #[serde(rename = "use")]
     pub profile: Option<String>,
-    /// What reports call the agent, in place of the profile's file name.
+    /// The name that reports give the agent. The default is the profile's name.
     pub name: Option<String>,
+    /// The program that starts the agent, and its arguments. No shell is involved, and standard input is empty.
     command: Located<CommandLine>,
-    /// The agent is a long-lived server, and `command` is its client.
+    /// How to start an agent that is a long-lived server. `command` is then the client that sends it the prompt.
     serve: Option<Serve>,
-    /// A command that goes on with the last conversation and a new `prompt`, for a `restart` step that has one.
+    /// The command that goes on with the last conversation and a new `{{ prompt }}`. A `restart` step that has a prompt
+    /// runs it.
     pub resume: Option<Located<CommandLine>>,
-    /// A command that signs in to `server`. It is run first, on a terminal, for each server that has `oauth`.
+    /// The command that signs in to the server `{{ server }}`. It runs on a terminal before the agent starts, once for
+    /// each server that has `oauth`.
     login: Option<Located<CommandLine>>,
     /// The most turns that the agent takes for one prompt. This describes the agent, and sets no limit.
     pub max_turns: Option<NonZeroU32>,
+    /// Environment variables to set for the agent, which gets none of the host's. `null` removes one that proof would
+    /// set.
     pub env: Located<EnvChanges>,
-    /// Files to write first, by path. `~/` is home; a relative path is in the working folder.
+    /// Files to write before the agent starts, by path. Each is a template or a `copy`. `~/` is home, and a relative
+    /// path is in the working folder.
     #[schemars(with = "BTreeMap<String, FileSpelling>")]
     files: BTreeMap<String, String>,
-    /// Free-form settings, which templates see as `config`.
+    /// Settings of any shape, which the profile's templates see as `config`. Each profile decides what they mean.
     config: FreeForm,
-    /// The `env`, `files` and `config` that keep the agent from calling home, and a `network` for what cannot be turned off.
+    /// The `env`, `files` and `config` that keep the agent from calling home, and a `network` that tolerates what
+    /// cannot be turned off.
     silence: FreeForm,
-    /// `true` leaves `silence` out. It may be a template over `vars`.
+    /// With `true`, `silence` is left out, so that the agent runs as it is shipped. The value may be a template over
+    /// `vars`.
     on_defaults: Option<String>,
-    /// Named sets of these keys, such as a rule that denies a command. A scenario's `policy` lays them over the rest.
+    /// Named sets of the agent's keys, such as a rule that denies a command. A scenario's `policy` lays them over the
+    /// other keys.
     pub policies: BTreeMap<String, FreeForm>,
-    /// Where the agent starts, instead of the working folder.
+    /// The folder in which the agent starts. The default is the working folder.
     cwd: Option<String>,
-    /// Run the agent on a terminal, as `approval`, `type`, `press` and `screen` need.
+    /// Whether the agent runs on a terminal, which `approval`, `type`, `press` and `screen` need. A terminal merges
+    /// standard error into standard output.
     terminal: bool,
-    /// How to hold a session with the agent, for a scenario with `interactive: true`.
+    /// How to hold an interactive session with the agent, for a scenario with `interactive: true`.
     pub interactive: Option<Interactive>,
-    /// The agent's own tools by neutral names, such as `shell`. Their templates see the call's `args`.
+    /// The agent's own tools under neutral names such as `shell`, so that one scenario can call that tool of any agent.
+    /// Their templates see the step's `args`.
     pub tools: BTreeMap<String, ToolTemplate>,
-    /// One of its own tools that is safe to call. With this, it has no MCP unless `has` says so.
+    /// One of the agent's own tools that is safe to call many times, for an agent with no MCP. A step calls it as
+    /// `probe`. If the agent has MCP too, say `has: [mcp]`.
     pub probe: Option<Probe>,
-    /// What else the agent has, for a scenario's `requires`.
+    /// Words for further things that the agent can do, which a scenario's `requires` can ask for.
     pub has: Vec<String>,
-    /// What the agent would call a server's tool: a template over `server` and `tool`.
+    /// A template for the name that the agent gives an MCP tool, over `server` and `tool`. A `blocked` call needs it if
+    /// no other tool of that server is offered.
     tool_name: Option<String>,
-    /// The tool through which the agent wants its final answer, or the JSON object that it wants it in.
+    /// The form in which the agent wants its final answer, if that is a tool call or a JSON object and not a plain
+    /// text.
     final_answer: Option<Located<FinalAnswer>>,
+    /// How the model reaches tools that the agent hides behind a search or a loading tool. Such tools then count as
+    /// offered.
     deferred: Option<DeferredTools>,
-    /// A request with a system or user message that matches one of these is never the script's.
+    /// Regexes that keep a request out of the script, such as one for a title. They are matched against its system and
+    /// user messages.
     side_requests: Vec<Located<String>>,
-    /// A request with a system or user message that matches one of these is the script's, even without tools.
+    /// Regexes that make a request part of the script even if it offers no tools. They are matched against its system
+    /// and user messages.
     script_requests: Vec<Located<String>>,
 }
 
@@ -72,21 +91,25 @@ pub struct Agent {
 #[expect(dead_code, reason = "the loader turns a copy into a template; this type only describes both to editors")]
 pub enum FileSpelling {
     Template(String),
-    Copy { copy: String },
+    Copy {
+        /// A text file to copy as it is, with no templates. Its path starts at the suite or profile that names it.
+        copy: String,
+    },
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Interactive {
-    /// What starts a session.
+    /// The command that starts a session.
     command: Located<CommandLine>,
-    /// What starts a session that goes on with the last one, for a `restart` step that has a prompt.
+    /// The command that starts a session which goes on with the last one. A `restart` step that has a prompt runs it.
     #[serde(default)]
     pub resume: Option<Located<CommandLine>>,
-    /// A regex for the screen once the session takes a prompt.
+    /// A regex that matches the screen once the session takes a prompt.
     ready: Located<String>,
-    /// The line that ends the session.
+    /// The line that is typed to end the session.
     quit: String,
+    /// How the session asks before it runs a tool. With this, a call's `approval` needs only its `answer`.
     #[serde(default)]
     pub approval: Option<PermissionQuestion>,
 }
@@ -94,9 +117,10 @@ pub struct Interactive {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Serve {
-    /// It gets the agent's environment, files and folder, and SIGTERM once the client has ended.
+    /// The command that starts the server. It gets the agent's environment, files and folder, and SIGTERM once the
+    /// client has ended.
     command: Located<CommandLine>,
-    /// When the client may start.
+    /// How proof knows that the server is ready, so that the client may start. It needs a `port` or a `line`.
     ready: Located<Ready>,
 }
 
@@ -113,11 +137,11 @@ impl Serve {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PermissionQuestion {
-    /// A regex for the question.
+    /// A regex that matches the agent's question on the screen.
     pub question: Located<String>,
-    /// The keys that accept.
+    /// The keys to type to allow the call. `\r` is Enter.
     pub yes: String,
-    /// The keys that refuse.
+    /// The keys to type to refuse the call.
     pub no: String,
 }
 

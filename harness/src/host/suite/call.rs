@@ -17,36 +17,44 @@ use crate::contract::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
-    /// `SERVER.TOOL`, or a tool of the agent's own (no dot).
+    /// The tool to call. A server's is written as `SERVER.TOOL`, whatever the agent names it, and one of the agent's
+    /// own has no dot.
     tool: Located<String>,
+    /// The arguments that the model sends. By default there are none.
     #[serde(default)]
     args: Located<FreeForm>,
-    /// The arguments as this text, valid or not.
+    /// The exact text to send in place of `args`, which need not be valid JSON. The step holds if the agent tells the
+    /// model something.
     #[serde(default)]
     raw_args: Located<Option<String>>,
-    /// The model says this before the call, in the same answer.
+    /// What the model says before the call, in the same answer. In `parallel`, only the first call can have it.
     #[serde(default)]
     pub text: Located<Option<String>>,
-    /// The model thinks this first, in the API's own form.
+    /// What the model thinks before the call. It is sent in the API's own form for reasoning.
     #[serde(default)]
     pub reasoning: Located<Option<String>>,
-    /// The server breaks at this call, in place of answering.
+    /// The way in which the server breaks at this call, in place of answering. The step holds if the agent tells the
+    /// model something.
     #[serde(default)]
     server: Located<Option<ServerFault>>,
-    /// What a scripted server answers: a text, a whole MCP result, or `{error: {code, message}}`.
+    /// What a scripted server answers: a text, a whole MCP result, or `{error: {code, message}}`. The default is a
+    /// random word.
     #[serde(default)]
     result: Located<Option<Value>>,
+    /// Checks on the call's result, and on what the server does meanwhile.
     #[serde(default)]
     pub expect: Located<CallExpect>,
-    /// What the `direct` agent answers the server during this call, and when it cancels.
+    /// What the `direct` agent answers if the server asks it something during this call, and when it cancels the call.
     #[serde(default)]
     client: Located<Client>,
-    /// Values to take from the server's own result.
+    /// Values to take from the server's structured result, or else from its text. Each has a JSONPath and a name for
+    /// later templates.
     #[serde(default)]
     capture: Captures,
+    /// The number of times that the model makes this call, one after another. The default is 1.
     #[serde(default)]
     pub repeat: Located<Repeat>,
-    /// The agent must ask on its terminal before it makes the call.
+    /// The question that the agent must ask on its terminal before it makes the call, and the user's answer.
     #[serde(default)]
     approval: Option<Located<Approval>>,
 }
@@ -55,22 +63,26 @@ pub struct Call {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Client {
-    /// The content with which it accepts a form, or `decline` or `cancel`.
+    /// The content with which `direct` accepts the server's form, or else `decline` or `cancel`. The default is
+    /// `agent.config.elicit`.
     elicit: Located<Option<Value>>,
-    /// Its text for a sampling request.
+    /// The text with which `direct` answers a sampling request.
     sample: Option<String>,
-    /// It cancels the call after this long, and then needs no answer.
+    /// The time after which `direct` cancels the call. The server then need not answer.
     cancel_after: Located<Option<Span>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Approval {
-    /// A regex for the question on the agent's terminal. In an interactive scenario, the profile's is the default.
+    /// A regex that matches the question on the agent's terminal. In an interactive scenario, the default is the
+    /// profile's.
     #[serde(default)]
     question: Option<Located<String>>,
+    /// The answer that the user gives.
     answer: ApprovalAnswer,
-    /// What to type, if not `y` or `n` and Enter, or the profile's keys.
+    /// The keys to type for that answer. The default is `y` or `n` and Enter, or in an interactive scenario the
+    /// profile's keys.
     #[serde(default)]
     keys: Option<String>,
 }

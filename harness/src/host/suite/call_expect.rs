@@ -15,28 +15,32 @@ use crate::contract::{self, CourseExpect, EnvChanges, FreeForm, Matcher, Part, R
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CallExpect {
-    /// In the server's result, and in what the agent passed to the model.
+    /// Texts that must be in the server's result and, for a call, in what the agent tells the model.
     contains: Located<Vec<String>>,
-    /// In no part of the server's result, and in nothing new that the agent passed to the model.
+    /// Texts that may be neither in the server's result nor in anything that the agent has told the model since the
+    /// call.
     lacks: Located<Vec<String>>,
-    /// A regex for the server's result.
+    /// A regex that must match the server's result.
     matches: Option<Located<String>>,
-    /// The value at each JSONPath in the server's result. The paths start where those of `capture` do.
+    /// The value that each of these JSONPaths must find. Paths start at a call's structured result or else its text,
+    /// and at a request's `result`.
     json: Located<FreeForm>,
-    /// `true` for `isError` or a JSON-RPC error, a number for the error with that code, or `any` for any answer.
+    /// Whether the server must answer with an error. `true` is `isError` or any JSON-RPC error, and a number is the
+    /// JSON-RPC error with that code. The default is `false`.
     pub error: Located<ExpectedError>,
-    /// The most time that the server may take to answer, on the subject's clock.
+    /// The most time that the server may take to answer, on the sandbox's clock.
     within: Located<Option<Span>>,
-    /// The least number of progress notifications that the server sends first.
+    /// The least number of progress notifications that the server must send before its answer.
     progress: Located<Option<NonZeroU64>>,
-    /// Globs for the only files that the server may make, change or delete meanwhile. `[]` allows none.
+    /// Globs for the only files that the server may make, change or delete before it answers. `[]` allows none.
     pub writes: Located<Option<Vec<String>>>,
-    /// For a `request` to an HTTP server: the status of the response.
+    /// The HTTP status that the response must have. This is only for a `request` to an HTTP server.
     pub status: Located<Option<u16>>,
-    /// For a `request` to an HTTP server: a text that each of these headers contains, or null for one that is absent.
+    /// A text that each of these response headers must contain, or `null` for one that must be absent. This is only for
+    /// a `request` to an HTTP server.
     pub headers: Located<EnvChanges>,
-    /// The model makes the call whether or not it was offered, and the server must never see it. A tool of the
-    /// agent's own must be offered, and must have no effect.
+    /// With `true`, the model makes the call whether or not the tool was offered, and the server must never get it. A
+    /// tool of the agent's own must be offered, and the call must have no effect.
     pub blocked: Located<bool>,
 }
 

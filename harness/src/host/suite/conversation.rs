@@ -14,13 +14,15 @@ use crate::contract::{self, CommandLine, ConversationOutline, StepList};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Conversation {
-    /// A request that continues no conversation opens the first one whose `when` it fits.
+    /// The rule that recognises this conversation. A request that continues no conversation opens the first one whose
+    /// `when` it fits.
     when: Located<When>,
+    /// The script of this conversation. It can have any step but `restart`.
     steps: Located<Vec<Located<Step>>>,
-    /// It need not be opened.
+    /// With `true`, the agent need not open this conversation. By default that fails as `step.not-reached`.
     #[serde(default)]
     optional: bool,
-    /// It may be opened more than once, and each opening plays its steps.
+    /// With `true`, the agent may open this conversation again, and it then starts from its first step.
     #[serde(default)]
     repeat: bool,
 }
@@ -28,9 +30,9 @@ pub struct Conversation {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct When {
-    /// Each of these regexes matches a user message.
+    /// Regexes that must each match one of the request's user messages.
     user: Vec<Located<String>>,
-    /// Each of these regexes matches a system message.
+    /// Regexes that must each match one of the request's system messages.
     system: Vec<Located<String>>,
 }
 

@@ -19,7 +19,7 @@ pub enum Faithful {
     One(Law),
 }
 
-textual!(Faithful, { "anyOf": [{ "type": "boolean" }, { "enum": Law::ALL }] });
+textual!(Faithful, { "anyOf": [{ "type": "boolean" }, Law::json_schema(&mut Default::default())] });
 
 impl FromStr for Faithful {
     type Err = String;

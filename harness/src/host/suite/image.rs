@@ -1,4 +1,4 @@
-//! The key `image`: what is installed.
+//! The key `image`: what is installed. Doc comments here are what an editor shows.
 
 use std::collections::BTreeMap;
 
@@ -16,41 +16,47 @@ const ONLY_FOR_PACKAGES: &str = "is only for packages under `pip` and `npm`, and
 #[derive(Clone, Debug, Default, serde::Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Image {
-    /// The only files and folders that `setup` sees at /suite.
+    /// The files and folders of the suite that `setup` sees at `/suite`. It sees no others.
     pub inputs: Vec<String>,
-    /// Git checkouts, by name: at /suite/NAME for `setup`, and at NAME in a Dockerfile's context.
+    /// Git checkouts by name. Each is at `/suite/NAME` for `setup`, and at `NAME` in a Dockerfile's context.
     pub sources: BTreeMap<String, GitSource>,
-    /// Python packages, installed into /opt/subject before `setup`.
+    /// Python packages, as `pip install` takes them. They go into a virtualenv at `/opt/subject`, and their programs
+    /// are on `PATH`.
     pub pip: Vec<String>,
-    /// npm packages, installed into /opt/subject before `setup`.
+    /// npm packages, as `npm install` takes them. They go under `/opt/subject`, and their programs are on `PATH`.
     pub npm: Vec<String>,
-    /// The folder of a Python or npm project. Its dependencies are installed, and its code runs from where it is.
+    /// The folder of your own Python or npm project. Its dependencies are installed, and its code runs from your
+    /// working tree.
     pub project: Option<String>,
-    /// With false, no package runs an install script, and Python packages must come as wheels.
+    /// Whether packages may run install scripts, as they do by default. With `false`, Python packages must come as
+    /// wheels.
     pub scripts: Option<bool>,
-    /// A day, such as 2026-06-01. Only packages that were published by its end, in UTC, are taken. Empty means no limit.
+    /// A day that limits `pip`, `npm` and `project` to the packages that were published by its end, in UTC. An empty
+    /// text sets no limit.
     pub before: String,
-    /// A Node version to bring, in place of the system's.
+    /// The version of Node to install in place of the system's. The newest release that begins with these numbers is
+    /// taken.
     pub node: Option<String>,
-    /// Shell lines, run once with network. They write under /opt/subject.
+    /// Shell lines that run once, with network, after the packages are installed. They install under `/opt/subject`.
     pub setup: Vec<String>,
-    /// Host folders to show read-only, each at its own path.
+    /// Folders of the host that the sandbox sees read-only, each at its own path. The `bin` of each is on `PATH`.
     pub mounts: Vec<String>,
-    /// A Docker image to start from.
+    /// The Docker image to start from. The default is `$PROOF_BASE_IMAGE`, or else `python:3.12-slim`.
     pub from: Option<String>,
+    /// A Dockerfile that builds the image to start from, in place of `from`.
     pub dockerfile: Option<String>,
-    /// The Dockerfile's context. The default is the suite's folder.
+    /// The folder that is the Dockerfile's build context. The default is the suite's folder.
     pub context: Option<String>,
-    /// The Dockerfile's build arguments.
+    /// The Dockerfile's build arguments, by name.
     pub args: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, serde::Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GitSource {
-    /// A URL or a local path.
+    /// The repository's URL or local path.
     pub repo: String,
-    /// A commit, a branch or a tag.
+    /// The commit, branch or tag to check out.
     pub commit: String,
 }
 

@@ -1,4 +1,4 @@
-//! The keys about the outside, secrets and files left.
+//! The keys about the outside, secrets and files left. Doc comments here are what an editor shows.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -29,40 +29,50 @@ pub type StubsByHost = IndexMap<String, Located<Vec<Located<Stub>>>>;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Network {
-    /// Host globs and address ranges. Attempts on them are still blocked and recorded, but are no failure.
+    /// Host globs, addresses and address ranges that may be tried. Such an attempt is recorded and still does not leave
+    /// the sandbox, but it is no failure.
     pub tolerate: Globs,
-    /// The subject may use a seccomp filter or network namespace of its own, which hides calls from proof.
+    /// With `true`, a program may install a seccomp filter or make a network namespace, as an agent does that sandboxes
+    /// its commands. That can hide attempts from proof, so by default it fails as `network.unobserved`.
     pub nested_sandbox: bool,
-    /// Outside names answer HTTP and HTTPS from inside the sandbox, and each request is recorded.
+    /// With `true`, every outside name answers HTTP and HTTPS from inside the sandbox, and each request is recorded.
+    /// The answer is 503 unless a stub fits. `stubs` and `provider` turn this on.
     pub inspect: Located<bool>,
-    /// Answers, by host glob. The first that fits a request is given, and that request is no failure.
+    /// Prepared answers for outside hosts, by host glob. The first stub that fits a request answers it, and that
+    /// request is no failure.
     pub stubs: StubsByHost,
-    /// Hosts that are the scripted provider too.
+    /// Outside hosts at which the scripted model answers too, for an agent whose URL cannot be set.
     pub provider: Globs,
-    /// What may be sent to a host that is only tolerated.
+    /// The content that may be sent to a host that is only tolerated. Other content fails as `network.carried`. This is
+    /// seen only under inspection.
     pub may_carry: Located<BTreeSet<Content>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Stub {
+    /// The HTTP method that the stub fits. By default it fits any.
     method: Located<Option<String>>,
-    /// A glob, without the query. `*` stays within a segment, and `**` does not.
+    /// A glob for the paths that the stub fits, without the query. `*` stays within a segment, and `**` does not. By
+    /// default it fits any path.
     path: Located<Option<String>>,
-    /// 200 by default.
+    /// The HTTP status of the answer. The default is 200.
     status: Located<Option<u16>>,
+    /// The headers of the answer. `Content-Type` follows from the body unless it is given here.
     headers: Located<BTreeMap<String, String>>,
+    /// A JSON value to send as the body. A stub has at most one of `json`, `body` and `file`.
     json: Option<Value>,
+    /// A text to send as the body.
     body: Option<String>,
-    /// A file in the suite's folder, sent as it is.
+    /// A file in the suite's folder to send as the body, as it is.
     file: Located<Option<String>>,
-    /// The request is passed to this service's `ready.port`, and gets its answer.
+    /// The service that answers in the stub's place. The request is passed to its `ready.port`.
     service: Located<Option<String>>,
-    /// It fits only a request whose body and named headers contain these texts.
+    /// Texts that a request must contain for the stub to fit it.
     when: Located<StubCondition>,
-    /// It answers this many requests, and then no longer fits.
+    /// The number of requests that the stub answers, after which it no longer fits. By default there is no limit.
     times: Option<NonZeroU64>,
-    /// The answer comes this late, on the subject's clock.
+    /// The time that passes before the answer comes, on the sandbox's clock.
     delay: Option<Span>,
 }
 
@@ -70,22 +80,29 @@ pub struct Stub {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secret {
+    /// The places that the secret may get to. Any other place fails as `secret.leaked`, and by default none is allowed.
     pub may_reach: Located<BTreeSet<Place>>,
-    /// The outside hosts that it may be sent to.
+    /// Globs for the only outside hosts that the secret may be sent to. What a host is sent is seen only under
+    /// inspection.
     pub hosts: Globs,
-    /// Plant it in this file, which the subject must not read. `~/` is home.
+    /// A file to plant the secret in, in place of the agent's environment. Reading it fails as `secret.read`, unless
+    /// `may_reach` has `read`.
     pub file: Located<Option<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExpectedRequest {
+    /// A glob for the host that gets the request. It must be given, and `"*"` is any host.
     host: Located<String>,
+    /// The request's HTTP method. By default any method counts.
     method: Located<Option<String>>,
-    /// A glob, without the query.
+    /// A glob for the request's path, without the query. By default any path counts.
     path: Located<Option<String>>,
-    /// Exactly this many. Without it, at least one.
+    /// The exact number of such requests, so that 0 forbids them. By default there must be at least one.
     count: Option<u64>,
+    /// Checks on the body. Only a request that meets `contains` and `matches` counts, and no request to that host,
+    /// method and path may have a text under `lacks`.
     body: Located<TextExpect>,
 }
 
@@ -93,11 +110,13 @@ pub struct ExpectedRequest {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExpectedFiles {
-    /// The subject left no other file.
+    /// Globs for the only files that may be made, changed or deleted. Folders do not count, and `[]` allows no file.
     only: Globs,
+    /// Globs that must each match something.
     present: Globs,
+    /// Globs that must match nothing.
     absent: Globs,
-    /// These are closed to group and others.
+    /// Globs for files that must be closed to group and others. A glob that matches nothing gets a note.
     private: Globs,
 }
 

@@ -12,13 +12,16 @@ use crate::contract::{ModelQuirk, ProviderPlan, Strictness};
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
-    /// Unset, it refuses the conversations and tool names that the real API does; true, schemas too; false, nothing.
+    /// How much the model's API refuses. By default it refuses what the real API always does. `true` adds tool schemas
+    /// and what only some models refuse, and `false` accepts any JSON.
     strict: Option<bool>,
-    /// In tokens, of four bytes of a request's body each. A longer request gets the API's own error.
+    /// The size of the model's context in tokens, each of which is four bytes of a request's body. A longer request
+    /// gets the API's own error. By default no request is too long.
     context_window: Option<NonZeroU64>,
-    /// The agent may end with an error status once its context is full. What needs a later step is then waived.
+    /// With `true`, the agent may end with an error status once its context is full. The checks that need a later step
+    /// are then waived. This needs `context_window`.
     pub may_give_up: Located<bool>,
-    /// Named behaviours of real providers, for every answer. `proof list` shows them.
+    /// Habits of real providers that every answer takes on. `proof list` shows them.
     quirks: Vec<ModelQuirk>,
 }
 

@@ -11,11 +11,12 @@ use crate::contract;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ready {
-    /// Ready at the first line of standard output that matches this regex.
+    /// A regex for standard output. The program is ready at the first line that matches it.
     line: Option<Located<String>>,
-    /// Values to take from that line, which must be JSON.
+    /// Values to take from that line, which must be JSON. Each has a JSONPath and a name for later templates. Only a
+    /// service can have this key.
     capture: Captures,
-    /// Ready once this loopback port takes connections.
+    /// A loopback port. The program is ready once the port takes connections.
     port: Located<Option<String>>,
 }
 

@@ -15,18 +15,20 @@ use crate::contract::{EnvChanges, FreeForm, Part, RequestStep, ServerRequest};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
+    /// The name of the server that gets the request.
     server: Located<String>,
-    /// Any method of MCP that gets an answer, such as resources/read.
+    /// The MCP method. It can be any that gets an answer, so it cannot be a notification.
     method: Located<String>,
+    /// The request's parameters. Their texts are templates.
     #[serde(default)]
     params: FreeForm,
-    /// HTTP headers for this one request. `null` removes one.
+    /// HTTP headers for this one request. `null` removes one that the session would send.
     #[serde(default)]
     headers: Located<EnvChanges>,
-    /// The text checks see the JSON of the result, or of the error.
+    /// Checks on the answer. `contains`, `lacks` and `matches` see the JSON of the result, or of the error.
     #[serde(default)]
     expect: CallExpect,
-    /// Values to take from the result.
+    /// Values to take from the result. Each has a JSONPath and a name for later templates.
     #[serde(default)]
     capture: Captures,
 }

@@ -29,86 +29,115 @@ const DEFAULT_PROMPT: &str = "Use the tools that you have to do what is needed."
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
-    /// One sentence on what the scenario requires, for reports. It is no template.
+    /// One sentence on what the scenario requires, which reports show beside its name. It is not a template.
     about: Option<String>,
-    /// One of the profile's `modes`, to run this scenario in.
+    /// The mode of the profile in which this scenario runs. If `--agent` names a profile that lacks it, the scenario is
+    /// not run.
     pub mode: Option<String>,
+    /// The text that the agent is asked, which templates see as `prompt`. The default is a fixed sentence that asks it
+    /// to use its tools.
     prompt: Option<String>,
-    /// In real time. The run's budget applies as well.
+    /// The real time that this scenario may take. The suite's `budget` applies as well.
     timeout: Located<Option<Span>>,
-    /// What the profile must have, such as `interactive` or `shell`. Otherwise the scenario is not run.
+    /// What the profile must have for this scenario to be run: `interactive`, `resume`, `interactive.resume`, `mcp`,
+    /// `oauth`, `probe`, a name from its `tools` or a word from its `has`.
     requires: Vec<String>,
-    /// Keys to lay over this scenario if the agent has no MCP, such as `steps` that call its `probe`.
+    /// Keys that are laid over this scenario if the agent has no MCP, such as `steps` that call its `probe`.
     pub without_mcp: Option<contract::FreeForm>,
-    /// The profile's `policies` to lay over the agent, in this order. If it lacks one, the scenario is not run.
+    /// The profile's `policies` that are laid over the agent, in this order. If the profile lacks one, the scenario is
+    /// not run.
     policy: Vec<String>,
-    /// Run in the profile's interactive session.
+    /// With `true`, proof starts the profile's interactive session, types the prompt, plays the steps and quits.
     interactive: Located<bool>,
+    /// Changes to the suite's `agent` for this scenario. They cannot include `use`.
     agent: Located<Agent>,
+    /// Changes to the suite's `services` for this scenario.
     services: IndexMap<String, Located<Service>>,
+    /// Changes to the suite's `servers` for this scenario.
     servers: IndexMap<String, Located<Server>>,
+    /// Changes to the suite's `network` for this scenario.
     network: Network,
+    /// Changes to the suite's `secrets` for this scenario.
     secrets: BTreeMap<String, Located<Secret>>,
+    /// Changes to the suite's `provider` for this scenario.
     provider: Provider,
+    /// The clock for this scenario, in place of the suite's.
     time: Time,
-    /// This scenario's own snapshot file, in place of the suite's.
+    /// The snapshot file for this scenario, in place of the suite's. With `null` it has none.
     pub snapshot: Option<Located<String>>,
+    /// The script: what the model answers, and what happens in between. If no step answers the model, every request
+    /// gets "OK."
     steps: Vec<Located<Step>>,
+    /// Scripts by name for this scenario's conversations beside the main one, such as a sub-agent's.
     conversations: IndexMap<String, Located<Conversation>>,
+    /// Checks on the scenario as a whole, such as the agent's exit status and output.
     expect: ScenarioExpect,
-    /// Codes or check ids whose failures are shown without failing the run. The scenario fails once one is gone.
+    /// The ids of checks, or the failure codes, that are known to fail. They are shown without failing the run. If one
+    /// no longer happens, the scenario fails, so that you remove the entry.
     known_failure: Located<Vec<String>>,
-    /// `known_failure` covers nothing that happens before this step begins.
+    /// The number of the step from which `known_failure` applies. A failure before that step begins still fails the
+    /// scenario.
     known_from: Located<Option<usize>>,
-    /// Why the failure is known.
+    /// A text that explains the `known_failure`. Reports show it beside the failure.
     reason: Located<Option<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ScenarioExpect {
-    /// The agent's exit status, or a list of those that will do. The default is 0.
+    /// The exit status that the agent must end with, or a list of those that will do. The default is 0.
     exit: Located<Vec<Exit>>,
-    /// `true`, or a list of laws: what goes into the agent comes out of it, once and in its place.
+    /// The laws that the agent must keep, which say that what goes into it comes out once and in its place. `true` is
+    /// every law that the script gives something to judge.
     faithful: Located<Vec<Faithful>>,
-    /// A regex for what the agent must tell its user, on either stream. It is part of the check `expect.exit`.
+    /// A regex for what the agent must tell its user, on standard output or standard error. It is part of the check
+    /// `expect.exit`.
     exit_message: Option<Located<String>>,
-    /// The agent ends this soon after its last step, on the subject's clock. It is part of the check `expect.exit`.
+    /// The most time that the agent may take to end after the last step, on the sandbox's clock. It is part of the
+    /// check `expect.exit`.
     exit_within: Located<Option<Span>>,
+    /// Checks on the agent's standard output.
     stdout: TextExpect,
+    /// Checks on the agent's standard error. On a terminal, use `stdout` for both streams.
     stderr: Located<TextExpect>,
-    /// Exactly these server tools were offered, as `SERVER.TOOL`.
+    /// The exact set of server tools that the model must be offered, each as `SERVER.TOOL`.
     tools: Located<Option<Vec<Located<String>>>>,
-    /// Exactly these other tools were offered.
+    /// The exact set of other tools that the model must be offered, over all requests. Tools that the provider hosts
+    /// count too.
     own_tools: Located<Option<BTreeSet<String>>>,
-    /// These names were offered, to the letter, among others.
+    /// Names that must be among those that the model is offered, to the letter.
     tool_names: Located<BTreeSet<String>>,
+    /// Checks on how often and how soon the agent asks the model.
     model_requests: Located<ModelRequests>,
-    /// How long the scenario takes on the subject's clock.
+    /// Bounds on the time that the scenario takes, on the sandbox's clock.
     duration: Located<Bounds>,
-    /// How often the agent got a token for a server with `oauth`.
+    /// Checks on how often the agent gets a token for the servers that have `oauth`.
     oauth: Located<OauthExpect>,
-    /// Requests that outside hosts received.
+    /// Requests that outside hosts must have received, which needs inspection. An entry does not allow its request; a
+    /// stub or `network.tolerate` does that.
     requests: Located<Vec<Located<ExpectedRequest>>>,
-    /// Globs over the files that are left.
+    /// Checks on the files that are left at the end. In their globs, `~/` is home, a leading `**` is anywhere, and any
+    /// other relative path is in the working folder.
     files: Located<ExpectedFiles>,
-    /// `false` forbids leaving the prompt in any file.
+    /// With `false`, no file that is left may hold the prompt. By default such files are only listed.
     prompt_on_disk: Located<Option<bool>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ModelRequests {
-    /// The script's requests, retries included.
+    /// The most requests that the agent may send for the script, retries included.
     max: Option<u64>,
-    /// No retry came sooner than the fault's `retry_after`.
+    /// With `true`, no retry may come sooner than a fault's `retry_after` says.
     after_retry_after: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Bounds {
+    /// The least time that the scenario must take.
     min: Option<Span>,
+    /// The most time that the scenario may take. It is stopped once that has passed.
     max: Option<Span>,
 }
 

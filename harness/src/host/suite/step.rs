@@ -21,7 +21,8 @@ use crate::contract::{
 pub struct Step {
     #[schemars(flatten)]
     pub action: Action,
-    /// Named behaviours of real providers, for this step's answers. `proof list` shows them.
+    /// Habits of real providers that this step's answers take on. The key stands beside `call`, `parallel`, `say` or
+    /// `fault`.
     #[serde(default)]
     pub quirks: Vec<ModelQuirk>,
 }
@@ -37,36 +38,38 @@ fn close_step(schema: &mut schemars::Schema) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    /// The model calls a tool.
+    /// The model calls a tool. For a server's tool, the step holds if the tool was offered, the server got the call
+    /// once, and its result went back to the model.
     Call(Box<Call>),
     /// The model calls several tools in one answer.
     Parallel(Vec<Call>),
-    /// The model's final answer.
+    /// The model gives its final answer. A plain text is short for `{ text: … }`.
     #[schemars(with = "SaySpelling")]
     Say(Say),
-    /// The model's API fails, or answers late.
+    /// The model's API answers with an error, breaks off its answer, or answers late.
     Fault(Fault),
-    /// Checks the request that the next answer goes to.
+    /// The agent's request to the model is checked before the next step answers it.
     Sees(Box<Sees>),
-    /// The agent gets a signal while it waits for its answer.
+    /// The agent gets this signal in place of an answer from the model.
     Signal(AgentSignal),
-    /// Starts the agent again once it has ended, with the same home.
+    /// Once the agent has ended, it is started again with the same home.
     Restart(Restart),
-    /// The consent server's owner decides on a request.
+    /// The owner of the consent server decides on a request.
     Owner(Decision),
-    /// The consent server's clock moves, and with virtual time every process's.
+    /// The consent server's clock moves forward at once. With virtual time, the clock of every process does.
     Clock(Clock),
-    /// One line goes to a service; its next line of output is the result.
+    /// One line is written to a service's standard input, and its next line of output is the result.
     Send(SendLine),
-    /// A command runs in the sandbox and must exit 0; its output is the result.
+    /// A command runs in the sandbox and must exit with 0. Its output is the result.
     Run(Run),
-    /// Types this on the agent's terminal, then Enter.
+    /// This text is typed on the agent's terminal, followed by Enter.
     Type(String),
-    /// Presses keys, such as Down, Enter and Ctrl-C.
+    /// These keys are pressed on the agent's terminal. Each is one character, `Ctrl-A` to `Ctrl-Z`, or a name such as
+    /// `Enter`, `Esc`, `Tab` or `Down`.
     Press(Vec<Located<String>>),
-    /// Waits until the rendered screen is so.
+    /// The script waits until the agent's screen meets these checks.
     Screen(Screen),
-    /// The `direct` agent sends a server any MCP request. The model is not told.
+    /// The `direct` agent sends any MCP request to a server. The model is not told of it.
     Request(Box<Request>),
     /// Once the agent has started its servers, nothing is asked of them for this long.
     Idle(Span),
@@ -75,17 +78,21 @@ pub enum Action {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Say {
+    /// The text of the answer. An answer has either `text` or `json`.
     #[serde(default)]
     pub text: Option<String>,
-    /// A structured answer: the arguments of the tool that the request forces or that takes the final answer, or else text.
+    /// A structured answer. It is sent as the arguments of the tool that the request forces, or else of
+    /// `final_answer.tool`, or else as a text.
     #[serde(default)]
     pub json: Option<Value>,
-    /// The model thinks this first, in the API's own form.
+    /// What the model thinks before it answers. It is sent in the API's own form for reasoning.
     #[serde(default)]
     pub reasoning: Option<String>,
+    /// The reason that the model gives for ending its answer. The default is `stop`.
     #[serde(default)]
     pub finish: Finish,
-    /// For an agent that asks the model to go on after a truncated answer.
+    /// The number of requests that get this answer, for an agent that asks the model to go on after a truncated one.
+    /// The default is 1.
     #[serde(default)]
     pub repeat: Repeat,
 }
@@ -101,47 +108,53 @@ enum SaySpelling {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fault {
-    /// An HTTP status from 400 to 599, sent with the API's own error body.
+    /// The HTTP status of the error, from 400 to 599, which is sent with the API's own error body. A fault has `status`
+    /// or `stream`, or only `delay`.
     pub status: Located<Option<u16>>,
-    /// The error's code, such as context_length_exceeded.
+    /// The code in the error's body. It needs `status`.
     pub code: Option<String>,
+    /// The message in the error's body. It needs `status`.
     pub message: Option<String>,
-    /// Sent as `Retry-After`.
+    /// The time that the error tells the agent to wait, in `Retry-After`. It needs `status`.
     pub retry_after: Option<Span>,
-    /// The next answer breaks in this way.
+    /// The way in which the next step's answer breaks. The request after the fault gets that answer whole.
     pub stream: Option<StreamFault>,
-    /// Where it breaks. The default is half-way.
+    /// The point at which `stream` breaks the answer. The default is half-way through the first call's arguments, or
+    /// else through the text.
     pub at: Located<Option<BreakPoint>>,
-    /// The answer comes this late. Alone, it delays the answers of the steps that follow.
+    /// The time that passes before the error or the broken answer comes. Without `status` or `stream`, it delays the
+    /// answers of the steps that follow.
     pub delay: Option<Span>,
-    /// For this many requests; without it, from here on.
+    /// The number of requests that meet this fault. By default every request from here on does.
     pub times: Option<NonZeroU64>,
-    /// The agent may end here with an error status. What needs a later step is then waived.
+    /// With `true`, the agent may end at this fault with an error status. The checks that need a later step are then
+    /// waived.
     pub may_give_up: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sees {
-    /// The system and developer messages.
+    /// Checks on the request's system and developer messages.
     pub system: Located<TextExpect>,
-    /// They are much as in the request before: three quarters of its words are still there.
+    /// With `true`, at least three quarters of the words of the previous request's system prompt must still be there.
     pub same_system: Located<bool>,
-    /// Everything else in the conversation.
+    /// Checks on all the other messages of the conversation.
     pub history: Located<TextExpect>,
-    /// How many images the conversation holds.
+    /// The exact number of images that the conversation must hold.
     pub images: Located<Option<u64>>,
-    /// The value at each JSONPath in the request's body.
+    /// The value that each of these JSONPaths must find in the request's body.
     pub json: Located<FreeForm>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Restart {
-    /// The run before may have ended with an error status, as when an agent refuses to start.
+    /// With `true`, the run before may have ended with an error status, as when an agent refuses to start. By default
+    /// it must have exited with 0.
     #[serde(default)]
     pub may_give_up: bool,
-    /// The default is the agent's own, or with `prompt` its profile's `resume`.
+    /// The command that starts the agent again. The default is its own `command`, or with `prompt` its `resume`.
     pub command: Option<Located<CommandLine>>,
     /// A new prompt, with which the agent goes on with its last conversation.
     pub prompt: Option<Located<String>>,
@@ -150,16 +163,21 @@ pub struct Restart {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Clock {
+    /// The time by which the clock moves forward.
     pub advance: Span,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SendLine {
+    /// The name of the service that gets the line.
     pub service: Located<String>,
+    /// The line to write.
     pub line: String,
+    /// Checks on the line with which the service answers.
     #[serde(default)]
     pub expect: TextExpect,
+    /// Values to take from the answer, which must be JSON. Each has a JSONPath and a name for later templates.
     #[serde(default)]
     pub capture: Captures,
 }
@@ -167,9 +185,12 @@ pub struct SendLine {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Run {
+    /// The program to run, and its arguments. No shell is involved.
     pub command: Located<CommandLine>,
+    /// Checks on the command's output.
     #[serde(default)]
     pub expect: TextExpect,
+    /// Values to take from the output, which must be JSON. Each has a JSONPath and a name for later templates.
     #[serde(default)]
     pub capture: Captures,
 }
@@ -177,9 +198,12 @@ pub struct Run {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Screen {
+    /// Texts that must all be on the screen.
     pub contains: Located<Vec<String>>,
+    /// Texts of which none may be on the screen.
     pub lacks: Located<Vec<String>>,
+    /// A regex that must match the screen.
     pub matches: Option<Located<String>>,
-    /// How long to wait. The default is 15s.
+    /// The most time to wait for such a screen. The default is 15s.
     pub within: Option<Span>,
 }

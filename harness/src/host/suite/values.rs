@@ -16,9 +16,11 @@ pub type Matchers = BTreeMap<Matcher, Location>;
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TextExpect {
+    /// Texts that must all be there.
     pub contains: Located<Vec<String>>,
+    /// Texts of which none may be there, not even escaped or in base64.
     pub lacks: Located<Vec<String>>,
-    /// A regex.
+    /// A regex that must match somewhere in the text.
     pub matches: Option<Located<String>>,
 }
 

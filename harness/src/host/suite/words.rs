@@ -11,7 +11,10 @@ use crate::contract::{ExpectedExit, Rounds, textual};
 #[serde(try_from = "String")]
 pub struct Repeat(pub Rounds);
 
-textual!(Repeat, { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "forever" }] });
+textual!(Repeat, { "anyOf": [
+    { "type": "integer", "minimum": 1 },
+    { "const": "forever", "description": "The model goes on without end, and the step holds only if the agent stops by itself." },
+] });
 
 impl Default for Repeat {
     fn default() -> Self {
@@ -43,7 +46,11 @@ pub enum ExpectedError {
     Any,
 }
 
-textual!(ExpectedError, { "anyOf": [{ "type": "boolean" }, { "type": "integer" }, { "const": "any" }] });
+textual!(ExpectedError, { "anyOf": [
+    { "type": "boolean" },
+    { "type": "integer" },
+    { "const": "any", "description": "Any answer will do, with or without an error. A crash or a hang still fails." },
+] });
 
 impl FromStr for ExpectedError {
     type Err = String;
@@ -63,7 +70,11 @@ impl FromStr for ExpectedError {
 #[serde(try_from = "String")]
 pub struct Exit(pub ExpectedExit);
 
-textual!(Exit, { "anyOf": [{ "type": "integer", "minimum": 0, "maximum": 255 }, { "enum": ["nonzero", "any"] }] });
+textual!(Exit, { "anyOf": [
+    { "type": "integer", "minimum": 0, "maximum": 255 },
+    { "const": "nonzero", "description": "The agent exits with any status but 0. A crash does not count." },
+    { "const": "any", "description": "The agent may end in any way, even by a signal." },
+] });
 
 impl FromStr for Exit {
     type Err = String;

@@ -26,11 +26,15 @@ use scripted::{checked_quirks, offered_tool};
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Service {
+    /// The program that starts the service, and its arguments.
     command: Located<CommandLine>,
+    /// Environment variables to set for the service. `null` removes one.
     env: Located<EnvChanges>,
-    /// Files to write before any service starts, as under `agent.files`.
+    /// Files to write before any service starts, by path. Each is a template or a `copy`. `~/` is home, and a relative
+    /// path is in the working folder.
     #[schemars(with = "BTreeMap<String, super::agent::FileSpelling>")]
     files: BTreeMap<String, String>,
+    /// How proof knows that the service is ready, so that the next service or the agent may start.
     ready: Ready,
 }
 
@@ -38,46 +42,58 @@ pub struct Service {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
+    /// One of the servers that are part of proof. A server has exactly one of `builtin`, `command` and `url`.
     builtin: Option<Builtin>,
+    /// The program and arguments of a stdio server. It runs each time the agent starts it, with the environment that
+    /// the agent gave it.
     command: Option<Located<CommandLine>>,
+    /// The environment variables that the agent is told to give a stdio server.
     env: Located<EnvChanges>,
-    /// A Streamable HTTP endpoint on loopback.
+    /// The address of a Streamable HTTP server on loopback, which is usually one of the `services`.
     url: Option<Located<String>>,
-    /// What the agent is told to send to an HTTP server. With `oauth`, proof sends it in the agent's place.
+    /// The headers that the agent is told to send to an HTTP server. With `oauth`, proof sends them in the agent's
+    /// place.
     headers: Located<BTreeMap<String, String>>,
-    /// Puts an HTTP server behind proof's own authorization server. `{}` is the usual sign-in.
+    /// Puts an HTTP server behind proof's own authorization server, so that the agent must sign in. `{}` is the usual
+    /// sign-in.
     pub oauth: Option<Located<Oauth>>,
-    /// The filter that the agent is configured with.
+    /// The tools that the agent is configured to offer to the model. Without this filter, it is told to offer all of
+    /// them.
     tools: Option<Vec<String>>,
-    /// The tools that `tools` leaves out, for an agent whose filter is a deny list.
+    /// The server's tools that `tools` leaves out, for an agent that can be given only a deny list. Its profile reads
+    /// them as `hidden_tools`. For a built-in server, proof works them out.
     hidden: Vec<String>,
-    /// How the agent reaches a built-in server.
+    /// How the agent reaches a built-in server. The default is `stdio`.
     transport: Located<Option<Transport>>,
     /// The bearer token that a built-in HTTP server demands.
     token: Located<Option<String>>,
-    /// How long a built-in server takes to start.
+    /// The time that a built-in server takes to start. By default it starts at once.
     start_delay: Located<Option<Span>>,
-    /// The consent server asks for consent through MCP elicitation.
+    /// With `true`, the consent server asks the agent's user through MCP elicitation, and that answer decides in place
+    /// of an `owner` step.
     elicit: Located<bool>,
-    /// A scripted server's tools by name. Each is an MCP tool without its name, and `{}` has no parameters.
+    /// The tools of a scripted server, by name. Each is an MCP tool without its name, and `{}` is one with no
+    /// parameters.
     offers: Located<IndexMap<String, Located<FreeForm>>>,
-    /// Named ways in which a scripted server is rough. `proof list` shows them.
+    /// Habits of real servers that a scripted server takes on. `proof list` shows them.
     quirks: Located<Vec<Located<ServerQuirk>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Builtin {
-    /// An owner decides on each request for data.
+    /// The server takes requests for data, and its owner decides on each in an `owner` step.
     Consent,
-    /// It lists `offers`, and answers each call with the step's `result`.
+    /// The server lists the tools under `offers`, and answers each call with that step's `result`.
     Scripted,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Transport {
+    /// The agent starts the server as a process, and talks to it over standard input and output.
     Stdio,
+    /// The agent connects to the server on loopback, over Streamable HTTP.
     Http,
 }
 

@@ -18,19 +18,20 @@ const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Oauth {
-    /// How long an access token lasts, on the subject's clock. The default is an hour.
+    /// The time that an access token lasts, on the sandbox's clock. The default is an hour.
     expires_in: Located<Option<Span>>,
+    /// What the user does when the browser asks for consent. The default is `accept`.
     user: UserChoice,
-    /// Other forms of the sign-in, and faults in it. `proof list` shows them.
+    /// Other forms that the sign-in takes, and faults in it. `proof list` shows them.
     quirks: Vec<Located<OauthQuirk>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OauthExpect {
-    /// How often the agent signed in and got a token, over all servers.
+    /// The exact number of times that the agent signs in and gets a token, over all servers.
     sign_ins: Located<Option<u64>>,
-    /// How often it got a new token for a refresh token.
+    /// The exact number of times that the agent trades a refresh token for a new token, over all servers.
     refreshes: Located<Option<u64>>,
 }
 
