@@ -30,6 +30,12 @@ pub fn found(pattern: &str, text: &str) -> Vec<String> {
     regex.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
+/// What GitHub puts after `#` in a link to this heading.
+pub fn anchor(heading: &str) -> String {
+    let is_kept = |character: &char| character.is_alphanumeric() || "-_".contains(*character);
+    heading.to_lowercase().replace(' ', "-").chars().filter(is_kept).collect()
+}
+
 /// A block of YAML or Python names its file in its first line.
 fn file_name(block: &str) -> &str {
     block.lines().next().unwrap().strip_prefix("# ").unwrap()
@@ -84,6 +90,7 @@ fn every_example_suite_passes_and_fits_the_editors_schema() {
     assert!(suites.len() >= 4);
     let built_in = files("scenarios", "yaml").into_iter().map(|(path, _)| path);
     suites.extend(built_in.filter(|path| path.ends_with("proof.yaml")).map(read));
+    suites.extend(files("scenarios/reference", "yaml").into_iter().map(|(path, _)| read(path)));
     assert_eq!(misfits("suite", suites), "");
     assert_ne!(misfits("suite", vec![serde_json::json!({ "scenarios": { "it": { "promt": "x" } } })]), "");
 }
@@ -99,8 +106,7 @@ fn every_command_parses_and_every_link_leads_somewhere() {
             let (file, heading) = link.split_once('#').unwrap_or((&link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let headings = found(r"(?m)^#+ (.*)", &fs::read_to_string(&target).unwrap_or_default());
-            let has_heading =
-                heading.is_empty() || headings.iter().any(|own| own.to_lowercase().replace(' ', "-") == heading);
+            let has_heading = heading.is_empty() || headings.iter().any(|own| anchor(own) == heading);
             assert!(target.exists() && has_heading, "{link} in {path:?}");
         }
     }

@@ -30,6 +30,7 @@ mod own_agent;
 mod permissions;
 mod profiles;
 mod properties;
+mod reference;
 mod reports;
 mod sensors;
 mod shell;

@@ -145,11 +145,6 @@ fn a_mistake_in_a_scripted_server_or_its_result_is_explained() {
 }
 
 #[test]
-fn the_manual_and_the_list_have_the_table_of_quirks() {
-    let manual = std::fs::read_to_string(repository("docs/servers.md")).unwrap();
-    for row in SERVER_QUIRKS {
-        let line = format!("| `{}` | {} | {} | {} |", row.name, row.legality.name(), row.needs(), row.about);
-        assert!(manual.contains(&line), "{line}");
-    }
+fn the_list_has_the_table_of_quirks() {
     Project::empty().proof("list").exits(0).says("closed-stream").says("HTTP, MCP 2025-11-25");
 }

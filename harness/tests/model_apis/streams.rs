@@ -341,12 +341,3 @@ fn a_wait_is_a_date_or_a_reset() {
     let reset = headers(ModelQuirk::NoRetryAfter);
     assert!(reset["x-ratelimit-reset-tokens"] == "6m0s" && !reset.contains_key("retry-after"));
 }
-
-#[test]
-fn the_manual_lists_every_quirk() {
-    let manual = crate::docs::files("docs/model.md", "md").remove(0).1;
-    for row in MODEL_QUIRKS {
-        let line = format!("| `{}` | {} | {} | {} |", row.name, row.legality.name(), row.api_names(), row.about);
-        assert!(manual.contains(&line), "docs/model.md lacks: {line}");
-    }
-}

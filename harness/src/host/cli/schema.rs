@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Exit, output};
 use crate::contract::{Comparison, Event, RunResult};
+use crate::host::suite::examples;
 use crate::host::suite::file::SuiteFile;
 use crate::host::suite::scenario::Scenario;
 use crate::verdict::evidence::manifest::Manifest;
@@ -42,6 +43,7 @@ impl Document {
             Self::Suite => {
                 let mut schema = generator.into_root_schema_for::<SuiteFile<Scenario>>().to_value();
                 loosen(&mut schema);
+                examples::add_to(&mut schema);
                 schema
             }
             Self::Result => generator.into_root_schema_for::<RunResult>().to_value(),
@@ -57,6 +59,9 @@ impl Document {
 fn loosen(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.shift_remove("default");
+    if let Some(Value::Array(variants)) = keywords.get_mut("oneOf") {
+        variants.iter_mut().for_each(describe_key_of_variant);
+    }
     for (keyword, inner) in keywords.iter_mut() {
         match (keyword.as_str(), inner) {
             ("properties", Value::Object(members)) => members.values_mut().for_each(loosen_member),
@@ -74,6 +79,14 @@ fn loosen(schema: &mut Value) {
         schema["type"] = json!(["string", "number", "boolean"]);
     } else if has_type("array") {
         *schema = json!({ "description": schema["description"].as_str().unwrap_or_default(), "anyOf": [schema, schema["items"]] });
+    }
+}
+
+/// A variant such as the step `call` is written as a key, so that is where an editor looks for its description.
+fn describe_key_of_variant(variant: &mut Value) {
+    let Some(key) = variant["required"][0].as_str().map(str::to_owned) else { return };
+    if let Some(description) = variant.as_object_mut().and_then(|keywords| keywords.shift_remove("description")) {
+        variant["properties"][key]["description"] = description;
     }
 }
 

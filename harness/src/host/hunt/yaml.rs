@@ -40,7 +40,8 @@ fn list_item(item: &Value, indent: usize) -> String {
     }
 }
 
-fn flow(value: &Value) -> String {
+/// On one line.
+pub fn flow(value: &Value) -> String {
     match value {
         Value::Object(members) if !members.is_empty() => {
             let members: Vec<String> =

@@ -56,9 +56,18 @@ impl Shelf {
 
 /// One of `Shelf::Profiles`, as it is written.
 pub(super) fn profile(name: &str) -> Node {
-    let text = SCENARIOS.get_file(Shelf::Profiles.file(name)).and_then(File::contents_utf8);
-    let text = text.expect("the name of a built-in profile").to_owned();
-    yaml::parse(Source { name: String::new(), path: PathBuf::new(), text }).expect("the built-in profiles are YAML")
+    parse(SCENARIOS.get_file(Shelf::Profiles.file(name)).expect("the name of a built-in profile"))
+}
+
+/// The suites that together use every key.
+pub(super) fn example_suites() -> Vec<Node> {
+    let all = files(SCENARIOS.get_dir("reference").expect("it is embedded"));
+    all.into_iter().filter(|file| file.path().extension().is_some_and(|own| own == "yaml")).map(parse).collect()
+}
+
+fn parse(file: &File) -> Node {
+    let text = String::from_utf8_lossy(file.contents()).into_owned();
+    yaml::parse(Source { name: String::new(), path: PathBuf::new(), text }).expect("the built-in files are YAML")
 }
 
 /// The modes of one of `Shelf::Profiles`.

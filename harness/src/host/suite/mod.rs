@@ -8,6 +8,7 @@ mod cases;
 mod choices;
 mod conversation;
 mod deserializer;
+pub mod examples;
 mod faithful;
 pub mod file;
 mod hints;
