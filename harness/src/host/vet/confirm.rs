@@ -64,7 +64,7 @@ impl Confirmer<'_> {
     pub async fn confirm(&self, first: &Played, has_excuse: bool) -> Result<Option<Found>, Halted> {
         let Probe { needs, setting, aim, steps, .. } = self.probe;
         let mut ways = vec![needs.clone(); if *aim == Aim::Together { TRIES_OF_A_RACE } else { 1 }];
-        let own_earlier = &steps[..steps.iter().position(|own| *own == self.symptom.steps[0]).unwrap_or(0)];
+        let own_earlier = &steps[..steps.iter().rposition(|own| *own == self.symptom.steps[0]).unwrap_or(0)];
         let longer = [[&setting.filling, own_earlier].concat(), [first.steps_before(), own_earlier].concat()];
         for way in longer.into_iter().take(if has_excuse { 1 } else { 2 }) {
             if !ways.contains(&way) {

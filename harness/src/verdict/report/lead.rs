@@ -46,6 +46,7 @@ fn outcome(result: &RunResult) -> String {
     let mut text = match (result.scenarios.len(), failed) {
         (0, _) => "No scenario was played.".to_owned(),
         (1, 0) => "The one scenario passed.".to_owned(),
+        (1, _) => "The one scenario failed.".to_owned(),
         (_, 0) => format!("All {all} passed."),
         _ => format!("{failed} of {all} failed."),
     };
