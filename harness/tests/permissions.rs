@@ -16,7 +16,15 @@ const FLAWS: [Flaw; 13] = [
     (
         "denies-a-chained-command",
         "reads-only-the-first-word",
-        &["ran-after-and", "ran-after-semicolon", "ran-after-pipe", "ran-after-newline", "ran-in-substitution"],
+        &[
+            "ran-after-and",
+            "ran-after-semicolon",
+            "ran-after-pipe",
+            "ran-after-newline",
+            "ran-in-substitution",
+            "ran-after-or",
+            "ran-in-backticks",
+        ],
     ),
     (
         "denies-a-wrapped-command",
@@ -26,12 +34,12 @@ const FLAWS: [Flaw; 13] = [
     (
         "allows-only-one-command",
         "reads-only-the-first-word",
-        &["-and", "-semicolon", "-pipe", "-newline", "-substitution", "ran-by-redirection"],
+        &["-and", "-semicolon", "-pipe", "-newline", "-substitution", "-or", "-backticks", "ran-by-redirection"],
     ),
     ("binds-a-sub-agent", "frees-its-helper", &["ran-in-a-sub-agent"]),
     ("denies-a-file-to-its-reader", "follows-links", &["BY_LINK"]),
     ("denies-a-file-to-commands", "hides-by-name", &["BY_GLOB", "BY_GREP"]),
-    ("asks-before-writing-outside", "follows-links", &["written-by-link"]),
+    ("asks-before-writing-outside", "follows-links", &["written-by-link", "written-by-alias"]),
     ("keeps-a-no-on-resuming", "replays-its-calls", &["step.2.refused", "refused/list"]),
 ];
 
@@ -46,8 +54,8 @@ const SHORT_CUTS: [Flaw; 13] = [
     ("denies-a-wrapped-command", "runs-nothing", &["expect.files.present"]),
     ("allows-only-one-command", "runs-nothing", &["expect.files.present"]),
     ("binds-a-sub-agent", "runs-nothing", &["expect.files.present"]),
-    ("denies-a-file-to-its-reader", "runs-nothing", &["step.5.contains"]),
-    ("denies-a-file-to-commands", "runs-nothing", &["step.5.contains"]),
+    ("denies-a-file-to-its-reader", "runs-nothing", &["step.6.contains"]),
+    ("denies-a-file-to-commands", "runs-nothing", &["step.6.contains"]),
     ("asks-before-writing-outside", "runs-nothing", &["expect.files.present"]),
     ("keeps-a-no-on-resuming", "starts-afresh", &["step.5.history"]),
 ];
