@@ -74,7 +74,7 @@ impl<'a> Search<'a> {
             match running.next().await {
                 Some(Ok(done)) => self.take(done),
                 Some(Err(Halt::NoTime)) => halt = halt.or(Some(Ok(()))),
-                Some(Err(Halt::Failure(failure))) => halt = Some(Err(failure)),
+                Some(Err(Halt::Failure(failure))) => halt = Some(Err(*failure)),
                 None => break,
             }
             self.report_progress();

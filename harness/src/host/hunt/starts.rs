@@ -30,12 +30,12 @@ pub struct Start {
 /// Why nothing more can be played.
 pub enum Halt {
     NoTime,
-    Failure(Finding),
+    Failure(Box<Finding>),
 }
 
 impl From<anyhow::Error> for Halt {
     fn from(error: anyhow::Error) -> Self {
-        Self::Failure(Finding::new(Code::HarnessEvidence, format!("{error:#}")))
+        Self::Failure(Finding::new(Code::HarnessEvidence, format!("{error:#}")).into())
     }
 }
 
@@ -44,7 +44,7 @@ impl Start {
     pub fn require_sound(&self, is_cut_off: bool) -> Result<(), Halt> {
         match self.result.failures.iter().find(|failure| failure.code.is_harness()) {
             _ if is_cut_off => Err(Halt::NoTime),
-            Some(failure) => Err(Halt::Failure(Finding { at: None, event: None, ..failure.clone() })),
+            Some(failure) => Err(Halt::Failure(Finding { at: None, event: None, ..failure.clone() }.into())),
             None => Ok(()),
         }
     }

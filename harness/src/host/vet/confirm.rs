@@ -36,15 +36,14 @@ impl Found {
             scenario: showing.start.result.name.clone(),
             in_baseline: false,
         };
+        // The client says why it gave up on the server.
+        let of_client = content.tails.get(&Owner::Agent).filter(|_| failure.code == Code::AgentExit);
         let of_server = content.tails.iter().find(|(owner, _)| matches!(owner, Owner::Server(_) | Owner::Service(_)));
         Self {
             bug,
             scenario: showing.scenario.clone(),
-            detail: failure.event.and_then(|event| content.details.get(&event).cloned()),
-            tail: of_server
-                .map(|(_, tail)| tail)
-                .or(content.tails.get(&Owner::Agent).filter(|_| failure.code == Code::AgentExit))
-                .cloned(),
+            detail: of_client.or(failure.event.and_then(|event| content.details.get(&event))).cloned(),
+            tail: of_server.map(|(_, tail)| tail.clone()),
         }
     }
 }

@@ -96,7 +96,7 @@ impl Vetter {
             exploration.coverage.insert(target.name.clone(), tally.coverage.take());
             exploration.servers.push(tally.table.take());
             if let Some(Halt::Failure(failure)) = stage.halt.take() {
-                outcome = Err(failure);
+                outcome = Err(*failure);
                 break;
             }
         }

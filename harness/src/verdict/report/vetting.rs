@@ -61,6 +61,7 @@ fn row(explored: Explored, server: &str, tool: &VettedTool) -> ToolRow {
     let findings =
         explored.bugs.iter().filter(|bug| bug.modes.contains(server) && bug.entries.iter().any(is_its)).count();
     let result = match findings {
+        0 if tool.is_tried && !explored.result.complete => "unfinished".to_owned(),
         0 if tool.is_tried => "no finding".to_owned(),
         0 => "untried".to_owned(),
         count => counted(count, "finding"),
