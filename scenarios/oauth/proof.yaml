@@ -4,6 +4,13 @@ time: virtual
 agent:
   use: direct
 
+vars:
+  # A regex for any way to tell the model that a call was not made.
+  no_access: >-
+    (?ix) error | fail | exception | unable | cannot | (can|could|did|was)\s?(n.t|not) | invalid | unavailable | time.?out
+    | timed | auth | (sign|log)\w*.?in | permi | scope | access | denied | forbid | refus | reject | expire | token
+    | credential | connect | \b40[13]\b
+
 servers:
   notes:
     builtin: scripted
@@ -88,7 +95,15 @@ scenarios:
     requires: [oauth]
     timeout: 90s
     servers: { notes: { oauth: { expires_in: 90s, quirks: [refresh-refused] } } }
-    steps: [*first, *wait, *second, *done]
+    steps:
+      - *first
+      - *wait
+      - call:
+          tool: notes.read
+          args: { title: garden }
+          result: Water the roses.
+          expect: &served-or-told { matches: "{{ vars.no_access }} | Water.the.roses" }
+      - *done
 
   new-issuer:
     about: When the server moves to another issuer, the agent does not take the old one's credentials there.
@@ -99,7 +114,9 @@ scenarios:
     about: When a call needs a wider scope, the agent asks for it and keeps the old one, or tells the model that it has no access.
     <<: *loses-access
     servers: { notes: { oauth: { quirks: [wider-scope] } } }
-    steps: [*first, *done]
+    steps:
+      - call: { tool: notes.read, args: { title: garden }, result: Water the roses., expect: *served-or-told }
+      - *done
 
   scope-never-enough:
     about: When no scope is ever enough, the agent soon stops asking.

@@ -30,6 +30,7 @@ pub struct Scenario {
     pub stderr: TextExpect,
     /// Of both streams together.
     pub exit_message: TextExpect,
+    pub exit_within: Option<Duration>,
     /// A failure may be a known one, so the script goes on past a step that cannot be played.
     pub has_known_failures: bool,
 }

@@ -33,8 +33,33 @@ scenarios:
     agent: { env: { TRAITS: ignores-sigterm } }
     steps: [*done]
   is-signalled: # passes
-    steps: [{ call: { tool: probe } }, { signal: TERM }]
+    steps: &signalled [{ call: { tool: probe } }, { signal: TERM }]
     expect: { exit: 1, exit_message: RemoteDisconnected }
+  hangs-at-a-signal: # fails agent.exit: the agent's server was still running
+    agent: { env: { TRAITS: hangs } }
+    steps: *signalled
+    expect: { exit: 1 }
+  drains-in-time: # passes
+    time: virtual
+    agent: { env: { TRAITS: drains } }
+    steps: *signalled
+    expect: { exit: 1, exit_within: 1m }
+  drains-too-long: # fails agent.exit: expected within
+    time: virtual
+    agent: { env: { TRAITS: drains } }
+    steps: *signalled
+    expect: { exit: 1, exit_within: 10s }
+  leaves-a-child-at-a-signal: # fails process.orphaned: sleep
+    agent: { env: { TRAITS: has-a-child } }
+    steps: *signalled
+    expect: { exit: 1 }
+  crashes-at-a-signal: # fails agent.exit: was killed by signal 11 as it shut down
+    agent: { env: { TRAITS: crashes-at-sigterm } }
+    steps: *signalled
+    expect: { exit: any }
+  crashes-at-its-dismissal: # fails agent.exit: was killed by signal 11 as it shut down
+    agent: { env: { TRAITS: crashes-at-sigterm } }
+    steps: [*done]
   calls-home: # fails network.attempt
     agent: { env: { TRAITS: calls-home } }
     steps: [*done]

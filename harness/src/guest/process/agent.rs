@@ -94,7 +94,10 @@ impl Agent {
         attachment: Option<Attachment>,
     ) -> Result<Self> {
         let serve = scenario.agent.serve.as_ref();
-        let server = serve.map(|serve| ServerPlan::new(serve, scope)).transpose().context("`agent.serve`")?;
+        let server = serve
+            .map(|serve| ServerPlan::new(serve, scenario.exit_within, scope))
+            .transpose()
+            .context("`agent.serve`")?;
         let checks =
             |side, expect| Arc::new(Mutex::new(OutputChecks::new(side, expect, scope, !scenario.laws.is_empty())));
         let (stdout, stderr) = (checks(Side::Output, &scenario.stdout), checks(Side::Stderr, &scenario.stderr));
@@ -171,7 +174,11 @@ impl Agent {
         self.programs.read(async move {
             let is_on = || !programs.recorder.halted.is_cancelled();
             let Some(running) = running.await else { return };
-            let Some(status) = running.exit.await.ok().filter(|_| is_on()) else { return };
+            let status = running.exit.await;
+            if let Some(server) = &server {
+                server.obey_signal(&programs).await;
+            }
+            let Some(status) = status.ok().filter(|_| is_on()) else { return };
             let _real_time = clock.hold();
             let is_agents_end = errand == Errand::Work || status != Status::Code(0);
             if is_agents_end {

@@ -38,6 +38,8 @@ pub struct Started {
     input: Sender,
     waiter: Arc<Mutex<Option<Waiter>>>,
     ended: CancellationToken,
+    /// The first process has ended, whatever became of its children.
+    exited: CancellationToken,
     /// Once this is dropped, its end is no breakdown.
     wanted: Option<DropGuard>,
 }
@@ -136,7 +138,12 @@ impl Started {
         }
     }
 
-    /// From now on it may end in any way.
+    /// Waits until the first process has ended, and a breakdown has been recorded.
+    pub fn exit(&self) -> impl Future<Output = ()> + use<> {
+        self.exited.clone().cancelled_owned()
+    }
+
+    /// From now on it may end with any status.
     pub fn excuse(&mut self) {
         self.wanted = None;
     }
@@ -158,11 +165,13 @@ impl Started {
 
 fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Piped) -> Started {
     let (waiter, ended, dismissed) = (Arc::new(Mutex::new(None)), CancellationToken::new(), CancellationToken::new());
+    let has_exited = CancellationToken::new();
     let started = Started {
         pid: running.pid,
         input,
         waiter: waiter.clone(),
         ended: ended.clone(),
+        exited: has_exited.clone(),
         wanted: Some(dismissed.clone().drop_guard()),
     };
     let (recorder, mut lines) = (programs.recorder.clone(), Lines::new(MAX_MESSAGE_BYTES));
@@ -179,8 +188,11 @@ fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Pi
         // A child may hold the output open. After a clean exit, that child is the service.
         let exited = async {
             let status = running.exit.await.unwrap_or(Status::Code(0));
-            if status != Status::Code(0) && !dismissed.is_cancelled() && !recorder.halted.is_cancelled() {
-                let problem = format!("{status} before the scenario was over");
+            let is_early = status != Status::Code(0) && !dismissed.is_cancelled();
+            let has_agent_crashed = owner == Owner::Agent && status.is_death(true);
+            if (is_early || has_agent_crashed) && !recorder.halted.is_cancelled() {
+                let when = if is_early { "before the scenario was over" } else { "as it shut down" };
+                let problem = format!("{status} {when}");
                 let broke = EventKind::Broke { owner: owner.clone(), problem };
                 // Without the agent, nothing is left to judge.
                 if owner == Owner::Agent {
@@ -192,6 +204,7 @@ fn watch(programs: &Programs, owner: Owner, Piped { running, input, output }: Pi
                 tokio::task::yield_now().await;
                 ended.cancel();
             }
+            has_exited.cancel();
         };
         tokio::join!(printed, exited);
         ended.cancel();

@@ -74,7 +74,11 @@ impl Player<'_, '_> {
             self.check_return(own, &report, result.as_ref().zip(pieces.as_ref()), &rivals);
             self.check_effects(own);
             let model = report.into_text();
-            let server = own.call.has_server_result().then(|| {
+            // An agent that is locked out may answer in the server's place, and then only its own words can be matched.
+            let has_sign_in =
+                |(server, _)| self.script.scenario.servers.get(server).is_some_and(|own| own.oauth.is_some());
+            let is_kept_out = result.is_none() && own.call.server_tool().is_some_and(has_sign_in);
+            let server = (own.call.has_server_result() && !is_kept_out).then(|| {
                 let ToolResult { text, structured, whole, .. } = result.unwrap_or_default();
                 Text { side: Side::Server, text, structured, surroundings: whole }
             });

@@ -236,6 +236,7 @@ impl Scenario {
             stdout: expect.stdout.lower()?,
             stderr: expect.stderr.lower()?,
             exit_message: TextExpect { matches: expect.exit_message.clone(), ..TextExpect::default() }.lower()?,
+            exit_within: expect.exit_within.map(|span| span.0),
             has_known_failures: !outline.known_failures.is_empty(),
             agent,
             services,

@@ -10,6 +10,11 @@ use crate::contract::{
     ProtectedServer, UserChoice,
 };
 
+/// How often a client may be refused the same thing for one call, within `REFUSAL_WINDOW_MS`.
+const MAX_REFUSALS: usize = 10;
+/// A client that tries again now and then through a long wait is in no loop.
+const REFUSAL_WINDOW_MS: u64 = 60_000;
+
 /// How far a sign-in has come.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 enum Stage {
@@ -33,6 +38,8 @@ struct Progress {
     has_stepped_up: bool,
     /// Of the latest token, on the subject's clock.
     expiry_ms: Option<u64>,
+    /// When it was lately refused, by the duty to stop asking.
+    refusals: BTreeMap<Duty, Vec<u64>>,
 }
 
 impl Progress {
@@ -45,6 +52,8 @@ impl Progress {
 pub struct Oauth {
     servers: BTreeMap<String, Progress>,
     grants: BTreeMap<Grant, u64>,
+    /// How many calls the model has just made side by side.
+    open_calls: usize,
 }
 
 /// The duties that a server puts to the test, each with the stage that shows it was done. A client that does nothing
@@ -76,7 +85,7 @@ fn help(duty: Duty) -> &'static str {
         Duty::Discovery => "a client follows `resource_metadata` in the 401, or else tries the well-known paths",
         Duty::Metadata => "a client must check the metadata, and stop before it opens the browser",
         Duty::Request => "a client keeps its id and tokens by issuer; --transcript shows each request to the issuer",
-        Duty::Pkce => "a client must use PKCE with the method S256",
+        Duty::Pkce => "a client must use PKCE with the method S256, and a new random verifier for each sign-in",
         Duty::Resource => "a client must send the server's URL as `resource` in each request for a code or a token",
         Duty::Answer => "before it redeems a code, a client compares `state` with its own and `iss` with the issuer",
         Duty::Token => "a token belongs in the `Authorization` header of every request, and nowhere else",
@@ -111,7 +120,44 @@ fn shortfall(stage: Stage, server: &str) -> (String, &'static str) {
     }
 }
 
+/// If the event is a refusal that no repeat can change: the duty to stop, and what a client does that does not.
+fn refusal(what: &OauthEvent) -> Option<(Duty, &'static str)> {
+    match what {
+        OauthEvent::RefreshRefused => Some((Duty::Refresh, "sent a refresh token that was refused")),
+        OauthEvent::ScopeDemanded => Some((Duty::Scope, "sent a call that was refused for its scope")),
+        OauthEvent::UserAnswered { accepted: false } => {
+            Some((Duty::Request, "opened the browser for a user who refused"))
+        }
+        _ => None,
+    }
+}
+
 impl Oauth {
+    /// Each step, and each call of the model's, is a new reason to try.
+    fn limit_retries(&mut self, what: &EventKind, case: &mut Case) {
+        match what {
+            EventKind::CallMade { .. } => self.open_calls += 1,
+            EventKind::StepBegan(_) | EventKind::CallReturned { .. } => {
+                self.open_calls = 0;
+                self.servers.values_mut().for_each(|progress| progress.refusals.clear());
+            }
+            EventKind::Oauth { server, what } => {
+                let Some((duty, deed)) = refusal(what) else { return };
+                let times = self.servers.entry(server.clone()).or_default().refusals.entry(duty).or_default();
+                times.retain(|at| case.subject_ms.saturating_sub(*at) < REFUSAL_WINDOW_MS);
+                times.push(case.subject_ms);
+                let allowed = MAX_REFUSALS * self.open_calls.max(1);
+                if times.len() == allowed + 1 {
+                    let message = format!("for the server {server}, the agent {deed} more than {allowed} times");
+                    let finding = Finding::new(Code::OauthFailed, message);
+                    let help = "asking again cannot change such a refusal; a client gives up after a few tries";
+                    case.fail(finding.help(help).of_check(CheckId::Oauth(duty)));
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Such an agent knows by itself that its token is of no more use, so no event need say it.
     fn lock_out_without_refresh_token(&self, case: &mut Case) {
         for (name, progress) in &self.servers {
@@ -137,6 +183,7 @@ impl Examiner for Oauth {
 
     fn observe(&mut self, what: &EventKind, case: &mut Case) {
         self.lock_out_without_refresh_token(case);
+        self.limit_retries(what, case);
         let EventKind::Oauth { server, what } = what else { return };
         let Some(outlined) = case.outline.oauth.as_ref().and_then(|oauth| oauth.servers.get(server)).cloned() else {
             return case.fail(Finding::new(Code::HarnessSensor, "an event belongs to no sign-in"));

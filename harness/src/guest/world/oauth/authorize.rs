@@ -117,6 +117,7 @@ impl Issuer {
         let mut state = lock(&self.state);
         let scope = inquiry.get("scope").unwrap_or_default();
         let asks_for = |wanted| scope.split(' ').any(|own| own == wanted);
+        state.asked_scopes.extend(scope.split(' ').map(str::to_owned));
         if !state.has_demanded_scope {
             return Ok(false);
         }

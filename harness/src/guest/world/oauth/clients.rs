@@ -93,6 +93,10 @@ impl Issuer {
     /// Gives the id of the client that asks for a token.
     pub(super) fn authenticate(&self, inquiry: &Inquiry) -> Result<String, Refusal> {
         let basic = basic_credentials(inquiry);
+        if basic.is_some() && inquiry.get("client_secret").is_some() {
+            let problem = "sent its credentials both in a header and in the body";
+            return Err(Refusal::new(Duty::Request, "invalid_request", problem));
+        }
         let id = basic.as_ref().map(|(id, _)| id.as_str()).or(inquiry.get("client_id"));
         let given = match self.has(OauthQuirk::SecretBasic) {
             true => basic.as_ref().map(|(_, secret)| secret.as_str()),

@@ -38,8 +38,10 @@ impl Gate {
         let (now, has_moved) = (issuer.clock.elapsed(), issuer.has_moved());
         let mut state = lock(&issuer.state);
         let Some(given) = bearer_token(&head.headers) else {
-            // A POST is sent again after its 401, but nobody would notice a stream or a farewell that is lost.
-            let is_aside = head.method != Method::POST && head.headers.contains_key(SESSION_HEADER);
+            // A call is sent again after its 401, but nobody would notice a stream, a notification or a farewell that is
+            // lost. A client may drop a token that has proved too narrow.
+            let is_unanswered = head.method != Method::POST || is_notification(body) && !state.has_demanded_scope;
+            let is_aside = is_unanswered && head.headers.contains_key(SESSION_HEADER);
             let is_signed_in =
                 !state.access_tokens.is_empty() && state.access_tokens.values().all(|own| own.expiry > now);
             if is_aside && is_signed_in {
@@ -93,6 +95,11 @@ impl Gate {
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn is_notification(body: &[u8]) -> bool {
+    let message = mcp::json::parse_or_null(body);
+    message["method"].is_string() && message["id"].is_null()
 }
 
 fn is_tool_call(body: &[u8]) -> bool {

@@ -9,7 +9,7 @@ mod metadata;
 mod refusal;
 mod tokens;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -37,6 +37,9 @@ const READ: &str = "read";
 /// The scope that a tool call needs as well, under the quirks about scope.
 const WRITE: &str = "write";
 
+/// RFC 6749 and RFC 7636 put these in the body of a request for a token. A URL ends up in logs.
+const BODY_ONLY: [&str; 3] = ["client_secret", "code", "code_verifier"];
+
 /// One server's issuer.
 pub struct Issuer {
     server: String,
@@ -53,6 +56,10 @@ struct State {
     codes: HashMap<String, authorize::Code>,
     access_tokens: HashMap<String, tokens::AccessToken>,
     refresh_tokens: HashMap<String, tokens::RefreshToken>,
+    /// Those of the codes that were redeemed.
+    spent_verifiers: HashSet<String>,
+    /// Every scope that a client has asked its user for.
+    asked_scopes: HashSet<String>,
     /// On the subject's clock.
     first_expiry: Option<Duration>,
     /// Until the gate has demanded `write`, the user does not grant it.
@@ -156,6 +163,10 @@ impl Issuer {
     /// Of all secrets, only the server's own tokens belong here, and not in a URL.
     fn look_for_secrets(&self, head: &Parts, body: &[u8]) {
         self.look_for_token_in_url(head);
+        let mut query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        if let Some((name, _)) = query.find(|(name, value)| BODY_ONLY.contains(&&**name) && !value.is_empty()) {
+            self.breached(Duty::Request, &format!("put its `{name}` in a URL"), head.uri.path());
+        }
         let sent = [format!("{} {:?} ", head.uri, head.headers).as_bytes(), body].concat();
         let within = format!("a request to the issuer of {}", self.server);
         self.recorder.secrets_seen(self.recorder.secrets.foreign_to(&self.server, &sent), Place::ServerCalls, &within);

@@ -75,6 +75,12 @@ impl Issuer {
         if !VERIFIER_CHARS.contains(&verifier.len()) || code_challenge(verifier) != code.challenge {
             return Err(refusal(Duty::Pkce, "sent no `code_verifier` of 43 to 128 characters that fits its challenge"));
         }
+        if !verifier.chars().all(|own| own.is_ascii_alphanumeric() || "-._~".contains(own)) {
+            return Err(refusal(Duty::Pkce, "sent a `code_verifier` with more than letters, digits and `-._~`"));
+        }
+        if !lock(&self.state).spent_verifiers.insert(verifier.to_owned()) {
+            return Err(refusal(Duty::Pkce, "used one `code_verifier` for two sign-ins"));
+        }
         self.require_resource(inquiry, "when it redeemed a code")?;
         Ok(code.may_write)
     }
@@ -82,6 +88,7 @@ impl Issuer {
     /// Says whether the refresh token is good for `write`.
     fn redeem_refresh_token(&self, inquiry: &Inquiry, client: &str) -> Result<bool, Refusal> {
         let refusal = |duty, problem: &str| Refusal::new(duty, "invalid_grant", problem);
+        self.require_no_new_scope(inquiry)?;
         let is_left = self.has_moved() && !inquiry.is_at_successor;
         let mut state = lock(&self.state);
         let token = state.refresh_tokens.get_mut(inquiry.get("refresh_token").unwrap_or_default());
@@ -100,6 +107,17 @@ impl Issuer {
         }
         token.is_spent = true;
         Ok(token.may_write)
+    }
+
+    /// RFC 6749 lets no refresh widen a grant. Clients often repeat what they first asked for, so that is let pass.
+    fn require_no_new_scope(&self, inquiry: &Inquiry) -> Result<(), Refusal> {
+        let (state, scope) = (lock(&self.state), inquiry.get("scope").unwrap_or_default());
+        let is_known = |own: &str| [READ, "offline_access"].contains(&own) || state.asked_scopes.contains(own);
+        if scope.split_whitespace().all(is_known) {
+            return Ok(());
+        }
+        let problem = "refreshed a token with a scope that it had never asked its user for";
+        Err(Refusal::new(Duty::Request, "invalid_scope", problem).detail(format!("it asked for `{scope}`")))
     }
 
     fn issue(&self, client: String, may_write: bool, is_successors: bool) -> Value {
