@@ -8,7 +8,6 @@ use futures_util::future::join;
 use nix::sys::signal::{Signal, kill};
 use regex::Regex;
 
-use super::agent::GRACE;
 use super::launcher::Launch;
 use super::programs::Programs;
 use super::services::Started;
@@ -16,8 +15,11 @@ use crate::contract::template::Scope;
 use crate::contract::{EventKind, Hint, HintTopic, Owner, Serve, Status, shown_time};
 use crate::guest::lock;
 
-/// How long the server may outlive its client.
-const TIME_TO_SHUT_DOWN: Duration = Duration::from_secs(10);
+/// How long the server has to shut down, before the usual wait for orphans begins.
+const TIME_TO_SHUT_DOWN: Duration = Duration::from_secs(8);
+
+/// How long it may outlive its client after a signal from the script, unless `exit_within` allows more.
+const TIME_TO_OBEY: Duration = Duration::from_secs(10);
 
 /// A dying server's sockets close before its status is known, so its client can end first.
 const TIME_FOR_A_CRASH_TO_SHOW: Duration = Duration::from_millis(200);
@@ -48,7 +50,7 @@ impl ServerPlan {
     pub fn new(Serve { command, ready }: &Serve, exit_within: Option<Duration>, scope: &Scope) -> Result<Self> {
         let line = ready.line.as_ref().map(|pattern| anyhow::Ok(Regex::new(&scope.render(pattern)?)?));
         let port = ready.port.as_ref().map(|port| scope.render(port)?.parse().context("`ready.port` is not a port"));
-        let time_to_obey = exit_within.unwrap_or_default().max(TIME_TO_SHUT_DOWN);
+        let time_to_obey = exit_within.unwrap_or_default().max(TIME_TO_OBEY);
         Ok(Self {
             command: scope.render_command(command)?,
             line: line.transpose()?,
@@ -125,7 +127,6 @@ impl AgentServer {
         let Some(started) = lock(&self.state).started.take() else { return };
         let gone = join(started.exit(), programs.tracer.gone(|owner| *owner == Owner::Agent));
         started.dismiss();
-        // The usual wait for orphans follows.
-        let _ = tokio::time::timeout(TIME_TO_SHUT_DOWN.saturating_sub(GRACE), gone).await;
+        let _ = tokio::time::timeout(TIME_TO_SHUT_DOWN, gone).await;
     }
 }
