@@ -120,7 +120,6 @@ fn a_pull_uses_the_clients_login() {
 
     // This is me:hunter2.
     let login = r#"{"auths": {"127.0.0.1:5000": {"auth": "bWU6aHVudGVyMg=="}}}"#;
-    project.shell(&format!("DOCKER_AUTH_CONFIG='{login}' proof run --image 127.0.0.1:5000/gitlab --only passes"));
     project.write("client/config.json", login);
     run("private").passes().never_says("hunter2");
 
@@ -130,6 +129,10 @@ fn a_pull_uses_the_clients_login() {
     project.write("client/docker-credential-own", format!("#!/bin/sh\n{helper}\n"));
     project.chmod("client/docker-credential-own", 0o755);
     run("other").passes();
+
+    project.write("client/config.json", "{}");
+    project.env.push(("DOCKER_AUTH_CONFIG", login.to_owned()));
+    project.proof("run --image 127.0.0.1:5000/gitlab --only passes").passes();
     assert!(!project.holds(".proof", "hunter2"));
 }
 

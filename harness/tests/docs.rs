@@ -68,7 +68,7 @@ fn walkthrough_checks_an_installed_agent() {
 
 #[test]
 fn walkthrough_tests_an_installed_server() {
-    assert_eq!(follow_walkthrough("Test an MCP server").latest()["scenarios"][1]["name"], "converts-a-time");
+    assert_eq!(follow_walkthrough("Test an MCP server").latest()["scenarios"][2]["name"], "converts-a-time");
 }
 
 #[test]
