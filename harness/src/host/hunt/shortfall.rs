@@ -16,8 +16,8 @@ pub fn shortfall(exploration: &Exploration, options: &Options) -> Option<Finding
         return failure(Code::Timeout, "the budget ran out before the plain conversation was done", MORE_TIME);
     }
     let has_only_plain = |own: &Coverage| own.untried.is_empty() && own.tried().all(|entry| entry == PLAIN_ENTRY);
-    if exploration.only.iter().any(|name| name != PLAIN_ENTRY) && options.shard.is_none() && modes().all(has_only_plain)
-    {
+    let has_chosen_others = !exploration.only.is_empty() && exploration.only.iter().all(|name| name != PLAIN_ENTRY);
+    if has_chosen_others && options.shard.is_none() && modes().all(has_only_plain) {
         let message = "none of the chosen entries applies to this agent";
         return failure(Code::CheckNotEvaluated, message, "check their `apis`, or add --dialects");
     }
