@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # shellcheck disable=SC2086 # Each OPTIONS is one argument with several words.
-# usage: sh install.sh venv PYTHON | pip OPTIONS PACKAGE... | node VERSION NPM_VERSION | npm OPTIONS PACKAGE...
+# usage: sh install.sh venv [PYTHON] | pip ARGUMENT... | node VERSION NPM_VERSION | npm OPTIONS PACKAGE...
 #        sh install.sh project WORKING_TREE PYTHON_OPTIONS NPM_OPTIONS      (with - for a kind that it is not of)
 # Installs into /opt/subject. $PROOF_DOWNLOADS is a folder that outlasts the image.
 set -eu
@@ -56,13 +56,12 @@ job=$1
 shift
 case $job in
   venv)
-    has "$1" || fail "Python packages need python3, with its venv module, in the system's folders or the base image"
-    "$1" -m venv $subject
+    python=${1:-python3}
+    has "$python" || fail "Python packages need python3, with its venv module, in the system's folders or the base image"
+    "$python" -m venv $subject
     ;;
   pip)
-    options=$1
-    shift
-    $subject/bin/python -B "$here/install_python.py" $options -- "$@"
+    $subject/bin/python -B "$here/install_python.py" "$@"
     ;;
   node)
     # Apart from the other packages, as npm removes from a tree whatever it was not asked for.

@@ -56,11 +56,14 @@ pub fn virtualenv(installation: Option<&String>) -> SetupCommand {
 }
 
 pub fn pip(image: &Image) -> SetupCommand {
-    install("pip", "uv pip install", options(image, PYTHON_FLAGS), &image.pip)
+    let options = options(image, PYTHON_FLAGS);
+    let arguments = [&options[..], &["--".to_owned()], &image.pip].concat();
+    command("pip", shown("uv pip install", &options, &image.pip), &["pip"], &arguments)
 }
 
 pub fn npm(image: &Image) -> SetupCommand {
-    install("npm", "npm install", options(image, NPM_FLAGS), &image.npm)
+    let options = options(image, NPM_FLAGS);
+    command("npm", shown("npm install", &options, &image.npm), &["npm", &options.join(" ")], &image.npm)
 }
 
 pub fn project(image: &Image, project: &Project) -> SetupCommand {
@@ -77,9 +80,8 @@ fn options(image: &Image, flags: Flags) -> Vec<String> {
     before.into_iter().chain((image.scripts == Some(false)).then(|| flags.no_scripts.to_owned())).collect()
 }
 
-fn install(key: &str, installer: &str, options: Vec<String>, packages: &[String]) -> SetupCommand {
-    let shown = [installer].into_iter().chain(options.iter().chain(packages).map(String::as_str));
-    command(key, Vec::from_iter(shown).join(" "), &[key, &options.join(" ")], packages)
+fn shown(installer: &str, options: &[String], packages: &[String]) -> String {
+    [&[installer.to_owned()], options, packages].concat().join(" ")
 }
 
 pub fn node(version: &str) -> SetupCommand {
