@@ -170,6 +170,7 @@ impl Progress {
                     record.delivered += u64::from(request.is_none());
                 }
             }
+            RequestKind::Unscripted if case.cut_short && case.follows(Rule::StopExplainsLateRequest) => {}
             RequestKind::Unscripted => self.unscripted(status, case),
             RequestKind::Reopening => {
                 let name = self.name.0.as_deref().unwrap_or_default();

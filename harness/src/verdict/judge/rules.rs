@@ -29,6 +29,8 @@ pub enum Rule {
     LeakNamesItsStep,
     /// An attempt says whether stubs answered it.
     StubbedHostIsMarked,
+    /// A request that comes while a scenario is being stopped is not unscripted.
+    StopExplainsLateRequest,
 }
 
 impl Rule {
