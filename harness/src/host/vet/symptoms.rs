@@ -291,7 +291,7 @@ impl Examiner<'_> {
             || !usual.is_success()
             || without_ids(text) != without_ids(&usual.result.text)
             || requests.any(|own| !own.keys.is_empty() || own.text.contains(NAME) || own.text.contains("London"));
-        let reports_status = names_status
+        let reports_status = (names_status || status.is_none())
             && tool.has_word(&["status", "health", "check", "ping", "probe", "http", "head"])
             && has_worked(seen);
         if !matters {
