@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::contract::Action;
-use crate::host::hunt::yaml::{self, entry};
+use crate::host::hunt::{self, yaml};
 use crate::host::suite::{Choices, Suite, builtin};
 
 const NAME: &str = "explore";
@@ -95,7 +95,11 @@ impl Frame {
 
     /// A suite of one scenario.
     pub fn load(&self, name: &str, scenario: Map<String, Value>) -> Result<Suite> {
-        let text = self.text(self.top(&self.folder), &[(name.to_owned(), String::new(), scenario)]);
+        let text = yaml::suite(
+            &self.top(&self.folder),
+            &self.deleted_scenarios,
+            &[(name.to_owned(), String::new(), scenario)],
+        );
         Ok(Suite::from_text(NAME, &self.folder.join(NAME), text, &self.choices)?)
     }
 
@@ -106,8 +110,7 @@ impl Frame {
         base: &Suite,
         scenarios: &[(String, String, Map<String, Value>)],
     ) -> Result<String> {
-        let folder =
-            std::path::absolute(file)?.with_file_name("").canonicalize().context("its folder does not exist")?;
+        let folder = hunt::folder_of_saved(file)?;
         let mut top = self.top(&folder);
         let mut agent = Map::new();
         if let Some((origin, mode)) = &self.profile {
@@ -133,18 +136,7 @@ impl Frame {
         let filled =
             [("vars", vars), ("image", image), ("agent", agent)].into_iter().filter(|(_, keys)| !keys.is_empty());
         top.extend(filled.map(|(key, keys)| (key.to_owned(), keys.into())));
-        Ok(yaml::heading(NAME) + &self.text(top, &scenarios))
-    }
-
-    fn text(&self, top: Map<String, Value>, scenarios: &[(String, String, Map<String, Value>)]) -> String {
-        let mut text: String = top.iter().map(|(key, value)| entry(key, value, 0)).collect();
-        text += "scenarios:\n";
-        let is_kept = |name: &&String| scenarios.iter().all(|(own, ..)| own != *name);
-        text.extend(self.deleted_scenarios.iter().filter(is_kept).map(|name| entry(name, &Value::Null, 2)));
-        for (name, comment, scenario) in scenarios {
-            text += &yaml::scenario(name, comment, scenario);
-        }
-        text
+        Ok(yaml::heading(NAME) + &yaml::suite(&top, &self.deleted_scenarios, &scenarios))
     }
 }
 

@@ -7,6 +7,10 @@ pub mod yaml;
 
 pub use starts::{Halt, Start, Starts};
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
 use crate::contract::Bug;
 use crate::host::runner::Progress;
 use crate::verdict::report::inline;
@@ -15,6 +19,11 @@ use crate::verdict::report::inline;
 pub trait Watcher: Progress {
     fn progress(&self, line: &str);
     fn found(&self, bug: &Bug);
+}
+
+/// The real path of the folder in which a suite is to be saved at `file`.
+pub fn folder_of_saved(file: &Path) -> Result<PathBuf> {
+    std::path::absolute(file)?.with_file_name("").canonicalize().context("its folder does not exist")
 }
 
 /// What a saved suite says above a finding's scenario.

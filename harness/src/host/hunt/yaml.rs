@@ -9,10 +9,21 @@ pub fn heading(command: &str) -> String {
     format!("# Written by `proof {command}`: one scenario for each finding. It passes once the bugs are fixed.\n")
 }
 
-/// An entry of `scenarios`, below its comment.
-pub fn scenario(name: &str, comment: &str, keys: &Map<String, Value>) -> String {
-    let comment: String = comment.lines().map(|line| format!("  # {line}\n")).collect();
-    comment + &entry(name, &keys.clone().into(), 2)
+/// Each scenario is a name, a comment and keys. `inherited` scenarios are deleted, unless one here has their name.
+pub fn suite(
+    top: &Map<String, Value>,
+    inherited: &[String],
+    scenarios: &[(String, String, Map<String, Value>)],
+) -> String {
+    let mut text: String = top.iter().map(|(key, value)| entry(key, value, 0)).collect();
+    text += "scenarios:\n";
+    let is_deleted = |name: &&String| scenarios.iter().all(|(own, ..)| own != *name);
+    text.extend(inherited.iter().filter(is_deleted).map(|name| entry(name, &Value::Null, 2)));
+    for (name, comment, keys) in scenarios {
+        text.extend(comment.lines().map(|line| format!("  # {line}\n")));
+        text += &entry(name, &keys.clone().into(), 2);
+    }
+    text
 }
 
 /// On one line if it fits, and otherwise with a line for each of its members.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::folder::{self, Folder};
 use crate::contract::layout::SUITE;
 use crate::contract::template::literal;
-use crate::host::hunt::yaml;
+use crate::host::hunt::{self, yaml};
 use crate::host::suite::{Choices, Suite};
 
 const NAME: &str = "vet";
@@ -80,7 +80,7 @@ impl Frame {
 
     /// A suite of one scenario.
     pub fn load(&self, name: &str, scenario: &Map<String, Value>) -> Result<Suite> {
-        let text = text(&self.top, &[(name.to_owned(), String::new(), scenario.clone())]);
+        let text = yaml::suite(&self.top, &[], &[(name.to_owned(), String::new(), scenario.clone())]);
         Ok(Suite::from_text(NAME, &self.suite_folder.join(NAME), text, &self.choices)?)
     }
 
@@ -91,8 +91,7 @@ impl Frame {
         base: &Suite,
         scenarios: &[(String, String, Map<String, Value>)],
     ) -> Result<String> {
-        let folder =
-            std::path::absolute(file)?.with_file_name("").canonicalize().context("its folder does not exist")?;
+        let folder = hunt::folder_of_saved(file)?;
         let mut top = json!(self.top);
         self.choices.vars.iter().for_each(|(name, value)| top["vars"][name] = json!(value));
         self.choices.image.iter().for_each(|name| top["image"]["from"] = json!(name));
@@ -118,20 +117,13 @@ impl Frame {
         let (mut top, scenarios): (Map<_, _>, Vec<_>) =
             (serde_json::from_value(top)?, serde_json::from_value(scenarios)?);
         top.retain(|_, value| !value.is_null());
-        Ok(yaml::heading(NAME) + &text(&top, &scenarios))
+        Ok(yaml::heading(NAME) + &yaml::suite(&top, &[], &scenarios))
     }
 }
 
 /// One value stands for a list of one.
 fn listed(value: &Value) -> Vec<Value> {
     value.as_array().cloned().unwrap_or_else(|| value.as_str().map(Value::from).into_iter().collect())
-}
-
-fn text(top: &Map<String, Value>, scenarios: &[(String, String, Map<String, Value>)]) -> String {
-    let top: String = top.iter().map(|(key, value)| yaml::entry(key, value, 0)).collect();
-    scenarios
-        .iter()
-        .fold(top + "scenarios:\n", |text, (name, comment, keys)| text + &yaml::scenario(name, comment, keys))
 }
 
 /// Says whether any path has moved.

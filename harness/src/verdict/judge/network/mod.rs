@@ -119,6 +119,7 @@ impl Examiner for Network {
         let looked_up_to_connect: HashSet<Key> = connected.map(|key| Key { port: None, ..key.clone() }).collect();
         for (key, seen) in self.attempts.iter().filter(|(key, _)| !looked_up_to_connect.contains(key)) {
             let first = self.attempts.get(&Key { port: None, ..key.clone() }).unwrap_or(seen);
+            let is_provided_for = self.is_provided_for(key, &seen.sent);
             let attempt = Attempt {
                 host: key.host.clone(),
                 address: key.address,
@@ -127,8 +128,8 @@ impl Examiner for Network {
                 owner: key.owner.as_ref().map_or("unknown".to_owned(), Owner::to_string),
                 step: first.step,
                 count: seen.count,
-                tolerated: self.is_tolerated(key) || self.is_provided_for(key, &seen.sent),
-                stubbed: case.follows(Rule::StubbedHostIsMarked) && self.is_provided_for(key, &seen.sent),
+                tolerated: self.is_tolerated(key) || is_provided_for,
+                stubbed: case.follows(Rule::StubbedHostIsMarked) && is_provided_for,
                 requests: self.traffic.as_ref().map(|_| seen.sent.requests.clone()),
             };
             if self.traffic.is_some() && key.port.is_some() && seen.sent.is_nothing() {
