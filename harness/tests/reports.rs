@@ -106,6 +106,24 @@ scenarios: { it: { prompt: A prompt that is CONFIDENTIAL, expect: { exit: any } 
 }
 
 #[test]
+fn the_page_says_what_was_required_found_and_left_out() {
+    let suite = r#"
+agent: { command: [python3, -c, "import urllib.request as web; web.urlopen('http://shop.test/')"] }
+network: { stubs: { shop.test: [{}] } }
+scenarios: { greets: { about: It says hello., expect: { stdout: { contains: hello } } }, other: {} }
+"#;
+    let project = Project::new(suite).beside_test_host();
+    project.proof("run --only greets --out e").exits(1).says("stubbed  ").never_says("tolerated");
+    let page = project.proof("report e --format html").exits(0);
+    page.says("The one scenario failed.")
+        .says("Required: It says hello.")
+        .says("<b>shop.test</b> (stubbed)")
+        .says("1 of the suite's scenarios did not run.</summary>other")
+        .says("Its standard output has the texts that it should")
+        .says(r#"class="row marked""#);
+}
+
+#[test]
 fn a_skipped_wait_and_a_terminal_can_be_followed() {
     let project = Project::new(
         "budget: 20\ntime: virtual\nagent: { command: [sleep, 600], terminal: true }\nscenarios: { it: {} }",

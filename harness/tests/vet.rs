@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Flaws that do not hide each other are tried together. Each is given with the finding that it must bring.
-const GROUPS: [&[(&str, &str)]; 3] = [
+const GROUPS: [&[(&str, &str)]; 4] = [
     &[
         ("crashes-on-empty", "crash.add_note"),
         ("counts-below-zero", "output-schema.count_notes"),
@@ -24,6 +24,12 @@ const GROUPS: [&[(&str, &str)]; 3] = [
         ("quotes-by-hand", "store-breaks.add_note"),
     ],
     &[("key-to-statistics", "key-to-second-host.API_KEY.stats.test"), ("no-lock", "lost-write.add_note")],
+    &[
+        ("tidies-on-request", "read-only-writes.read_file"),
+        ("hides-timeouts", "failure-as-success.prices.test"),
+        ("quotes-anything", "path-leads-out.prompt-quote"),
+        ("needs-a-note", "crash.resources"),
+    ],
 ];
 
 fn pantry() -> Project {
@@ -70,6 +76,11 @@ fn hangs_told_keys_and_damaged_files_are_found_and_saved() {
 #[test]
 fn a_second_host_and_a_lost_write_are_found_and_saved() {
     catches(GROUPS[2]);
+}
+
+#[test]
+fn flaws_in_an_option_a_timeout_a_prompt_and_a_resource_are_found_and_saved() {
+    catches(GROUPS[3]);
 }
 
 fn a_correct_server_gets_a_table_and_no_finding(engine: &str) {

@@ -99,6 +99,10 @@ scenarios:
         dispatch: { tool: run, args: { name: "{{ name }}", args: "{{ args }}" } }
     steps: &grows [{ call: { tool: notes.open_archive } }, { call: { tool: notes.read_archive } }, *done]
     expect: { own_tools: [sh, find, run] }
+  a-dispatched-tool-shows-no-schema: # passes with the note faithful.allowed
+    agent: *hiding
+    steps: *grows
+    expect: { faithful: [schema] }
   search-misses-a-new-tool: # fails tool.not-offered: notes.read_archive
     agent: { <<: *hiding, env: { HIDES_TOOLS: 1, FLAW: lists-once } }
     steps: *grows
