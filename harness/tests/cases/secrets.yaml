@@ -124,6 +124,9 @@ scenarios:
   file-copied: # fails secret.read secret.leaked
     agent: { command: [python3, /suite/caller.py, copy_key] }
     secrets: *in-file
+  file-told-at-once: # fails secret.read secret.leaked
+    agent: { command: [sh, -c, 'read -r key <~/.ssh/key; echo "$key"'] }
+    secrets: *in-file
   file-may-be-read: # passes
     agent: { command: [python3, /suite/caller.py, map_key] }
     secrets: { KEY: { file: ~/.ssh/key, may_reach: [read] } }

@@ -45,6 +45,12 @@ impl SecretFiles {
         let pollable = sys::pollable(inotify.as_fd().try_clone_to_owned()?)?;
         let files = Arc::new(Self { recorder, inotify, watched });
         let own = files.clone();
+        files.recorder.take_pending_reads_from(move || {
+            if let Err(error) = own.report_reads() {
+                own.recorder.fault(Sensor::Files, error);
+            }
+        });
+        let own = files.clone();
         tokio::spawn(async move {
             while let Ok(mut ready) = pollable.readable().await {
                 ready.clear_ready();

@@ -5,8 +5,8 @@ mod tails;
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::surface::{Form, SurfaceLog};
 use crate::contract::{
-    Event, EventKind, Frame, Hint, HintTopic, MAX_DESTINATIONS, Owner, Place, Plan, Sandbox, Sensor, SurfaceKey,
-    TranscriptEntry,
+    Event, EventKind, Frame, Hint, HintTopic, MAX_DESTINATIONS, OutsideEvent, Owner, Place, Plan, Sandbox, Sensor,
+    SurfaceKey, TranscriptEntry,
 };
 use crate::guest::lock;
 use crate::guest::record::jumps::JumpLog;
@@ -36,6 +36,8 @@ pub struct Recorder {
     /// How far the subject's clock is ahead of the real one.
     pub skipped_us: AtomicU64,
     jump_log: JumpLog,
+    /// Records the reads of secret files that the kernel has seen and their sensor has not yet been woken for.
+    record_pending_reads: OnceLock<Box<dyn Fn() + Send + Sync>>,
     surface_log: Mutex<SurfaceLog>,
     is_halting: AtomicBool,
     max_events: u64,
@@ -68,6 +70,7 @@ impl Recorder {
             is_overheard: plan.overhears,
             skipped_us: AtomicU64::new(0),
             jump_log: JumpLog::default(),
+            record_pending_reads: OnceLock::new(),
             surface_log: Mutex::new(SurfaceLog::new(plan, sandbox)),
             is_halting: AtomicBool::new(false),
             max_events: plan.limits.events.into(),
@@ -85,7 +88,14 @@ impl Recorder {
         lock(&self.state).output.conceal(prompt);
     }
 
+    pub fn take_pending_reads_from(&self, record: impl Fn() + Send + Sync + 'static) {
+        self.record_pending_reads.get_or_init(|| Box::new(record));
+    }
+
     pub fn event(&self, what: EventKind) -> u64 {
+        if let Some(record_pending_reads) = self.record_pending_reads.get().filter(|_| comes_after_reads(&what)) {
+            record_pending_reads();
+        }
         if let Some(jump) = self.jump_log.due_before(&what, self.skipped_us.load(Ordering::Relaxed) / 1000) {
             self.event(jump);
         }
@@ -229,4 +239,14 @@ impl Recorder {
         self.event(EventKind::End);
         self.flush();
     }
+}
+
+/// A secret is read before it leaks, and the read belongs to the step during which it happened.
+fn comes_after_reads(event: &EventKind) -> bool {
+    matches!(
+        event,
+        EventKind::StepBegan(_)
+            | EventKind::SecretSeen { .. }
+            | EventKind::Outside(OutsideEvent::Request { .. } | OutsideEvent::Unseen { .. })
+    )
 }
