@@ -236,6 +236,33 @@ fn a_matrix_has_a_cell_for_each_scenario_and_agent() {
 }
 
 #[test]
+fn the_page_of_a_matrix_groups_its_rows_and_counts_for_each_agent() {
+    let project = Project::new(
+        "scenarios:
+  unfit: { requires: [interactive] }
+  lenient: { expect: { exit: any } }
+  strict: { expect: { exit: any, stdout: { contains: hello } } }
+  picky: {}",
+    );
+    project.write("agent.yaml", "name: mine\nvars: { version: 0 }\ncommand: [sh, -c, 'exit {{ vars.version }}']");
+    project.proof("matrix --agent agent.yaml@0,agent.yaml@1 --out m").exits(1);
+    let page = project.proof("report m --format html").exits(0).stdout;
+    let in_order = [
+        "2 of 3 passed",
+        "1 of 3 passed",
+        "Wrong in some runs",
+        "<th>picky",
+        "Wrong in every run that decided it",
+        "<th>strict",
+        "Wrong in no run",
+        "<th>lenient",
+        "Tried in no run",
+        "<th>unfit",
+    ];
+    assert!(in_order.map(|words| page.find(words).expect(words)).is_sorted(), "{page}");
+}
+
+#[test]
 fn a_scenario_that_stops_applying_is_gone() {
     let project = Project::new("agent: { command: ['true'] }\nscenarios: { one: {}, two: {} }");
     project.proof("run --out old").passes();

@@ -180,13 +180,14 @@ pub fn of_matrix(runs: &[Bundle]) -> String {
     let matrix = Matrix::new(runs);
     let labels: String = matrix.labels.iter().map(|label| format!(" {} |", code(label))).collect();
     let row = |row: &Row| {
-        let cell = |cell: &Cell| match cell.is_bad() {
-            true => format!(" {cell} |").replacen(&cell.outcome, &format!("**{}**", cell.outcome), 1),
-            false => format!(" {cell} |"),
+        let cell = |cell: &Cell| {
+            let emphasis = if cell.outcome.fails_the_run() { "**" } else { "" };
+            let code = cell.code.map(|code| format!(" {code}")).unwrap_or_default();
+            format!(" {emphasis}{}{emphasis}{code} |", cell.outcome)
         };
         format!("| {} |{}\n", code(&row.name), row.cells.iter().map(cell).collect::<String>())
     };
-    let has_failure = |row: &Row| row.cells.iter().any(Cell::is_bad);
+    let has_failure = |row: &Row| row.cells.iter().any(|cell| cell.outcome.fails_the_run());
     let rows = bounded(&matrix.rows, MAX_ROWS, has_failure, row, "| and {} more |\n");
     let mut text = format!("| {} |{labels}\n|---|{}\n{rows}", matrix.heading, "---|".repeat(runs.len()));
     for (Bundle { result, .. }, label) in runs.iter().zip(&matrix.labels) {

@@ -1,12 +1,16 @@
 //! Several runs side by side: a row for each scenario or finding, and a column for each run.
 
+mod cell;
+
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{counted, inline, run_label, subject};
-use crate::contract::{Code, RunResult, ScenarioResult, Verdict};
+pub use self::cell::Cell;
+use self::cell::CellOutcome;
+use super::{counted, inline, run_label};
+use crate::contract::RunResult;
 use crate::verdict::evidence::bundle::Bundle;
 use crate::verdict::findings::Explored;
 
@@ -30,58 +34,33 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
-#[derive(Clone, Serialize)]
-pub struct Cell {
-    /// `PASS`, `FAIL`, `known`, `n/a` or `not run`. For a finding: `found`, `known`, `flaky`, `absent` or `undecided`.
-    pub outcome: String,
-    /// The first failure, or else the first known one.
-    pub code: Option<Code>,
+#[derive(Clone, Copy, PartialEq)]
+enum RowGroup {
+    SometimesWrong,
+    AlwaysWrong,
+    NeverWrong,
+    NeverTried,
+    WholeRun,
 }
 
-impl std::fmt::Display for Cell {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.outcome)?;
-        self.code.iter().try_for_each(|code| write!(formatter, " {code}"))
-    }
-}
+const GROUP_TITLES: [(RowGroup, &str); 5] = [
+    (RowGroup::SometimesWrong, "Wrong in some runs"),
+    (RowGroup::AlwaysWrong, "Wrong in every run that decided it"),
+    (RowGroup::NeverWrong, "Wrong in no run"),
+    (RowGroup::NeverTried, "Tried in no run"),
+    (RowGroup::WholeRun, "Verdict"),
+];
 
-impl Cell {
-    fn plain(outcome: &str) -> Self {
-        Self { outcome: outcome.to_owned(), code: None }
-    }
-
-    pub fn is_bad(&self) -> bool {
-        self.outcome == "FAIL" || self.outcome == "found"
-    }
-
-    /// What one of `all` says of a finding that one of them has.
-    fn of_finding(id: &str, run: Explored, all: &[Explored]) -> Self {
-        let is_ruled_out = |other: &Explored| {
-            other.bug(id).is_none_or(|bug| match other.sighting(bug) {
-                old if subject(other.result) == subject(run.result) => run.has_fixed(&old, &other.sightings()),
-                old => !old.needs_several_entries && run.has_passed_entries_of(bug),
-            })
-        };
-        Self::plain(match run.bug(id) {
-            Some(bug) if bug.in_baseline => "known",
-            Some(_) => "found",
-            None if run.is_flaky(id) => "flaky",
-            None if all.iter().all(is_ruled_out) => "absent",
-            None => "undecided",
-        })
-    }
-
-    fn of_scenario(scenario: &ScenarioResult) -> Self {
-        let is_known = scenario.status == Verdict::Pass && !scenario.known_failures.is_empty();
-        Self {
-            outcome: if is_known { "known".to_owned() } else { scenario.status.to_string() },
-            code: scenario.failures.first().or(scenario.known_failures.first()).map(|failure| failure.code),
+impl Row {
+    fn group(&self) -> RowGroup {
+        let has = |is_so: fn(CellOutcome) -> bool| self.cells.iter().any(|cell| is_so(cell.outcome));
+        match (has(CellOutcome::is_wrong), has(CellOutcome::is_right)) {
+            _ if self.name == WHOLE_RUN => RowGroup::WholeRun,
+            (true, true) => RowGroup::SometimesWrong,
+            (true, false) => RowGroup::AlwaysWrong,
+            (false, true) => RowGroup::NeverWrong,
+            (false, false) => RowGroup::NeverTried,
         }
-    }
-
-    fn of_run(result: &RunResult) -> Self {
-        let part = if result.complete || result.status == Verdict::Fail { "" } else { " in part" };
-        Self { outcome: format!("{}{part}", result.status), code: result.failures.first().map(|failure| failure.code) }
     }
 }
 
@@ -99,7 +78,10 @@ impl Matrix {
                 continue;
             }
             let played = result.scenarios.iter().map(|scenario| (scenario.name.as_str(), Cell::of_scenario(scenario)));
-            let unfit = result.not_applicable.iter().map(|scenario| (scenario.name.as_str(), Cell::plain("n/a")));
+            let unfit = result
+                .not_applicable
+                .iter()
+                .map(|scenario| (scenario.name.as_str(), Cell::plain(CellOutcome::NotApplicable)));
             let mut column: HashMap<&str, Cell> = played.chain(unfit).collect();
             column.insert(WHOLE_RUN, Cell::of_run(result));
             names.extend(&result.suite.scenarios);
@@ -110,7 +92,10 @@ impl Matrix {
         let row = |name: &str| Row {
             name: name.to_owned(),
             about: runs.iter().find_map(|run| about(&run.result, name)),
-            cells: columns.iter().map(|column| column.get(name).cloned().unwrap_or(Cell::plain("not run"))).collect(),
+            cells: columns
+                .iter()
+                .map(|column| column.get(name).copied().unwrap_or(Cell::plain(CellOutcome::NotRun)))
+                .collect(),
         };
         let is_shown = |name: &&str| columns.iter().any(|column| column.contains_key(name));
         let heading = if explorations.is_empty() { "Scenario" } else { "Finding" };
@@ -124,19 +109,8 @@ impl Matrix {
 
     /// The rows under their titles, with those that tell the runs apart first.
     pub fn groups(&self) -> Vec<(&'static str, Vec<&Row>)> {
-        let title = |row: &Row| {
-            let played: Vec<&Cell> =
-                row.cells.iter().filter(|cell| !["n/a", "not run"].contains(&&*cell.outcome)).collect();
-            let is_faulty = |cell: &&&Cell| cell.is_bad() || cell.outcome == "known";
-            match played.iter().filter(is_faulty).count() {
-                _ if row.name == WHOLE_RUN => "Verdict",
-                0 => "Wrong in no run",
-                faulty if faulty == played.len() => "Wrong in every run that tried it",
-                _ => "Wrong in some runs",
-            }
-        };
-        let titles = ["Wrong in some runs", "Wrong in every run that tried it", "Wrong in no run", "Verdict"];
-        let groups = titles.map(|own| (own, self.rows.iter().filter(|row| title(row) == own).collect::<Vec<_>>()));
+        let rows_of = |group| self.rows.iter().filter(|row| row.group() == group).collect::<Vec<_>>();
+        let groups = GROUP_TITLES.map(|(group, title)| (title, rows_of(group)));
         groups.into_iter().filter(|(_, rows)| !rows.is_empty()).collect()
     }
 
@@ -167,11 +141,13 @@ fn about(result: &RunResult, name: &str) -> Option<String> {
 }
 
 fn count(result: &RunResult) -> String {
-    let passed = result.scenarios.iter().filter(|scenario| scenario.status == Verdict::Pass).count();
-    match Explored::of(result) {
-        Some(explored) => counted(explored.bugs.len(), "finding"),
-        None => format!("{passed} of {} passed", result.scenarios.len()),
+    if let Some(explored) = Explored::of(result) {
+        return counted(explored.bugs.len(), "finding");
     }
+    let with = |outcome| result.scenarios.iter().filter(|own| Cell::of_scenario(own).outcome == outcome).count();
+    let known = with(CellOutcome::Known);
+    let passed = format!("{} of {} passed", with(CellOutcome::Pass) + known, result.scenarios.len());
+    if known == 0 { passed } else { format!("{passed}, {known} with a known failure") }
 }
 
 /// Each run's agent and version if that tells the runs apart, and otherwise its folder.
