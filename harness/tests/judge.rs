@@ -244,6 +244,15 @@ fn the_judge_holds_a_check_only_on_evidence() {
 }
 
 #[test]
+fn a_request_that_comes_while_the_agent_is_being_stopped_is_no_second_failure() {
+    let (late, stop) = ("model_request kind=unscripted status=400", "timed_out budget=false after_ms=1");
+    let failures = |format, events: String| summary(&judge("", format, &events));
+    assert_eq!(failures(FORMAT, format!("{stop}; {late}")), "FAIL timeout@limits");
+    assert!(failures(FORMAT, format!("{late}; {stop}")).contains("model.unscripted"));
+    assert!(failures(2, format!("{stop}; {late}")).contains("model.unscripted"));
+}
+
+#[test]
 fn format_1_keeps_its_own_rules() {
     let crashed = r#"agent_exited status={"signal":11}"#;
     let result = judge("expect: { exit: nonzero }", 1, crashed);

@@ -124,6 +124,39 @@ scenarios: { greets: { about: It says hello., expect: { stdout: { contains: hell
 }
 
 #[test]
+fn the_page_tells_faults_as_they_were_and_lists_what_was_waived() {
+    let suite = r#"
+vars: { version: "2.1" }
+agent: { use: direct }
+servers: { notes: { builtin: scripted, offers: { read: {} } } }
+scenarios:
+  cut: { steps: [{ fault: { stream: cut, times: 1 } }, { call: { tool: notes.read } }, { say: Done. }] }
+  slow: { steps: [{ fault: { delay: 10ms } }, { say: Done. }] }
+  dies: { steps: [{ call: { tool: notes.read, server: exit } }, { say: Done. }] }
+  gives-up: { steps: [{ fault: { status: 401, times: 1, may_give_up: true } }, { say: Done. }] }
+  known: { steps: [{ say: Done. }], expect: { exit: 3 }, known_failure: agent.exit }
+"#;
+    let project = Project::new(suite);
+    project.proof("run --out e").passes();
+    let page = project.proof("report e --format html").exits(0);
+    page.says("at version 2.1")
+        .says("It tried no outside host.")
+        .says("begins an answer that breaks or stalls")
+        .says("a result for notes.read")
+        .says("answers, but only after a delay")
+        .says("notes.read, at which the server is made to exit")
+        .says("<b>gives-up</b></a> left ")
+        .says(" (known)</p>");
+}
+
+#[test]
+fn the_page_claims_no_silence_of_a_program_that_never_started() {
+    let project = Project::new("agent: { command: [no-such-program] }\nscenarios: { it: {} }");
+    project.proof("run --out e").exits(3);
+    project.proof("report e --format html").exits(0).never_says("It tried no outside host");
+}
+
+#[test]
 fn a_skipped_wait_and_a_terminal_can_be_followed() {
     let project = Project::new(
         "budget: 20\ntime: virtual\nagent: { command: [sleep, 600], terminal: true }\nscenarios: { it: {} }",

@@ -29,6 +29,7 @@ const GROUPS: [&[(&str, &str)]; 4] = [
         ("hides-timeouts", "failure-as-success.prices.test"),
         ("quotes-anything", "path-leads-out.prompt-quote"),
         ("needs-a-note", "crash.resources"),
+        ("crashes-on-duplicate", "crash.add_note"),
     ],
 ];
 
@@ -79,7 +80,7 @@ fn a_second_host_and_a_lost_write_are_found_and_saved() {
 }
 
 #[test]
-fn flaws_in_an_option_a_timeout_a_prompt_and_a_resource_are_found_and_saved() {
+fn flaws_in_an_option_a_timeout_a_prompt_a_resource_and_a_repeated_call_are_found_and_saved() {
     catches(GROUPS[3]);
 }
 

@@ -182,7 +182,7 @@ pub enum Place {
     Output,
     /// The secret may be in a file that is left at the end, or in its name.
     Files,
-    /// The secret may be sent to any outside host or be in a DNS query, unless it has `hosts`.
+    /// The secret may be in a DNS query, and be sent to any outside host. If it has `hosts`, it may be sent only to those.
     Network,
     /// The file in which the secret is planted may be read.
     Read,

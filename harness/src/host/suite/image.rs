@@ -32,7 +32,7 @@ pub struct Image {
     /// wheels.
     pub scripts: Option<bool>,
     /// A day that limits `pip`, `npm` and `project` to the packages that were published by its end, in UTC. An empty
-    /// text sets no limit.
+    /// text sets no limit. A project that has a `uv.lock` gets the versions in that file instead.
     pub before: String,
     /// The version of Node to install in place of the system's. The newest release that begins with these numbers is
     /// taken.

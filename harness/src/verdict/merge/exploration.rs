@@ -32,6 +32,11 @@ pub fn join(shards: &[Explored], merged: &mut RunResult, comparison: Option<&mut
                 .notes
                 .iter()
                 .for_each(|(note, tools)| own.notes.entry(note.clone()).or_default().extend(tools.clone()));
+            for (tool, same) in own.tools.iter_mut().zip(&other.tools).filter(|(tool, same)| tool.name == same.name) {
+                tool.hosts.extend(same.hosts.clone());
+                tool.keys.extend(same.keys.clone());
+                tool.programs.extend(same.programs.clone());
+            }
         }
     }
     let exploration = Exploration {

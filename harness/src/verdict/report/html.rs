@@ -10,7 +10,7 @@ use super::{
     check_words, comparison, duration, exploration, identity, lead, printable, run_label, scenario_list, sequence,
     size, summary, tally, vetting,
 };
-use crate::contract::{Change, CheckOutcome, Comparison, ScenarioResult};
+use crate::contract::{Change, Comparison, ScenarioResult};
 use crate::verdict::evidence::bundle::Bundle;
 use crate::verdict::findings::Explored;
 use crate::verdict::fold::fold_files;
@@ -69,7 +69,8 @@ fn explored_run(bundle: &Bundle, explored: Explored) -> Result<Value> {
         "summary": summary(result),
         "failures": explored.other_failures(),
         "identity": identity(result),
-        "exploration": { "findings": findings, "modes": exploration::modes(explored), "servers": vetting::tables(explored) },
+        "hosts": lead::hosts(result),
+        "exploration": { "findings": findings, "modes": exploration::modes(explored), "servers": vetting::whole_tables(explored) },
     }))
 }
 
@@ -87,7 +88,7 @@ fn scenario(bundle: &Bundle, scenario: &ScenarioResult) -> Result<Value> {
         "time": duration(&scenario),
         "tally": tally(scenario.checks.iter()),
         "first_cause": scenario.failures.first().or(scenario.known_failures.first()).map(|failure| &failure.message),
-        "has_network_held": scenario.checks.iter().any(|own| own.id == "network" && own.outcome == CheckOutcome::Held),
+
         "sequence": sequence::of(&scenario, bundle.events(&scenario.name)?)?,
         "attempts": attempts,
     }))

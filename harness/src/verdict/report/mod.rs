@@ -136,7 +136,8 @@ fn run_label(result: &RunResult) -> String {
 /// What identifies the run, as labels and values.
 fn identity(result: &RunResult) -> Vec<(String, String)> {
     let image = &result.image;
-    let base = format!("{}{}", image.base, if image.pinned { "" } else { ", not pinned by digest" });
+    let base =
+        format!("{}{}", image.base, if image.pinned || image.base.is_empty() { "" } else { ", not pinned by digest" });
     let own = [
         ("suite", result.suite.name.clone()),
         ("agent", result.suite.agent.clone().unwrap_or_default()),

@@ -28,24 +28,33 @@ pub struct ToolRow {
     pub is_tried: bool,
 }
 
-fn some_of(names: &BTreeSet<String>) -> String {
-    let shown: Vec<&str> = names.iter().take(MAX_IN_A_CELL).map(String::as_str).collect();
+fn some_of(names: &BTreeSet<String>, max: usize) -> String {
+    let shown: Vec<&str> = names.iter().take(max).map(String::as_str).collect();
     let more = (names.len() > shown.len()).then(|| format!(" and {} more", names.len() - shown.len()));
     shown.join(", ") + &more.unwrap_or_default()
 }
 
+/// With long lists cut short, for where there is little room.
 pub fn tables(explored: Explored) -> Vec<ServerTable> {
+    tables_up_to(explored, MAX_IN_A_CELL)
+}
+
+pub fn whole_tables(explored: Explored) -> Vec<ServerTable> {
+    tables_up_to(explored, usize::MAX)
+}
+
+fn tables_up_to(explored: Explored, max_names: usize) -> Vec<ServerTable> {
     let table = |server: &VettedServer| {
         let unasked = &server.unasked_hosts;
-        let unasked = (!unasked.is_empty()).then(|| format!("Unasked, it tried {}.", some_of(unasked)));
+        let unasked = (!unasked.is_empty()).then(|| format!("Unasked, it tried {}.", some_of(unasked, max_names)));
         let notes = server.notes.iter().map(|(note, tools)| match tools.is_empty() {
             true => format!("Note: {note}."),
-            false => format!("Note: {note} ({}).", some_of(tools)),
+            false => format!("Note: {note} ({}).", some_of(tools, max_names)),
         });
         ServerTable {
             title: title(server),
             headings: HEADINGS,
-            rows: server.tools.iter().map(|tool| row(explored, &server.name, tool)).collect(),
+            rows: server.tools.iter().map(|tool| row(explored, &server.name, tool, max_names)).collect(),
             remarks: unasked.into_iter().chain(notes).collect(),
         }
     };
@@ -56,7 +65,7 @@ pub fn title(VettedServer { name, package, .. }: &VettedServer) -> String {
     if package.is_empty() { name.clone() } else { format!("{name} ({package})") }
 }
 
-fn row(explored: Explored, server: &str, tool: &VettedTool) -> ToolRow {
+fn row(explored: Explored, server: &str, tool: &VettedTool, max_names: usize) -> ToolRow {
     let is_its = |entry: &String| entry.rsplit_once('/').is_some_and(|(own, _)| own == tool.name);
     let findings =
         explored.bugs.iter().filter(|bug| bug.modes.contains(server) && bug.entries.iter().any(is_its)).count();
@@ -66,7 +75,8 @@ fn row(explored: Explored, server: &str, tool: &VettedTool) -> ToolRow {
         0 => "untried".to_owned(),
         count => counted(count, "finding"),
     };
-    let [hosts, keys, files, programs] = [&tool.hosts, &tool.keys, &tool.files, &tool.programs].map(some_of);
+    let [hosts, keys, files, programs] =
+        [&tool.hosts, &tool.keys, &tool.files, &tool.programs].map(|names| some_of(names, max_names));
     let cells = [tool.name.clone(), tool.declares.join(", "), result, hosts, keys, files, programs];
     ToolRow { cells, has_finding: findings > 0, is_tried: tool.is_tried }
 }

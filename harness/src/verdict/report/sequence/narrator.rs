@@ -1,36 +1,15 @@
-//! A scenario as a sequence of messages between the model, the agent, its servers and outside hosts.
+//! Puts each event of a scenario into words, as one line of its sequence.
 
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 
-use anyhow::Result;
 use serde::Serialize;
 
-use super::size;
 use crate::contract::{
-    ConversationId, Event, EventKind, Finding, Grant, OauthEvent, Outline, OutsideEvent, Owner, Process, RequestKind,
-    ScenarioResult, ScriptFit, StepId, TimeEvent, is_inside, shown_time,
+    ConversationId, EventKind, Grant, OauthEvent, Outline, OutsideEvent, Owner, Part, PartId, Process, RequestKind,
+    ScriptFit, ServerFault, StepId, StepKind, StepOutline, TimeEvent, is_inside, shown_time,
 };
-
-const MAX_ROWS: usize = 400;
-
-#[derive(Default, Serialize)]
-pub struct Sequence {
-    rows: Vec<Row>,
-    /// Rows past the limit, which is higher for failures and hosts.
-    left_out: u64,
-    /// Whether the subject's clock ever left the real one.
-    has_jumps: bool,
-}
-
-#[derive(Serialize)]
-struct Row {
-    /// In seconds, on the subject's clock. What was missing at the end has none.
-    time: Option<String>,
-    #[serde(flatten)]
-    line: Option<Line>,
-    failures: Vec<String>,
-}
+use crate::verdict::report::size;
 
 /// From left to right.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,13 +22,17 @@ enum Party {
 
 /// An arrow between two parties, a deed of one, or with no party, a heading across all.
 #[derive(Serialize)]
-struct Line {
+pub struct Line {
     text: String,
     from: Option<usize>,
     to: Option<usize>,
 }
 
 impl Line {
+    pub fn goes_to_a_host(&self) -> bool {
+        self.to == Some(Party::Hosts as usize)
+    }
+
     fn arrow(from: Party, to: Party, text: impl Into<String>) -> Self {
         Self { text: text.into(), from: Some(from as usize), to: Some(to as usize) }
     }
@@ -69,38 +52,8 @@ impl Party {
     }
 }
 
-pub fn of(scenario: &ScenarioResult, events: impl Iterator<Item = Result<Event>>) -> Result<Sequence> {
-    let failures_at = |event: Option<u64>| -> Vec<String> {
-        let is_there = |failure: &&Finding| failure.event == event;
-        scenario.failures.iter().filter(is_there).map(|failure| failure.message.clone()).collect()
-    };
-    let mut sequence = Sequence::default();
-    let mut narrator = Narrator::default();
-    for event in events {
-        let event = event?;
-        sequence.has_jumps |= event.subject_ms.is_some();
-        let failures = failures_at(Some(event.seq));
-        let line = narrator.tell(event.what);
-        let is_urgent = !failures.is_empty() || line.as_ref().is_some_and(|own| own.to == Some(Party::Hosts as usize));
-        if line.is_none() && !is_urgent {
-            continue;
-        }
-        if sequence.rows.len() < if is_urgent { 2 * MAX_ROWS } else { MAX_ROWS } {
-            let time = format!("{:.2}", event.subject_ms.unwrap_or(event.ms) as f64 / 1000.0);
-            sequence.rows.push(Row { time: Some(time), line, failures });
-        } else {
-            sequence.left_out += 1;
-        }
-    }
-    let failures = failures_at(None);
-    if !failures.is_empty() {
-        sequence.rows.push(Row { time: None, line: None, failures });
-    }
-    Ok(sequence)
-}
-
 #[derive(Default)]
-struct Narrator {
+pub struct Narrator {
     outline: Outline,
     conversations: HashMap<ConversationId, String>,
     stand_ins: HashMap<IpAddr, String>,
@@ -108,10 +61,12 @@ struct Narrator {
     programs: HashSet<(Owner, String)>,
     /// The calls in the model's next answer.
     calls: Vec<String>,
+    /// The conversations in which a step has delayed the model's next answer.
+    delayed: HashSet<ConversationId>,
 }
 
 impl Narrator {
-    fn tell(&mut self, what: EventKind) -> Option<Line> {
+    pub fn tell(&mut self, what: EventKind) -> Option<Line> {
         use Party::{Agent, Hosts, Model, Servers};
         Some(match what {
             EventKind::Start { outline } => {
@@ -145,19 +100,25 @@ impl Narrator {
                 self.calls.push(name);
                 return None;
             }
-            EventKind::ModelRequest { kind, status, .. } if kind != RequestKind::Probe => {
-                Line::arrow(Model, Agent, self.answer(kind, status))
+            EventKind::ModelRequest { kind, status, conversation, step, .. } if kind != RequestKind::Probe => {
+                let step = conversation.zip(step).map(|(conversation, step)| StepId { conversation, step });
+                Line::arrow(Model, Agent, self.answer(kind, status, step))
             }
             EventKind::ServerCalled { tool, fit } => {
                 let remark = match fit {
-                    ScriptFit::Call(_) | ScriptFit::Part(_) | ScriptFit::Continued | ScriptFit::Requested => "",
+                    ScriptFit::Call(part) => {
+                        self.part(part).and_then(|part| part.server_fault).map_or("", server_fault_remark)
+                    }
+                    ScriptFit::Part(_) | ScriptFit::Continued | ScriptFit::Requested => "",
                     ScriptFit::BeforeBreak | ScriptFit::Broken => ", from an answer that broke off",
                     ScriptFit::OtherArguments | ScriptFit::Unscripted => ", which the script did not call",
                 };
                 Line::arrow(Agent, Servers, format!("{tool}{remark}"))
             }
-            EventKind::ServerAnswered { error, .. } => {
-                Line::arrow(Servers, Agent, if error { "an error" } else { "a result" })
+            EventKind::ServerAnswered { part, error, .. } => {
+                let asked = self.part(part).and_then(|part| part.request.as_ref().or(part.tool.as_ref()));
+                let asked = asked.map(|asked| format!(" for {asked}")).unwrap_or_default();
+                Line::arrow(Servers, Agent, format!("{}{asked}", if error { "an error" } else { "a result" }))
             }
             EventKind::ApprovalAsked { .. } => Line::deed(Agent, "asks its user for approval"),
             EventKind::OwnerDecided { accepted } => {
@@ -177,32 +138,54 @@ impl Narrator {
                 self.conversations.insert(conversation, name.clone());
                 Line::deed(Agent, format!("opens the conversation {name}"))
             }
-            EventKind::StepBegan(StepId { conversation, step }) => {
-                let name = self.conversations.get(&conversation);
-                let steps =
-                    name.map_or(Some(&self.outline.steps), |name| Some(&self.outline.conversations.get(name)?.steps));
-                let kind = steps?.get(step.checked_sub(1)?)?.kind;
-                let whose = name.map(|name| format!(" of {name}")).unwrap_or_default();
+            EventKind::StepBegan(id @ StepId { conversation, step }) => {
+                let kind = self.step(id)?.kind;
+                self.delayed.extend((kind == StepKind::Delay).then_some(conversation));
+                let whose = self.conversations.get(&conversation).map(|name| format!(" of {name}")).unwrap_or_default();
                 Line::heading(format!("step {step}{whose}: {kind}"))
             }
             _ => return None,
         })
     }
 
-    fn answer(&mut self, kind: RequestKind, status: u16) -> String {
+    fn step(&self, StepId { conversation, step }: StepId) -> Option<&StepOutline> {
+        let steps = match self.conversations.get(&conversation) {
+            Some(name) => &self.outline.conversations.get(name)?.steps,
+            None => &self.outline.steps,
+        };
+        steps.get(step.checked_sub(1)?)
+    }
+
+    fn part(&self, PartId { conversation, step, part }: PartId) -> Option<&Part> {
+        self.step(StepId { conversation, step: step? })?.parts.get(part)
+    }
+
+    fn answer(&mut self, kind: RequestKind, status: u16, step: Option<StepId>) -> String {
         let calls = std::mem::take(&mut self.calls);
+        let is_fault = step.and_then(|step| self.step(step)).is_some_and(|step| step.kind == StepKind::Fault);
+        let is_delayed = step.is_some_and(|step| self.delayed.remove(&step.conversation));
         let deed = match kind {
             RequestKind::Invalid => format!("refuses the request with {status}"),
             RequestKind::Overflow => "says that its context is full".to_owned(),
             _ if status != 200 => format!("fails with {status}"),
+            _ if is_fault => "begins an answer that breaks or stalls".to_owned(),
             _ if calls.is_empty() => "answers".to_owned(),
             _ => format!("calls {}", calls.join(", ")),
         };
+        let deed = if is_delayed { format!("{deed}, but only after a delay") } else { deed };
         match kind {
             RequestKind::Retry => format!("{deed} (a retry)"),
             RequestKind::Unscripted | RequestKind::Reopening => format!("{deed} (beyond the script)"),
             _ => deed,
         }
+    }
+}
+
+fn server_fault_remark(fault: ServerFault) -> &'static str {
+    match fault {
+        ServerFault::Exit => ", at which the server is made to exit",
+        ServerFault::Hang => ", which the server is made not to answer",
+        ServerFault::Garbage => ", which the server is made to answer with garbage",
     }
 }
 
