@@ -80,7 +80,7 @@ impl Case {
 
     pub fn note(&mut self, note: Note) {
         if self.is_newly_worded("note".to_owned(), &note.message, None) {
-            self.result.notes.push(Note { event: self.seq, check: None, ..note });
+            self.result.notes.push(Note { event: note.event.or(self.seq), check: None, ..note });
         }
     }
 

@@ -5,6 +5,7 @@ mod case;
 mod check_id;
 mod checks;
 mod conduct;
+mod doubts;
 mod ending;
 mod known_failures;
 mod laws;

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::case::{Case, Examiner};
 use super::check_id::{CheckId, ToolsKey};
 use super::checks::{Declared, Needs};
+use super::doubts::Doubts;
 use super::rules::Rule;
 use crate::contract::{
     Code, ConversationId, EventKind, Finding, Note, NoteCode, OfferedTool, Outline, RequestId, RequestKind,
@@ -40,6 +41,7 @@ pub struct Model {
     /// When each conversation was last told to wait, and for how long.
     told_to_wait: HashMap<ConversationId, (u64, u64)>,
     was_told_to_wait: bool,
+    doubts: Doubts,
 }
 
 impl Examiner for Model {
@@ -97,13 +99,7 @@ impl Examiner for Model {
                 let help = "if your provider takes such a request, set `provider: { strict: false }`";
                 case.fail(case.finding(Code::ModelInvalidRequest, message).help(help).of_check(CheckId::ValidRequests));
             }
-            EventKind::RuleBroken { rule, path, refused: false } => {
-                let message = format!("the real API may refuse a request: {rule}, at {path}");
-                case.note(
-                    Note::new(NoteCode::ModelMayRefuse, message)
-                        .help("`provider: { strict: true }` makes this a failure"),
-                );
-            }
+            EventKind::RuleBroken { rule, path, refused: false } => self.doubts.add(rule, path, case),
             EventKind::LeftOut { what, api } => {
                 case.note(Note::new(
                     NoteCode::ModelLeftOut,
@@ -124,6 +120,7 @@ impl Examiner for Model {
     fn finish(self: Box<Self>, case: &mut Case) {
         case.result.tools_offered = case.result.tool_schemas.keys().cloned().collect();
         case.result.model_requests += self.unanswered.len() as u64;
+        self.doubts.note_all(case);
         // With any step that needs a request, this is a failure already.
         if !self.was_asked
             && !case.cut_short

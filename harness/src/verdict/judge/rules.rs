@@ -31,6 +31,8 @@ pub enum Rule {
     StubbedHostIsMarked,
     /// A request that comes while a scenario is being stopped is not unscripted.
     StopExplainsLateRequest,
+    /// The places at which the real API may refuse a request for the same reason share one note.
+    OneNoteForEachDoubt,
 }
 
 impl Rule {
