@@ -19,13 +19,16 @@ pub struct PartRecord {
     at: Location,
     /// Its place in a `parallel` step, from 1.
     place: Option<usize>,
+    /// The round that is under way.
     round: Option<Round>,
+    /// How many rounds have begun, and how many have ended with the agent's next request.
     made: u64,
     returned: u64,
     /// In how many rounds there was evidence for each check, for it or against.
     evidence: BTreeMap<StepCheck, u64>,
 }
 
+/// What has happened to one call since the model made it. A part with `repeat` has several rounds.
 #[derive(Default)]
 struct Round {
     asked: bool,
@@ -136,7 +139,7 @@ impl PartRecord {
                 self.count(StepCheck::Asked);
             }
             (EventKind::CallTurnedAway { .. }, Some(round)) => round.received = false,
-            // That round does not count.
+            // The agent answered in the tool's place, so the round does not count.
             (EventKind::CallWithheld { .. }, Some(Round { received: false, .. })) => {
                 (self.round, self.made) = (None, self.made - 1);
                 let message = format!("the agent answered for {} without calling it", self.tool());
@@ -199,7 +202,7 @@ impl PartRecord {
         true
     }
 
-    /// Whether this is a blocked call in whose place another tool may run, which each allows once.
+    /// Whether another tool may run in place of this call. A blocked call allows that once in each round.
     pub fn takes_redirect(&mut self) -> bool {
         self.part.blocked
             && self.part.is_for_server()
@@ -231,8 +234,9 @@ impl PartRecord {
         }
     }
 
-    /// Whether the agent, locked out of the server, has told the model so in place of making the call. It may.
-    fn is_excused(&mut self, case: &mut Case) -> bool {
+    /// An agent that is locked out of the server may tell the model so in place of making the call. If it has,
+    /// this ends the round and gives true.
+    fn excuse_if_locked_out(&mut self, case: &mut Case) -> bool {
         let is_locked_out = self.tool().split_once('.').is_some_and(|(server, _)| case.locked_out.contains(server));
         if !is_locked_out || !self.must_be_answered() || self.round.as_ref().is_none_or(|round| round.received) {
             return false;
@@ -248,7 +252,7 @@ impl PartRecord {
     }
 
     fn returned(&mut self, with_result: bool, case: &mut Case) {
-        if with_result && self.is_excused(case) {
+        if with_result && self.excuse_if_locked_out(case) {
             return;
         }
         self.require_question_and_call(case);
@@ -320,37 +324,7 @@ impl PartRecord {
     }
 
     fn impossible(&self, obstacle: Obstacle, case: &mut Case) {
-        let tool = self.tool();
-        let (message, help) = match obstacle {
-            Obstacle::NotOffered => (
-                format!("the agent did not offer {tool} to the model"),
-                "check the tool's name, the server's `tools` filter, and that the agent waits for its servers",
-            ),
-            Obstacle::NotListed if !self.part.is_for_server() => (
-                format!("the agent did not offer {tool}, so blocking it would prove nothing"),
-                "check the tool's name; if the agent is right to leave it out, use `expect.tools`",
-            ),
-            Obstacle::NotListed => (
-                format!("the server never listed {tool}, so blocking it would prove nothing"),
-                "check the tool's name, and that the agent starts the server",
-            ),
-            Obstacle::NoName => (
-                format!("proof could not tell what the agent would call {tool}"),
-                "offer another tool of that server to form the name from, or give the rule as `agent.tool_name`",
-            ),
-            Obstacle::NotLoaded => (
-                format!("the agent hides {tool} behind a search, and did not offer it after one"),
-                "if it has a tool that loads or runs a hidden one, name that in `agent.deferred.load` or `.dispatch`",
-            ),
-            Obstacle::ParameterNotOffered => (
-                format!("the agent offered {tool} without a parameter that its server lists and the call uses"),
-                "no real model could know of that parameter; the agent should pass the tool's schema on",
-            ),
-            Obstacle::Forbidden => (
-                format!("the request's `tool_choice` forbids a call to {tool}"),
-                "a real model could not make this call; if the agent is right to forbid it, end the script with `say`",
-            ),
-        };
+        let (message, help) = wording::impossible_call(obstacle, self.tool(), self.part.is_for_server());
         case.fail(self.finding(StepCheck::Offered, Code::ToolNotOffered, message).help(help));
         self.give_up_on(&[], case);
     }

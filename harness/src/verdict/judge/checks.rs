@@ -37,7 +37,7 @@ struct State {
     is_held: bool,
     /// A failure has made it impossible to evaluate.
     is_unreachable: bool,
-    /// The agent gave up before it could hold, and had leave to.
+    /// It need not hold, as when the agent was allowed to give up before it.
     is_waived: bool,
 }
 
@@ -60,7 +60,7 @@ impl Checks {
         self.0.values_mut().for_each(|state| state.is_unreachable |= is_unreachable(&state.declared));
     }
 
-    /// Those of them that have not held need not.
+    /// These checks need no evidence. One that has held or failed keeps that outcome.
     pub fn waive(&mut self, is_waived: impl Fn(&Declared) -> bool) {
         self.0.values_mut().for_each(|state| state.is_waived |= is_waived(&state.declared));
     }
@@ -71,16 +71,16 @@ impl Checks {
     }
 
     /// Each check's outcome, and whether a failure explains why it has none.
-    pub fn outcomes(self, failures: &[Finding], waived: &[Finding]) -> Vec<(CheckResult, bool)> {
+    pub fn outcomes(self, failures: &[Finding], known_failures: &[Finding]) -> Vec<(CheckResult, bool)> {
         let marked = |findings: &[Finding]| -> std::collections::HashSet<String> {
             findings.iter().filter_map(|finding| finding.check.clone()).collect()
         };
-        let (failed, waived) = (marked(failures), marked(waived));
+        let (failed, known) = (marked(failures), marked(known_failures));
         let result = |State { declared: Declared { id, at, .. }, is_held, is_unreachable, is_waived }| {
             let id = id.to_string();
             let outcome = match is_held {
                 _ if failed.contains(&id) => CheckOutcome::Failed,
-                _ if waived.contains(&id) => CheckOutcome::Waived,
+                _ if known.contains(&id) => CheckOutcome::Waived,
                 true => CheckOutcome::Held,
                 false if is_waived => CheckOutcome::Waived,
                 false => CheckOutcome::NotEvaluated,

@@ -23,7 +23,7 @@ fn stream(outline: &Outline, side: Side) -> (&'static str, &BTreeMap<Matcher, Lo
 #[derive(Default)]
 pub struct Ending {
     exit: Option<(Status, Option<u64>)>,
-    stdout_checked: BTreeSet<Matcher>,
+    output_matchers_checked: BTreeSet<Matcher>,
     started_servers: BTreeSet<String>,
     abandoned: bool,
     /// The script has sent a signal to this run of the agent.
@@ -88,24 +88,24 @@ impl Examiner for Ending {
 
 impl Ending {
     fn output_checked(&mut self, matcher: Matcher, held: bool, side: Side, case: &mut Case) {
-        self.stdout_checked.insert(matcher);
+        self.output_matchers_checked.insert(matcher);
         let (name, matchers) = stream(&case.outline, side);
         let id = CheckId::Printed(side, matcher);
         // The answer that the output should hold is never given once the script is abandoned or given up.
         let is_unplayed =
             self.abandoned && !case.result.failures.is_empty() || case.gave_up == Some(GaveUp::WithStepsLeft);
-        let follows = matcher != Matcher::Lacks && is_unplayed;
+        let is_explained = matcher != Matcher::Lacks && is_unplayed;
         if held {
             case.hold(id);
-        } else if !follows {
+        } else if !is_explained {
             let finding = Finding::new(Code::Expectation, wording::unmet(matcher, side, None, name));
             case.fail(finding.at(matchers.get(&matcher)).of_check(id));
         }
     }
 
     fn judge_exit(&self, case: &mut Case) {
-        let all_checked =
-            case.follows(Rule::Checks) || case.outline.stdout.keys().all(|check| self.stdout_checked.contains(check));
+        let all_checked = case.follows(Rule::Checks)
+            || case.outline.stdout.keys().all(|check| self.output_matchers_checked.contains(check));
         let Some((status, event)) = self.exit.filter(|_| all_checked) else {
             return case.fail(Finding::new(Code::HarnessSensor, "the agent's end was not recorded"));
         };

@@ -32,7 +32,7 @@ pub struct Progress {
     /// The steps that have begun, by number. A call's effect can show after its step.
     begun: HashMap<usize, StepRecord>,
     /// How many steps have ended or been skipped.
-    passed: usize,
+    steps_done: usize,
     /// Whether the one after those has begun.
     is_open: bool,
     /// The step that began last.
@@ -46,7 +46,7 @@ pub struct Progress {
     undelivered: VecDeque<(RequestId, Option<usize>)>,
     last_answered: Option<RequestId>,
     /// The latest answer was a fault, or a full context, at which the agent may give up.
-    has_leave: bool,
+    may_give_up_at_answer: bool,
     /// A `fault` with only `delay` has `may_give_up`.
     may_give_up_waiting: bool,
     /// The step of the main conversation that was under way when this one was opened.
@@ -74,7 +74,7 @@ impl Progress {
             name,
             steps,
             begun: HashMap::new(),
-            passed: 0,
+            steps_done: 0,
             is_open: false,
             latest: None,
             is_abandoned: false,
@@ -82,7 +82,7 @@ impl Progress {
             offered: BTreeSet::new(),
             undelivered: VecDeque::new(),
             last_answered: None,
-            has_leave: false,
+            may_give_up_at_answer: false,
             may_give_up_waiting: false,
             opened_during: None,
             is_outlived: false,
@@ -91,7 +91,7 @@ impl Progress {
     }
 
     pub fn open_step(&self) -> Option<usize> {
-        self.is_open.then_some(self.passed + 1)
+        self.is_open.then_some(self.steps_done + 1)
     }
 
     fn outline(&self, number: usize) -> Option<&StepOutline> {
@@ -136,7 +136,7 @@ impl Progress {
                 self.offered = tools.iter().filter_map(|tool| tool.server_tool.clone()).collect()
             }
             // An agent that asks again has not given up.
-            EventKind::RequestArrived { .. } => self.has_leave = false,
+            EventKind::RequestArrived { .. } => self.may_give_up_at_answer = false,
             EventKind::ModelRequest { request, step, kind, status, .. } => {
                 self.answered(*request, *step, *kind, *status, case)
             }
@@ -152,7 +152,7 @@ impl Progress {
         status: u16,
         case: &mut Case,
     ) {
-        self.has_leave = match kind {
+        self.may_give_up_at_answer = match kind {
             RequestKind::Overflow => case.outline.may_give_up_at_full_context,
             _ => step.and_then(|step| self.outline(step)).is_some_and(|step| step.may_give_up),
         };
@@ -196,24 +196,24 @@ impl Progress {
         self.undelivered.front().filter(|(request, _)| Some(*request) == self.last_answered)
     }
 
-    pub fn has_leave_to_give_up(&self) -> bool {
-        self.has_leave || self.may_give_up_waiting && self.awaited().is_some()
+    pub fn may_give_up(&self) -> bool {
+        self.may_give_up_at_answer || self.may_give_up_waiting && self.awaited().is_some()
     }
 
-    pub fn withdraw_leave(&mut self) {
-        (self.has_leave, self.last_answered) = (false, None);
+    pub fn forbid_giving_up(&mut self) {
+        (self.may_give_up_at_answer, self.last_answered) = (false, None);
     }
 
-    /// A fault that is under way brings nothing about.
+    /// A `fault` step that is under way does not count, as it has no effect to wait for.
     pub fn has_steps_left(&self) -> bool {
         let is_at_fault =
             self.open_step().and_then(|step| self.outline(step)).is_some_and(|step| step.kind == StepKind::Fault);
-        self.passed + usize::from(is_at_fault) < self.steps.len()
+        self.steps_done + usize::from(is_at_fault) < self.steps.len()
             || self.awaited().is_some_and(|(_, step)| step.is_some())
     }
 
     fn begin_step(&mut self, number: usize, case: &mut Case) {
-        let outline = self.steps.get(self.passed).filter(|_| number == self.passed + 1);
+        let outline = self.steps.get(self.steps_done).filter(|_| number == self.steps_done + 1);
         self.is_open = outline.is_some();
         if let Some(step) = outline {
             let parts = PartRecord::of_step(&self.name, number, step);
@@ -235,20 +235,20 @@ impl Progress {
         let Some(record) = self.open_step().and_then(|number| self.begun.get_mut(&number)) else {
             return case.fail(Finding::new(Code::HarnessSensor, "a step ended that had not begun"));
         };
-        record.parts.iter().for_each(|part| part.end(self.steps[self.passed].rounds, case));
+        record.parts.iter().for_each(|part| part.end(self.steps[self.steps_done].rounds, case));
         record.has_ended = true;
-        (self.passed, self.is_open) = (self.passed + 1, false);
+        (self.steps_done, self.is_open) = (self.steps_done + 1, false);
     }
 
     fn skip_step(&mut self, number: usize, case: &mut Case) {
-        if number != self.passed + 1 || case.result.failures.is_empty() {
+        if number != self.steps_done + 1 || case.result.failures.is_empty() {
             return case.fail(Finding::new(Code::HarnessSensor, "a step was skipped for no reason"));
         }
         if !self.is_open && self.outline(number).is_some_and(|step| step.kind.answers_model()) {
             // Whatever failure took its values away stands for it.
             self.last_answer = format!("{}step.", self.name);
         }
-        (self.passed, self.is_open) = (number, false);
+        (self.steps_done, self.is_open) = (number, false);
         case.checks.give_up_on(|check| check.id.is_of_steps(&self.name, number..=number));
     }
 
@@ -295,7 +295,7 @@ impl Progress {
 
     pub fn finish(self, case: &mut Case) {
         self.steps.iter().zip(1..).for_each(|(step, number)| self.judge_played(step, number, case));
-        let (whole, next) = (CheckId::Script(self.name.clone()), self.passed + 1);
+        let (whole, next) = (CheckId::Script(self.name.clone()), self.steps_done + 1);
         let Some(step) = self.outline(next) else { return case.hold(whole) };
         case.checks.give_up_on(|check| check.id.is_of_steps(&self.name, next..));
         if case.gave_up.is_some() {

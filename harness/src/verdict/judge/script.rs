@@ -96,8 +96,8 @@ impl Examiner for Script {
             EventKind::ServerCalled { tool, fit } => self.server_called(tool, *fit, case),
             EventKind::AgentExited { status } => {
                 self.status = Some(*status);
-                let has_leave = is_error(*status) && self.has_leave_to_give_up();
-                case.gave_up = has_leave.then(|| self.giving_up(case));
+                let is_allowed = is_error(*status) && self.may_give_up();
+                case.gave_up = is_allowed.then(|| self.giving_up(case));
             }
             EventKind::Law(LawEvent::Stopped { at })
                 if case.outline.laws.iter().any(|law| at.is_allowed_by(*law))
@@ -111,11 +111,11 @@ impl Examiner for Script {
                 if case.step_outline(*step).is_some_and(|step| step.kind == StepKind::Restart) =>
             {
                 case.gave_up = None;
-                self.conversations.values_mut().for_each(Progress::withdraw_leave);
+                self.conversations.values_mut().for_each(Progress::forbid_giving_up);
             }
             EventKind::StepEnded(step) if step.conversation.is_main() => {
                 let helpers = self.conversations.values_mut().filter(|own| own.opened_during == Some(step.step));
-                helpers.for_each(|helper| helper.is_outlived = helper.has_leave_to_give_up());
+                helpers.for_each(|helper| helper.is_outlived = helper.may_give_up());
             }
             _ => {}
         }
@@ -161,9 +161,9 @@ fn unopened(case: &Case) -> Vec<(String, ConversationOutline)> {
 
 impl Script {
     /// An agent that has told the model of its helper's failure may still report it at the end, but not stop half-way.
-    fn has_leave_to_give_up(&self) -> bool {
+    fn may_give_up(&self) -> bool {
         let is_half_way = self.conversations.get(&ConversationId::MAIN).is_some_and(Progress::has_steps_left);
-        self.conversations.values().any(|own| own.has_leave_to_give_up() && !(own.is_outlived && is_half_way))
+        self.conversations.values().any(|own| own.may_give_up() && !(own.is_outlived && is_half_way))
     }
 
     fn giving_up(&self, case: &Case) -> GaveUp {

@@ -1,8 +1,8 @@
-//! Words for a match that did not hold. The terminal adds the content.
+//! Words for the failures of a step. The terminal adds the content.
 
-use crate::contract::{Matcher, Side};
+use crate::contract::{Matcher, Obstacle, Side};
 
-/// `output` names the text where no tool was called.
+/// For a match that did not hold. `output` names the text where no tool was called.
 pub fn unmet(matcher: Matcher, side: Side, tool: Option<&str>, output: &str) -> String {
     let text = match (side, tool) {
         (Side::Server, Some(tool)) => format!("the result of {tool}"),
@@ -29,5 +29,39 @@ pub fn unmet(matcher: Matcher, side: Side, tool: Option<&str>, output: &str) -> 
         Matcher::Status => format!("{tool} got another HTTP status"),
         Matcher::Headers => format!("a header in the response to {tool} is not as expected"),
         Matcher::Screen => "the screen did not become as expected".to_owned(),
+    }
+}
+
+/// The message and the help for a call that the model could not make.
+pub fn impossible_call(obstacle: Obstacle, tool: &str, is_for_server: bool) -> (String, &'static str) {
+    match obstacle {
+        Obstacle::NotOffered => (
+            format!("the agent did not offer {tool} to the model"),
+            "check the tool's name, the server's `tools` filter, and that the agent waits for its servers",
+        ),
+        Obstacle::NotListed if !is_for_server => (
+            format!("the agent did not offer {tool}, so blocking it would prove nothing"),
+            "check the tool's name; if the agent is right to leave it out, use `expect.tools`",
+        ),
+        Obstacle::NotListed => (
+            format!("the server never listed {tool}, so blocking it would prove nothing"),
+            "check the tool's name, and that the agent starts the server",
+        ),
+        Obstacle::NoName => (
+            format!("proof could not tell what the agent would call {tool}"),
+            "offer another tool of that server to form the name from, or give the rule as `agent.tool_name`",
+        ),
+        Obstacle::NotLoaded => (
+            format!("the agent hides {tool} behind a search, and did not offer it after one"),
+            "if it has a tool that loads or runs a hidden one, name that in `agent.deferred.load` or `.dispatch`",
+        ),
+        Obstacle::ParameterNotOffered => (
+            format!("the agent offered {tool} without a parameter that its server lists and the call uses"),
+            "no real model could know of that parameter; the agent should pass the tool's schema on",
+        ),
+        Obstacle::Forbidden => (
+            format!("the request's `tool_choice` forbids a call to {tool}"),
+            "a real model could not make this call; if the agent is right to forbid it, end the script with `say`",
+        ),
     }
 }

@@ -63,7 +63,7 @@ impl Key {
 struct Seen {
     count: u64,
     step: Option<usize>,
-    /// A failure with the end of its message.
+    /// The failure that it would be. So far its message only says when, as in ` during step 2`.
     when: Finding,
     sent: Sent,
 }

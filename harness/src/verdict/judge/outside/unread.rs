@@ -21,7 +21,7 @@ pub struct Unread {
 
 struct Gap {
     event: Option<u64>,
-    /// As in `what node (agent) sent to stats.test:443 during step 2`.
+    /// As in `what node (agent) had for stats.test:443 during step 2`.
     what: String,
     obstacle: Unreadable,
 }
