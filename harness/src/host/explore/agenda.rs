@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::Duration;
 
 use super::catalogue::{Catalogue, EntryId};
+use super::observation::Observation;
 use super::pack::{self, Pack};
 use super::pairs::Pairs;
-use super::symptom::{Blame, NOT_OFFERED, Observation, RUN_ENDS, Symptom};
+use super::symptom::{Blame, NOT_OFFERED, RUN_ENDS, Symptom};
 use crate::contract::{ApiKind, Code, Coverage, DEFAULT_MODE, StopReason, Untried};
 
 /// Libraries stop after as few as ten turns, so this many are packed unless the profile says more.
@@ -29,6 +30,16 @@ pub enum Standing {
         blocks: bool,
     },
     Untried(Untried),
+}
+
+/// Where in a pack an entry belongs.
+#[derive(PartialEq)]
+enum PackSection {
+    Harmless,
+    Errors,
+    FinalAnswer,
+    /// It can follow no other entry.
+    OnlyIfEmpty,
 }
 
 /// A symptom, and the entry that is taken to have caused it.
@@ -57,6 +68,7 @@ pub struct Agenda<'a> {
     always_shown: HashSet<String>,
     /// The halves of packs in which nothing said which entry was to blame.
     halves: VecDeque<Vec<EntryId>>,
+    /// The entries at which the agent has stopped, as it may.
     stopped_at: HashSet<EntryId>,
     pub pairs: Option<Pairs>,
 }
@@ -91,12 +103,12 @@ impl<'a> Agenda<'a> {
         }
     }
 
-    fn with(&self, standing: Standing) -> impl Iterator<Item = EntryId> {
+    fn entries_with(&self, standing: Standing) -> impl Iterator<Item = EntryId> {
         self.standings.iter().filter(move |(_, own)| **own == standing).map(|(id, _)| *id)
     }
 
     pub fn is_settled(&self) -> bool {
-        self.with(Standing::Waiting).chain(self.with(Standing::Open)).next().is_none()
+        self.entries_with(Standing::Waiting).chain(self.entries_with(Standing::Open)).next().is_none()
     }
 
     /// proof itself has failed, so it is not for lack of time that the rest is untried.
@@ -142,22 +154,27 @@ impl<'a> Agenda<'a> {
     /// First what no correct agent stops at, then what one may stop at, and last a final answer. A risky entry
     /// goes in front where it can, as most starts are needed only for their ending.
     fn fill_pack(&mut self) -> Vec<EntryId> {
-        let waiting: Vec<EntryId> = self.with(Standing::Waiting).collect();
+        let waiting: Vec<EntryId> = self.entries_with(Standing::Waiting).collect();
         let mut ready: Vec<EntryId> = waiting.into_iter().filter(|id| self.is_ready(*id)).collect();
-        // Suspects wait for these.
+        // Entries that explain others come first, as suspects wait for them.
         ready.sort_by_key(|id| self.catalogue[*id].explains.is_empty());
         let (catalogue, max_turns) = (self.catalogue, self.max_turns.min(MOST_PACKED_TURNS));
-        let stage = |id: &EntryId| match &catalogue[*id] {
-            entry if entry.is_alone() || entry.is_risky() => 3,
-            entry if entry.is_final() => 2,
-            entry => usize::from(entry.has_error()),
+        let section = |id: &EntryId| match &catalogue[*id] {
+            entry if entry.is_alone() || entry.is_risky() => PackSection::OnlyIfEmpty,
+            entry if entry.is_final() => PackSection::FinalAnswer,
+            entry if entry.has_error() => PackSection::Errors,
+            _ => PackSection::Harmless,
         };
-        let kept_for_errors = if ready.iter().any(|id| stage(id) == 1) { TURNS_FOR_ERRORS } else { 0 };
+        let has_errors = ready.iter().any(|id| section(id) == PackSection::Errors);
+        let kept_for_errors = if has_errors { TURNS_FOR_ERRORS } else { 0 };
         let mut pack = Vec::new();
-        for (own, room) in
-            [max_turns.saturating_sub(kept_for_errors), max_turns, max_turns, max_turns].into_iter().enumerate()
-        {
-            for id in ready.iter().filter(|id| stage(id) == own) {
+        for (own, room) in [
+            (PackSection::Harmless, max_turns.saturating_sub(kept_for_errors)),
+            (PackSection::Errors, max_turns),
+            (PackSection::FinalAnswer, max_turns),
+            (PackSection::OnlyIfEmpty, max_turns),
+        ] {
+            for id in ready.iter().filter(|id| section(id) == own) {
                 if pack::can_follow(catalogue, &pack, *id, room) {
                     pack.push(*id);
                 }
@@ -175,13 +192,14 @@ impl<'a> Agenda<'a> {
     pub fn next_pair_pack(&mut self, seed: u64) -> Option<Vec<EntryId>> {
         let max_turns = self.max_turns.min(MOST_PACKED_TURNS);
         if self.pairs.is_none() {
-            let passed = self.with(Standing::Passed).filter(|id| *id != Catalogue::PLAIN).collect();
+            let passed = self.entries_with(Standing::Passed).filter(|id| *id != Catalogue::PLAIN).collect();
             self.pairs = Some(Pairs::new(self.catalogue, passed, self.stopped_at.clone(), max_turns, seed));
         }
         self.pairs.as_mut()?.next_pack(self.catalogue, max_turns)
     }
 
-    pub fn news<'s>(&self, seen: &'s Observation) -> impl Iterator<Item = &'s Symptom> {
+    /// The symptoms that the plain entry did not have, and that do not just follow from another.
+    fn new_symptoms<'s>(&self, seen: &'s Observation) -> impl Iterator<Item = &'s Symptom> {
         let new = seen.symptoms.iter().filter(|symptom| !self.always_shown.contains(&symptom.name));
         new.clone().filter(move |own| !new.clone().any(|other| own.is_echo_of(other)))
     }
@@ -194,7 +212,7 @@ impl<'a> Agenda<'a> {
         match seen.ended == pack.steps().len() {
             true => self.plain_time = Some(time),
             false => self
-                .with(Standing::Waiting)
+                .entries_with(Standing::Waiting)
                 .collect::<Vec<_>>()
                 .into_iter()
                 .for_each(|id| self.set(id, Standing::Untried(Untried::Blocked))),
@@ -206,7 +224,7 @@ impl<'a> Agenda<'a> {
     pub fn take(&mut self, pack: &Pack, seen: &Observation) -> Vec<Suspect> {
         let reached = self.reached(pack, seen);
         let (mut suspects, mut unclear) = (Vec::new(), Vec::new());
-        for symptom in self.news(seen) {
+        for symptom in self.new_symptoms(seen) {
             match self.candidates(pack, symptom, &reached)[..] {
                 [entry] => suspects.push(self.suspect(symptom, entry, pack, seen)),
                 ref several => unclear = several.to_vec(),
@@ -236,7 +254,7 @@ impl<'a> Agenda<'a> {
         let reached = self.reached(pack, seen);
         let suspect =
             |symptom| Some(self.suspect(symptom, *self.candidates(pack, symptom, &reached).last()?, pack, seen));
-        let suspects: Vec<Suspect> = self.news(seen).filter_map(suspect).collect();
+        let suspects: Vec<Suspect> = self.new_symptoms(seen).filter_map(suspect).collect();
         if let Some(pairs) = &mut self.pairs {
             // The entry at which it stopped has been met as well, and so each pack settles a pair.
             pairs.have_met(&pack.entries[..(reached.len() + 1).max(2).min(pack.entries.len())]);

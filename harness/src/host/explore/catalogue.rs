@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::steps::{calls, items, turns};
 use crate::contract::{ApiKind, Legality, ModelQuirk, ServerQuirk, is_scenario_name};
 use crate::host::suite::{builtin, fits_name, read_as_json};
 
@@ -57,9 +58,10 @@ pub struct Entry {
     /// Its oddity is in the arguments or the tools that it names, so the probe of an agent with no MCP cannot stand in.
     #[serde(default)]
     pub needs_mcp: bool,
-    /// For an agent with no MCP, one of these two holds.
+    /// The agent has no MCP, and its probe cannot stand in.
     #[serde(skip)]
     pub is_unsupported: bool,
+    /// The agent has no MCP, so the calls go to its probe.
     #[serde(skip)]
     pub calls_probe: bool,
     pub scenario: Map<String, Value>,
@@ -75,26 +77,7 @@ enum ApiName {
     Ollama,
 }
 
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The calls of a step, as the suite spells them.
-pub fn calls(step: &Value) -> &[Value] {
-    step.get("call").map_or(items(&step["parallel"]), std::slice::from_ref)
-}
-
-/// How many requests a step answers, at most.
-pub fn turns(step: &Value) -> usize {
-    let times = |count: &Value| count.as_u64().unwrap_or(1) as usize;
-    match (step.get("fault"), step.get("say")) {
-        (Some(fault), _) => times(&fault["times"]),
-        (_, Some(_)) => 1,
-        _ => calls(step).iter().map(|call| times(&call["repeat"])).sum(),
-    }
-}
-
-fn named<Quirk: serde::de::DeserializeOwned>(holder: &Value) -> impl Iterator<Item = Quirk> {
+fn quirks_of<Quirk: serde::de::DeserializeOwned>(holder: &Value) -> impl Iterator<Item = Quirk> {
     items(&holder["quirks"]).iter().filter_map(|name| serde_json::from_value(name.clone()).ok())
 }
 
@@ -124,7 +107,7 @@ impl Entry {
         self.steps().iter().map(turns).sum()
     }
 
-    /// Any other key would hold for the whole conversation.
+    /// Whether it needs a conversation of its own, as it does if it has a key that would affect other entries.
     pub fn is_alone(&self) -> bool {
         self.alone
             || self.scenario.keys().any(|key| !["steps", "servers", "prompt", "requires"].contains(&key.as_str()))
@@ -154,12 +137,12 @@ impl Entry {
     }
 
     fn model_quirks(&self) -> impl Iterator<Item = ModelQuirk> {
-        self.steps().iter().chain([self.key("provider")]).flat_map(named)
+        self.steps().iter().chain([self.key("provider")]).flat_map(quirks_of)
     }
 
     pub fn is_dialect(&self) -> bool {
         let of_servers =
-            self.servers().flat_map(|(_, server)| named::<ServerQuirk>(server)).map(|quirk| quirk.row().legality);
+            self.servers().flat_map(|(_, server)| quirks_of::<ServerQuirk>(server)).map(|quirk| quirk.row().legality);
         self.dialect.unwrap_or_else(|| {
             self.model_quirks().map(|quirk| quirk.row().legality).chain(of_servers).any(|own| own == Legality::Dialect)
         })

@@ -23,7 +23,7 @@ pub struct Findings {
 /// Stands in an id for more than two groups, and is also the group of the entries that are only long.
 const LONG: &str = "long-conversation";
 
-/// It rests on what was sent and on how the agent went wrong, and not on the order of anything.
+/// A finding's id rests on what was sent and on how the agent went wrong, and not on the order of anything.
 pub fn id_of(catalogue: &Catalogue, symptom: &Symptom, entries: &[EntryId]) -> String {
     let mut groups: Vec<&str> = entries.iter().map(|id| catalogue[*id].group()).collect();
     groups.sort_unstable();

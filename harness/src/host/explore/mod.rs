@@ -5,33 +5,34 @@
 mod agenda;
 pub mod catalogue;
 mod confirm;
-mod document;
 mod findings;
+mod frame;
+mod observation;
 pub mod pack;
 mod pairs;
-mod probing;
 mod search;
-
 mod shrink;
 mod stage;
+mod steps;
 mod symptom;
+mod without_mcp;
 
-pub use document::Target;
 pub use findings::Found;
+pub use frame::Target;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::contract::{Bug, Exploration, Finding, PLAIN_ENTRY};
-use crate::host::hunt::{self, Starts, Watcher, yaml};
+use crate::contract::{Bug, Exploration, Finding};
+use crate::host::hunt::{Starts, Watcher, WrittenScenario, yaml};
 use crate::host::runner::{self, Options, Player, Run};
 use crate::host::suite::Suite;
 use agenda::Agenda;
 use catalogue::{Catalogue, EntryId};
-use document::Frame;
+use frame::Frame;
 use pack::Pack;
 use search::Search;
 use stage::{Setting, Stage};
@@ -78,7 +79,7 @@ impl Explorer {
             let name = &catalogue[id].name;
             frame.load(name, scenario).with_context(|| format!("the entry `{name}`, as it would be played"))?;
         }
-        probing::fit(&mut catalogue, &base.selected[0].scenario.agent);
+        without_mcp::fit(&mut catalogue, &base.selected[0].scenario.agent);
         Ok(Self { catalogue, frame, base, scope })
     }
 
@@ -143,7 +144,7 @@ impl Explorer {
             agendas,
             seed: (*depth > 1).then_some(*seed),
             findings: Default::default(),
-            suspects: Default::default(),
+            leads: Default::default(),
             confirming: Default::default(),
         };
         let searched = search.run(options.jobs()).await;
@@ -176,17 +177,13 @@ impl Explorer {
     /// A plain suite with the smallest scenario of each finding. Without findings, it has the plain entry.
     pub fn suite_text(&self, file: &Path, found: &[Found]) -> Result<String> {
         let of_finding = |Found { bug, demonstration, .. }: &Found| {
-            (
-                bug.id.clone(),
-                hunt::comment_on(bug),
-                stage::completed(demonstration.scenario.clone(), &demonstration.setting),
-            )
+            WrittenScenario::of_finding(bug, stage::completed(demonstration.scenario.clone(), &demonstration.setting))
         };
-        let mut scenarios: Vec<(String, String, Map<String, Value>)> = found.iter().map(of_finding).collect();
+        let mut scenarios: Vec<_> = found.iter().map(of_finding).collect();
         if scenarios.is_empty() {
             let plain = Pack::of(&self.catalogue, &[Catalogue::PLAIN]).scenario;
             let plain = stage::completed(plain, &Setting { mode: None, plain_time: None });
-            scenarios.push((PLAIN_ENTRY.to_owned(), "Nothing was found.".to_owned(), plain));
+            scenarios.push(WrittenScenario::of_no_findings(plain));
         }
         self.frame.saved(file, &self.base, &scenarios)
     }

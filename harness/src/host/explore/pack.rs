@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::catalogue::{Catalogue, EntryId, calls, items};
+use super::catalogue::{Catalogue, EntryId};
+use super::steps::{calls, items};
 
 /// A scenario in the words of a suite, and which entry each part of it came from.
 #[derive(Clone)]
@@ -36,7 +37,7 @@ impl Pack {
         Self { entries: entries.to_vec(), scenario: with_usual_tools(catalogue, scenario), owners }
     }
 
-    /// As many turns of the plainest kind.
+    /// A conversation of this many turns, with only plain calls and the last answer.
     pub fn of_plain_calls(catalogue: &Catalogue, turns: usize) -> Self {
         let mut pack = Self::of(catalogue, &[]);
         let calls = std::iter::repeat_n(catalogue[Catalogue::PLAIN].steps()[0].clone(), turns.saturating_sub(1));
@@ -58,7 +59,7 @@ impl Pack {
     }
 }
 
-/// An agent may stop at errors in a row.
+/// Whether a plain call must come before `next`, as an agent may stop at two errors in a row.
 fn needs_good_call(catalogue: &Catalogue, earlier: &[EntryId], next: EntryId) -> bool {
     let ends_in_error = |last: &EntryId| {
         let entry = &catalogue[*last];

@@ -28,7 +28,7 @@ pub struct Search<'a> {
     /// At depth 2.
     pub seed: Option<u64>,
     pub findings: Findings,
-    pub suspects: VecDeque<Lead>,
+    pub leads: VecDeque<Lead>,
     /// The keys of the leads that are being confirmed.
     pub confirming: HashSet<String>,
 }
@@ -79,7 +79,7 @@ impl<'a> Search<'a> {
             }
             self.report_progress();
         }
-        for Lead { mode, suspect, .. } in self.suspects.drain(..) {
+        for Lead { mode, suspect, .. } in self.leads.drain(..) {
             self.agendas[mode].set(suspect.entry, Standing::Untried(Untried::NoTime));
         }
         halt.unwrap_or(Ok(()))
@@ -144,7 +144,7 @@ impl<'a> Search<'a> {
         if suspect.is_excused {
             return Move::Settle(Standing::Untried(Untried::Unsupported));
         }
-        // What takes company to show can look like anything.
+        // A symptom that takes several entries to show is put down to any finding of a simpler entry, of whatever kind.
         let like = Some(symptom).filter(|_| !needs_company);
         for simpler in self.catalogue.explaining(*entry) {
             match (agenda.standings.get(&simpler), self.findings.shown_by(&self.catalogue[simpler].name, like)) {
@@ -170,7 +170,7 @@ impl<'a> Search<'a> {
 
     fn next_confirmation(&mut self, may_wait: bool) -> Option<Task<'a>> {
         let mut place = 0;
-        while let Some(lead) = self.suspects.get(place) {
+        while let Some(lead) = self.leads.get(place) {
             let (mode, entry) = (lead.mode, lead.suspect.entry);
             match self.next_move(lead, may_wait) {
                 Move::Wait => {
@@ -180,11 +180,11 @@ impl<'a> Search<'a> {
                 Move::Settle(standing) => self.agendas[mode].set(entry, standing),
                 Move::Attribute(id) => self.attribute(&id, mode, &[entry]),
                 Move::Confirm(key) => {
-                    let lead = self.suspects.remove(place)?;
+                    let lead = self.leads.remove(place)?;
                     return Some(self.confirm(lead, key));
                 }
             }
-            self.suspects.remove(place);
+            self.leads.remove(place);
             // An earlier lead may have waited for this one.
             place = 0;
         }
@@ -230,7 +230,7 @@ impl<'a> Search<'a> {
                     _ if is_of_pairs => agenda.take_pairs(&pack, &showing.seen),
                     _ => agenda.take(&pack, &showing.seen),
                 };
-                self.suspects.extend(suspects.into_iter().map(|suspect| Lead {
+                self.leads.extend(suspects.into_iter().map(|suspect| Lead {
                     mode,
                     suspect,
                     scenario: showing.name.clone(),
@@ -258,7 +258,7 @@ impl<'a> Search<'a> {
             Confirmation::TooManyErrors => return agenda.set(suspect.entry, Standing::Passed),
             Confirmation::NotAlone => {
                 agenda.set(suspect.entry, Standing::Passed);
-                return self.suspects.push_back(Lead { mode, suspect, scenario, needs_company: true });
+                return self.leads.push_back(Lead { mode, suspect, scenario, needs_company: true });
             }
             Confirmation::DidNotComeBack => {
                 let mut bug = findings::describe(self.catalogue, &suspect.symptom, &[suspect.entry], &scenario);

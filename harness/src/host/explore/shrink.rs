@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::catalogue::{Catalogue, calls, items};
+use super::catalogue::Catalogue;
 use super::pack::with_usual_tools;
+use super::steps::{calls, items};
 
 /// What makes a call more than a plain one.
 const ODDITIES: [&str; 3] = ["text", "reasoning", "result"];

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::catalogue::{items, turns};
-use super::document::Frame;
-use super::symptom::{self, Observation};
+use super::frame::Frame;
+use super::observation::{self, Observation};
+use super::steps::{items, turns};
 use crate::contract::ApiKind;
 use crate::host::hunt::{Halt, Start, Starts};
 use crate::host::runner::Content;
@@ -33,6 +33,7 @@ pub struct Setting {
     pub plain_time: Option<Duration>,
 }
 
+/// One scenario that was played, and what the agent did in it.
 pub struct Showing {
     pub name: String,
     pub seen: Observation,
@@ -63,7 +64,7 @@ impl Stage<'_> {
         let mode = setting.mode.as_ref().map(|mode| format!("{mode}.")).unwrap_or_default();
         let load = |name: &str| self.frame.load(name, completed(scenario.clone(), setting));
         let start = self.starts.play(&format!("{mode}{label}"), setting.plain_time.unwrap_or_default(), load).await?;
-        let seen = symptom::observe(&start.result, self.starts.events(&start)?)?;
+        let seen = observation::observe(&start.result, self.starts.events(&start)?)?;
         start.require_sound(seen.is_cut_off)?;
         let Start { result, content } = start;
         let api = result.endpoints.iter().find_map(|endpoint| model::api_at(endpoint.strip_prefix("POST ")?));

@@ -1,13 +1,6 @@
-//! What a played scenario showed: the ways in which the agent went wrong, each with the step that led to it.
+//! The ways in which an agent can go wrong, each with the step that led to it.
 
-use std::collections::HashMap;
-
-use anyhow::Result;
-
-use crate::contract::{
-    Code, Event, EventKind, Finding, Law, LawEvent, Obstacle, ScenarioResult, ScriptFit, StopReason, TimeEvent,
-    Violation,
-};
+use crate::contract::{Code, EventKind, Finding, Law, LawEvent, Obstacle, ScriptFit, TimeEvent, Violation};
 use crate::verdict::judge::CheckId;
 
 /// The symptom of a run that ends at something legal, or at the agent's turn limit.
@@ -70,53 +63,8 @@ pub enum Blame {
     Unknown,
 }
 
-#[derive(Default)]
-pub struct Observation {
-    pub symptoms: Vec<Symptom>,
-    /// The last step that began, and the last that ended.
-    pub began: usize,
-    pub ended: usize,
-    pub lawful_stop: Option<StopReason>,
-    /// The most tools in one request that could be traced to no server.
-    pub own_tools: usize,
-    /// The budget or an interruption ended it, so it shows nothing.
-    pub is_cut_off: bool,
-    /// Nothing failed, but not every check was seen to hold.
-    pub is_undecided: bool,
-}
-
-pub fn observe(result: &ScenarioResult, events: impl Iterator<Item = Result<Event>>) -> Result<Observation> {
-    let (mut seen, mut causes, mut has_agent_ended) = (Observation::default(), HashMap::new(), false);
-    for event in events {
-        let Event { seq, what, .. } = event?;
-        match &what {
-            EventKind::StepBegan(step) if step.conversation.is_main() => seen.began = step.step,
-            EventKind::StepEnded(step) if step.conversation.is_main() => seen.ended = step.step,
-            EventKind::Law(LawEvent::Stopped { at }) => seen.lawful_stop = Some(*at),
-            EventKind::ToolsOffered { tools, .. } => {
-                seen.own_tools = seen.own_tools.max(tools.iter().filter(|tool| tool.server_tool.is_none()).count())
-            }
-            EventKind::TimedOut { budget: true, .. } => seen.is_cut_off = true,
-            EventKind::Aborted { code: Code::Timeout | Code::HarnessInterrupted, .. } => seen.is_cut_off = true,
-            _ => {}
-        }
-        if result.failures.iter().any(|failure| failure.event == Some(seq)) {
-            causes.insert(seq, (what.clone(), if has_agent_ended { 0 } else { seen.began }));
-        }
-        has_agent_ended |= matches!(what, EventKind::AgentExited { .. });
-    }
-    for failure in &result.failures {
-        let cause = failure.event.and_then(|seq| causes.get(&seq));
-        let during = cause.map_or(seen.began, |(_, step)| *step);
-        seen.symptoms.extend(symptom_of(failure, cause.map(|(what, _)| what), during));
-    }
-    drop_consequences(&mut seen.symptoms);
-    seen.is_undecided = seen.symptoms.is_empty() && !result.failures.is_empty();
-    Ok(seen)
-}
-
 /// Nothing, for a failure that only follows from another.
-fn symptom_of(failure: &Finding, cause: Option<&EventKind>, moment: usize) -> Option<Symptom> {
+pub fn symptom_of(failure: &Finding, cause: Option<&EventKind>, moment: usize) -> Option<Symptom> {
     let mut blame = if moment == 0 { Blame::Unknown } else { Blame::Step(moment) };
     let is_of = |id: CheckId| failure.check == Some(id.to_string());
     let general = |name: &str, did: &str, harm| (name.to_owned(), false, did.to_owned(), harm);
@@ -196,7 +144,7 @@ fn symptom_of(failure: &Finding, cause: Option<&EventKind>, moment: usize) -> Op
 }
 
 /// One bug fails several checks of its step. The most telling stands for them all.
-fn drop_consequences(symptoms: &mut Vec<Symptom>) {
+pub fn drop_consequences(symptoms: &mut Vec<Symptom>) {
     const VAGUE: [&str; 3] = ["call-not-made", RUN_ENDS, "unmet"];
     let rank = |symptom: &Symptom| VAGUE.iter().position(|name| *name == symptom.name).map_or(0, |place| place + 1);
     let all = symptoms.clone();

@@ -1,11 +1,13 @@
 //! What `explore` and `vet` share: playing scenarios that are made up on the way, shrinking them, and saving them.
 
+mod scenario;
 mod shortfall;
 pub mod shrink;
 mod starts;
 pub mod yaml;
 
-pub use starts::{Halt, Start, Starts};
+pub use scenario::WrittenScenario;
+pub use starts::{Halt, Start, Starts, cuts_off};
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +15,6 @@ use anyhow::{Context, Result};
 
 use crate::contract::Bug;
 use crate::host::runner::Progress;
-use crate::verdict::report::inline;
 
 /// Whoever shows a hunt as it goes.
 pub trait Watcher: Progress {
@@ -24,9 +25,4 @@ pub trait Watcher: Progress {
 /// The real path of the folder in which a suite is to be saved at `file`.
 pub fn folder_of_saved(file: &Path) -> Result<PathBuf> {
     std::path::absolute(file)?.with_file_name("").canonicalize().context("its folder does not exist")
-}
-
-/// What a saved suite says above a finding's scenario.
-pub fn comment_on(bug: &Bug) -> String {
-    format!("Sent: {}\nSeen: {}.", inline(&bug.sent.replace('\n', " ")), inline(&bug.did))
 }

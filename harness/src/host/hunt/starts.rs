@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::shortfall::shortfall;
-use crate::contract::{Bug, Code, Event, Exploration, Finding, Masking, RunResult, ScenarioResult};
+use crate::contract::{Bug, Code, Event, EventKind, Exploration, Finding, Masking, RunResult, ScenarioResult};
 use crate::host::runner::{Content, Player};
 use crate::host::suite::Suite;
 use crate::verdict::evidence::bundle::read_events;
@@ -22,6 +22,7 @@ pub struct Starts<'a> {
     count: Cell<usize>,
 }
 
+/// One start of the subject, with one scenario.
 pub struct Start {
     pub result: ScenarioResult,
     pub content: Content,
@@ -39,8 +40,17 @@ impl From<anyhow::Error> for Halt {
     }
 }
 
+/// Whether the event says that the budget or the user ended the scenario.
+pub fn cuts_off(what: &EventKind) -> bool {
+    matches!(
+        what,
+        EventKind::TimedOut { budget: true, .. }
+            | EventKind::Aborted { code: Code::Timeout | Code::HarnessInterrupted, .. }
+    )
+}
+
 impl Start {
-    /// `is_cut_off` if the budget or the user ended it.
+    /// Halts the hunt if this start was cut off, or if proof itself failed in it.
     pub fn require_sound(&self, is_cut_off: bool) -> Result<(), Halt> {
         match self.result.failures.iter().find(|failure| failure.code.is_harness()) {
             _ if is_cut_off => Err(Halt::NoTime),

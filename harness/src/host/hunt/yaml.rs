@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use super::WrittenScenario;
+
 const MAX_LINE_CHARS: usize = 120;
 
 /// The first line of a saved suite, by which a later run of `command` knows that it may replace the file.
@@ -9,17 +11,13 @@ pub fn heading(command: &str) -> String {
     format!("# Written by `proof {command}`: one scenario for each finding. It passes once the bugs are fixed.\n")
 }
 
-/// Each scenario is a name, a comment and keys. `inherited` scenarios are deleted, unless one here has their name.
-pub fn suite(
-    top: &Map<String, Value>,
-    inherited: &[String],
-    scenarios: &[(String, String, Map<String, Value>)],
-) -> String {
+/// `inherited` scenarios are deleted, unless one here has their name.
+pub fn suite(top: &Map<String, Value>, inherited: &[String], scenarios: &[WrittenScenario]) -> String {
     let mut text: String = top.iter().map(|(key, value)| entry(key, value, 0)).collect();
     text += "scenarios:\n";
-    let is_deleted = |name: &&String| scenarios.iter().all(|(own, ..)| own != *name);
+    let is_deleted = |name: &&String| scenarios.iter().all(|own| own.name != **name);
     text.extend(inherited.iter().filter(is_deleted).map(|name| entry(name, &Value::Null, 2)));
-    for (name, comment, keys) in scenarios {
+    for WrittenScenario { name, comment, keys } in scenarios {
         text.extend(comment.lines().map(|line| format!("  # {line}\n")));
         text += &entry(name, &keys.clone().into(), 2);
     }

@@ -59,13 +59,13 @@ pub struct Confirmer<'a> {
 pub struct Halted;
 
 impl Confirmer<'_> {
-    /// `has_excuse` if an earlier probe of its pack had broken the server, so that only the probe alone counts.
-    pub async fn confirm(&self, first: &Played, has_excuse: bool) -> Result<Option<Found>, Halted> {
+    /// `follows_breakdown` if an earlier probe of its pack had broken the server, so that only the probe alone counts.
+    pub async fn confirm(&self, first: &Played, follows_breakdown: bool) -> Result<Option<Found>, Halted> {
         let Probe { needs, setting, aim, steps, .. } = self.probe;
         let mut ways = vec![needs.clone(); if *aim == Aim::Together { TRIES_OF_A_RACE } else { 1 }];
         let own_earlier = &steps[..steps.iter().rposition(|own| *own == self.symptom.steps[0]).unwrap_or(0)];
         let longer = [[&setting.filling, own_earlier].concat(), [first.steps_before(), own_earlier].concat()];
-        for way in longer.into_iter().take(if has_excuse { 1 } else { 2 }) {
+        for way in longer.into_iter().take(if follows_breakdown { 1 } else { 2 }) {
             if !ways.contains(&way) {
                 ways.push(way);
             }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
-use super::folder::{self, Folder};
+use super::folder::Folder;
+use super::folder_finder::FolderFinder;
 use crate::contract::layout::SUITE;
 use crate::contract::template::literal;
-use crate::host::hunt::{self, yaml};
+use crate::host::hunt::{self, WrittenScenario, yaml};
 use crate::host::suite::{Choices, Suite};
 
 const NAME: &str = "vet";
@@ -22,6 +23,7 @@ pub struct Frame {
     suite_folder: PathBuf,
     choices: Choices,
     pub servers: Vec<Target>,
+    /// The names of the secrets that the servers are given.
     pub keys: Vec<String>,
 }
 
@@ -39,28 +41,28 @@ impl Frame {
         let mut servers = written["servers"].as_object().cloned().unwrap_or_default();
         servers.retain(|_, server| server.is_object() && server["builtin"].is_null());
         ensure!(!servers.is_empty(), "the suite has no server with a `command` or a `url` under its own `servers`");
-        let (mut targets, mut room) = (Vec::new(), folder::Room::new(&written["agent"]["files"], &suite_folder));
+        let (mut targets, mut finder) = (Vec::new(), FolderFinder::new(&written["agent"]["files"], &suite_folder));
         for (name, server) in &mut servers {
             // A filter would hide tools that the server has all the same.
             server.as_object_mut().map(|keys| keys.shift_remove("tools"));
             let folders = match written["services"].as_object_mut().filter(|_| server["url"].is_string()) {
                 Some(services) => services
                     .values_mut()
-                    .map(|service| room.take_folders(service, true))
+                    .map(|service| finder.take_folders(service, true))
                     .collect::<Result<Vec<_>>>()?
                     .concat(),
-                None => room.take_folders(server, false)?,
+                None => finder.take_folders(server, false)?,
             };
             targets.push(Target { name: name.clone(), folders });
         }
         let mounts: Vec<Value> =
-            listed(&written["image"]["mounts"]).into_iter().chain(room.mounts(&written["image"]["mounts"])).collect();
+            listed(&written["image"]["mounts"]).into_iter().chain(finder.mounts(&written["image"]["mounts"])).collect();
         if !mounts.is_empty() {
             written["image"]["mounts"] = mounts.into();
         }
         let mut agent = json!({ "use": "direct", "config": { "tool_timeout": PATIENCE_SECONDS, "elicit": "accept" } });
-        if !room.files.is_empty() {
-            agent["files"] = room.files.into();
+        if !finder.files.is_empty() {
+            agent["files"] = finder.files.into();
         }
         let kept = ["vars", "image", "services"].into_iter().filter(|key| written[key].is_object());
         let mut top: Map<_, _> = kept.map(|key| (key.to_owned(), written[key].clone())).collect();
@@ -80,17 +82,12 @@ impl Frame {
 
     /// A suite of one scenario.
     pub fn load(&self, name: &str, scenario: &Map<String, Value>) -> Result<Suite> {
-        let text = yaml::suite(&self.top, &[], &[(name.to_owned(), String::new(), scenario.clone())]);
+        let text = yaml::suite(&self.top, &[], &[WrittenScenario::without_comment(name, scenario.clone())]);
         Ok(Suite::from_text(NAME, &self.suite_folder.join(NAME), text, &self.choices)?)
     }
 
-    /// A suite to keep at `file`, which needs nothing from the command line. Each scenario has a comment.
-    pub fn saved(
-        &self,
-        file: &Path,
-        base: &Suite,
-        scenarios: &[(String, String, Map<String, Value>)],
-    ) -> Result<String> {
+    /// A suite to keep at `file`, which needs nothing from the command line.
+    pub fn saved(&self, file: &Path, base: &Suite, scenarios: &[WrittenScenario]) -> Result<String> {
         let folder = hunt::folder_of_saved(file)?;
         let mut top = json!(self.top);
         self.choices.vars.iter().for_each(|(name, value)| top["vars"][name] = json!(value));
@@ -126,7 +123,7 @@ fn listed(value: &Value) -> Vec<Value> {
     value.as_array().cloned().unwrap_or_else(|| value.as_str().map(Value::from).into_iter().collect())
 }
 
-/// Says whether any path has moved.
+/// Puts `folder` in place of /suite in every text, and says whether any had it.
 fn move_out_of_suite(value: &mut Value, folder: &str) -> bool {
     let any_moved = |items: &mut dyn Iterator<Item = &mut Value>| {
         items.fold(false, |moved, item| move_out_of_suite(item, folder) | moved)

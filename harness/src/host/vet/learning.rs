@@ -22,7 +22,7 @@ pub async fn learn<'a>(book: &mut Cookbook<'a>, listing: &'a Listing, stage: &St
         let setting = Setting {
             outside: Outside::Answers(200),
             filling: book.filling(&links, |own| own.fills_state()),
-            company: "learning",
+            label: "learning",
         };
         let probes: Vec<Probe> = guesses.iter().map(|own| probe(book, own, &setting)).collect();
 

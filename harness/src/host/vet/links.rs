@@ -72,7 +72,7 @@ impl Link {
 
     /// How well it fits a parameter of the tool `taker`. Zero is not at all.
     pub fn fit(&self, taker: &str, slot: &Slot) -> usize {
-        let takes_id = slot.ends_in(&ID_WORDS);
+        let takes_id = takes_id(slot);
         let by_key = match &self.words[..] {
             _ if self.giver == taker || !slot.is_free_text() && !["integer", "number"].contains(&slot.kind()) => 0,
             [] => usize::from(takes_id),

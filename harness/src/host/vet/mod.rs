@@ -5,6 +5,7 @@
 pub mod arguments;
 mod confirm;
 mod folder;
+mod folder_finder;
 mod frame;
 mod learning;
 mod links;
@@ -28,7 +29,7 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::contract::{Exploration, Finding, PLAIN_ENTRY, Packages, VettedServer};
-use crate::host::hunt::{self, Halt, Starts, Watcher};
+use crate::host::hunt::{Halt, Starts, Watcher, WrittenScenario};
 use crate::host::runner::{self, Options, Player, Run};
 use crate::host::suite::{Choices, Suite};
 use frame::Frame;
@@ -127,16 +128,16 @@ impl Vetter {
 
     /// A plain suite with the smallest scenario of each finding. Without findings, it only starts the servers.
     pub fn suite_text(&self, file: &Path, found: &[Found]) -> Result<String> {
-        let of_finding =
-            |Found { bug, scenario, .. }: &Found| (bug.id.clone(), hunt::comment_on(bug), scenario.clone());
+        let of_finding = |found: &Found| WrittenScenario::of_finding(&found.bug, found.scenario.clone());
         let mut scenarios: Vec<_> = found.iter().map(of_finding).collect();
         if scenarios.is_empty() {
-            scenarios.push((PLAIN_ENTRY.to_owned(), "Nothing was found.".to_owned(), starting(&self.frame)));
+            scenarios.push(WrittenScenario::of_no_findings(starting(&self.frame)));
         }
         self.frame.saved(file, &self.base, &scenarios)
     }
 }
 
+/// A scenario that only starts the servers.
 fn starting(frame: &Frame) -> Map<String, Value> {
     let secrets: Value =
         frame.keys.iter().map(|key| (key.clone(), json!({ "may_reach": ["server-env", "server-calls"] }))).collect();

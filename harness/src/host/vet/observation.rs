@@ -9,7 +9,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::contract::layout::TAP_SOCKET;
-use crate::contract::{Code, Event, EventKind, Matcher, OutsideEvent, Owner, Place, STAND_INS, StepId, is_inside};
+use crate::contract::{Event, EventKind, Matcher, OutsideEvent, Owner, Place, STAND_INS, StepId, is_inside};
+use crate::host::hunt;
 use crate::host::runner::Content;
 use crate::protocol::mcp::{self, ToolResult};
 
@@ -28,6 +29,7 @@ pub struct Observation {
     pub is_cut_off: bool,
 }
 
+/// What the server did during one step.
 #[derive(Clone, Default)]
 pub struct Seen {
     /// The `seq` of its first event.
@@ -35,7 +37,7 @@ pub struct Seen {
     pub has_ended: bool,
     /// Whether each answer was an error.
     pub answers: Vec<bool>,
-    /// The last answer's.
+    /// The result in the last answer.
     pub result: ToolResult,
     /// The client gave up waiting, or lost its connection.
     pub is_unanswered: bool,
@@ -77,6 +79,7 @@ pub fn observe(events: impl Iterator<Item = Result<Event>>, content: &Content) -
     let (mut stand_ins, mut open_step, mut open_calls) = (HashMap::<IpAddr, String>::new(), 0, 0_usize);
     for event in events {
         let Event { seq, what, .. } = event?;
+        is_cut_off |= hunt::cuts_off(&what);
         if let EventKind::StepBegan(StepId { step, .. }) = what {
             steps.resize_with(step + 1, || Seen { first_event: seq, ..Seen::default() });
             (open_step, open_calls) = (step, 0);
@@ -130,9 +133,6 @@ pub fn observe(events: impl Iterator<Item = Result<Event>>, content: &Content) -
             }
             EventKind::TimedOut { budget: false, .. } => seen.is_timed_out = true,
             EventKind::LimitHit { limit, .. } => seen.limit = Some(limit),
-            EventKind::TimedOut { .. } | EventKind::Aborted { code: Code::Timeout | Code::HarnessInterrupted, .. } => {
-                is_cut_off = true
-            }
             _ => {}
         }
     }

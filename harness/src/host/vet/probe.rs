@@ -48,8 +48,8 @@ pub struct Setting {
     pub outside: Outside,
     /// The steps that come first, to fill the server's state.
     pub filling: Vec<Value>,
-    /// Probes that must not meet differ in this.
-    pub company: &'static str,
+    /// It ends the scenario's name, and keeps apart probes that would disturb each other in one start.
+    pub label: &'static str,
 }
 
 #[derive(Clone, PartialEq)]

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::arguments::{Arguments, Maker, PathStyle, Style, varied};
+use super::arguments::{ArgumentMaker, Arguments, PathStyle, Style, varied};
 use super::folder::Folder;
 use super::links::{self, Link};
 use super::listing::{Role, Tool};
@@ -50,7 +50,8 @@ pub fn has_worked(seen: &Seen) -> bool {
 
 impl<'a> Cookbook<'a> {
     pub fn made_up(&self, tool: &'a Tool, style: Style) -> Recipe<'a> {
-        let arguments = Maker { root: tool.schema(), style, folder: self.folder, examples: self.examples }.arguments();
+        let arguments =
+            ArgumentMaker { root: tool.schema(), style, folder: self.folder, examples: self.examples }.arguments();
         Recipe { tool, arguments, links: Vec::new(), samples: self.samplers.contains(&*tool.name) }
     }
 
@@ -82,9 +83,10 @@ impl<'a> Cookbook<'a> {
         {
             return Vec::new();
         }
-        let givers = self.working.values().filter(|own| {
-            own.recipe.tool.role != Role::Removes && has_worked(&own.seen) && own.seen.requests.is_empty()
-        });
+        let givers = self
+            .working
+            .values()
+            .filter(|own| own.recipe.tool.role != Role::Removes && has_worked(&own.seen) && own.is_local());
         let given: Vec<Link> =
             givers.flat_map(|own| links::given_by(&own.recipe.tool.name, &own.seen.result)).collect();
         let bases = known.map_or_else(|| self.first_guesses(tool), |own| vec![own.recipe.clone()]);
@@ -177,6 +179,7 @@ impl Working<'_> {
         self.recipe.tool.role == Role::Makes && has_worked(&self.seen)
     }
 
+    /// Whether it asked no outside host.
     pub fn is_local(&self) -> bool {
         self.seen.requests.is_empty()
     }

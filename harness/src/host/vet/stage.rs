@@ -34,6 +34,7 @@ pub struct Stage<'a> {
     pub halt: RefCell<Option<Halt>>,
 }
 
+/// One scenario that was played, and what the server did in it.
 pub struct Showing {
     pub start: Start,
     pub scenario: Map<String, Value>,
@@ -46,8 +47,8 @@ pub struct Showing {
 /// What one probe of a pack came to.
 pub struct Played {
     pub showing: Rc<Showing>,
-    /// The steps of the pack that came before it.
-    pub earlier: Rc<[Value]>,
+    pub pack_steps: Rc<[Value]>,
+    /// Where the probe's own steps begin among those, and how many they are.
     pub first: usize,
     pub count: usize,
 }
@@ -58,7 +59,7 @@ impl Played {
     }
 
     pub fn steps_before(&self) -> &[Value] {
-        &self.earlier[..self.first]
+        &self.pack_steps[..self.first]
     }
 }
 
@@ -92,6 +93,10 @@ impl Stage<'_> {
         let copying = self.target.folders.iter().filter_map(|folder| folder.copying());
         scenario.insert("steps".to_owned(), copying.chain(steps.to_vec()).chain([json!({ "say": "Done." })]).collect());
         scenario
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        matches!(*self.halt.borrow(), Some(Halt::NoTime))
     }
 
     /// Nothing, once the budget is spent or proof itself has failed.
@@ -143,14 +148,15 @@ impl Stage<'_> {
         while let Some(setting) = pack.first().map(|first| &probes[*first].setting) {
             let own = pack.iter().flat_map(|index| &probes[*index].steps);
             let steps: Rc<[Value]> = setting.filling.iter().chain(own).cloned().collect();
-            let Some(showing) = self.play(setting.company, &setting.outside, &steps).await.map(Rc::new) else { break };
+            let Some(showing) = self.play(setting.label, &setting.outside, &steps).await.map(Rc::new) else { break };
             let (mut first, before) = (setting.filling.len(), played.len());
             pack.retain(|index| {
                 let count = probes[*index].steps.len();
                 let is_reached = first < showing.steps.len();
                 played.extend(
-                    is_reached
-                        .then(|| (*index, Played { showing: showing.clone(), earlier: steps.clone(), first, count })),
+                    is_reached.then(|| {
+                        (*index, Played { showing: showing.clone(), pack_steps: steps.clone(), first, count })
+                    }),
                 );
                 first += count;
                 !is_reached

@@ -10,13 +10,13 @@ use super::probe::{Aim, Probe};
 use super::stage::{Played, Stage};
 use super::symptoms::{Examiner, Symptom};
 use crate::contract::{Bug, Coverage, Untried, VettedServer};
-use crate::host::hunt::{Halt, Watcher};
+use crate::host::hunt::Watcher;
 use crate::verdict::compare::RunFacts;
 
 /// After one of these, what follows in the same start may fail for no fault of its own.
 const BREAKING: [&str; 4] = ["crash.", "hang.", "no-timeout.", "store-breaks."];
 
-/// Those of every server.
+/// The findings of all the servers together.
 #[derive(Default)]
 pub struct Findings {
     /// By id.
@@ -38,7 +38,7 @@ struct Suspect<'a> {
     probe: &'a Probe,
     played: &'a Played,
     symptom: Symptom,
-    has_excuse: bool,
+    follows_breakdown: bool,
     entries: Vec<&'a str>,
 }
 
@@ -52,7 +52,7 @@ impl Tally<'_> {
     }
 
     fn why_unplayed(&self) -> Untried {
-        if matches!(*self.stage.halt.borrow(), Some(Halt::NoTime)) { Untried::NoTime } else { Untried::Undecided }
+        if self.stage.is_out_of_time() { Untried::NoTime } else { Untried::Undecided }
     }
 
     pub fn note(&self, note: String, subject: Option<&str>) {
@@ -69,7 +69,7 @@ impl Tally<'_> {
         self.blame(&id, entries);
     }
 
-    /// Says whether there is such a finding.
+    /// Puts entries down to a confirmed finding. Gives false if none has this id.
     fn blame(&self, id: &str, entries: &[&str]) -> bool {
         let (mut findings, mut coverage) = (self.findings.borrow_mut(), self.coverage.borrow_mut());
         let Some(Found { bug, .. }) = findings.confirmed.get_mut(id) else { return false };
@@ -95,19 +95,23 @@ impl Tally<'_> {
             };
             let shown = examiner.judge(probe, played.seen(), &played.showing.around);
             let start = &played.showing.start.result.name;
-            let has_excuse = broken_starts.contains(&start);
+            let follows_breakdown = broken_starts.contains(&start);
             self.coverage.borrow_mut().passed.insert(probe.entry.clone());
             if shown.is_undecided {
                 self.leave_untried(&probe.entry, Untried::Undecided);
             }
-            shown.notes.into_iter().filter(|_| !has_excuse).for_each(|note| self.note(note, Some(&probe.subject)));
+            shown
+                .notes
+                .into_iter()
+                .filter(|_| !follows_breakdown)
+                .for_each(|note| self.note(note, Some(&probe.subject)));
             for symptom in shown.symptoms {
                 broken_starts.extend(BREAKING.iter().any(|kind| symptom.id.starts_with(kind)).then_some(start));
                 let suspect = suspects.entry(symptom.id.clone()).or_insert(Suspect {
                     probe,
                     played,
                     symptom,
-                    has_excuse,
+                    follows_breakdown,
                     entries: Vec::new(),
                 });
                 suspect.entries.push(&probe.entry);
@@ -130,20 +134,21 @@ impl Tally<'_> {
 
     async fn confirm(
         &self,
-        Suspect { probe, played, symptom, has_excuse, entries }: Suspect<'_>,
+        Suspect { probe, played, symptom, follows_breakdown, entries }: Suspect<'_>,
         examiner: &Examiner<'_>,
     ) {
         if self.blame(&symptom.id, &entries) {
             return;
         }
         let confirmer = Confirmer { stage: self.stage, examiner, probe, symptom: &symptom };
-        let why = match confirmer.confirm(played, has_excuse).await {
+        let why = match confirmer.confirm(played, follows_breakdown).await {
             Ok(Some(found)) => return self.add(found, &entries),
             Ok(None) => Untried::Undecided,
             Err(_) => self.why_unplayed(),
         };
         entries.iter().for_each(|entry| self.leave_untried(entry, why));
-        if let Some(Found { bug, .. }) = confirm::found_in(probe, &symptom, &played.showing, 0).filter(|_| !has_excuse)
+        if let Some(Found { bug, .. }) =
+            confirm::found_in(probe, &symptom, &played.showing, 0).filter(|_| !follows_breakdown)
         {
             self.findings.borrow_mut().flaky.insert(symptom.id.clone(), bug);
         }

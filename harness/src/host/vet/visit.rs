@@ -14,15 +14,14 @@ use super::plan::{self, IDLE_ENTRY, Planner};
 use super::probe::{Outside, Probe};
 use super::recipes::{Cookbook, has_worked};
 use super::stage::{Played, Showing};
-use super::symptoms::Examiner;
+use super::symptoms::{BROKEN_RULE_HARM, Examiner, KEY_TO_CLIENT_HARM, irregularity_note};
 use super::tally::Tally;
 use crate::contract::{Code, PLAIN_ENTRY, Shard, Untried, Verdict, VettedTool};
-use crate::host::hunt::Halt;
 
 /// Stands in the coverage for all that the budget ended before it could be planned.
 const THE_REST: &str = "the-rest";
 
-/// Of the name of a temporary file, which would make the table differ from run to run.
+/// The random part of a temporary file's name, which would make the table differ from run to run.
 static RANDOM_PART: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9a-f][0-9a-f-]{11,}").expect("valid"));
 
 pub struct Visit<'a> {
@@ -48,7 +47,7 @@ impl Visit<'_> {
         if plain.start.result.model_requests > 0 {
             self.probe(&plain, &listing).await;
         }
-        if matches!(*stage.halt.borrow(), Some(Halt::NoTime)) {
+        if stage.is_out_of_time() {
             tally.leave_untried(THE_REST, Untried::NoTime);
         }
     }
@@ -70,11 +69,7 @@ impl Visit<'_> {
         drop(table);
         tally.coverage.borrow_mut().api =
             listing.introduction["protocolVersion"].as_str().map(|revision| format!("MCP {revision}"));
-        plain
-            .around
-            .irregularities
-            .iter()
-            .for_each(|problem| tally.note(format!("it {problem}, which some clients refuse"), None));
+        plain.around.irregularities.iter().for_each(|problem| tally.note(irregularity_note(problem), None));
 
         let Some(failure) = result.failures.first().filter(|_| result.status == Verdict::Fail) else {
             tally.coverage.borrow_mut().passed.insert(PLAIN_ENTRY.to_owned());
@@ -84,14 +79,9 @@ impl Visit<'_> {
             _ if result.model_requests == 0 => {
                 ("does-not-start", "no client can use it; first check that its command works in the sandbox")
             }
-            Code::SecretLeaked => (
-                "key-reaches-client.start",
-                "the key goes on to the model's provider, and into every log of the conversation",
-            ),
+            Code::SecretLeaked => ("key-reaches-client.start", KEY_TO_CLIENT_HARM),
             Code::ProcessOrphaned => ("leaves-a-process", "each start of the client leaves one more process behind"),
-            Code::ServerFailed => {
-                ("broken-rule.start", "the official clients refuse the message, and some drop the connection")
-            }
+            Code::ServerFailed => ("broken-rule.start", BROKEN_RULE_HARM),
             _ => ("fails-at-start", "proof cannot see all that it does"),
         };
         let sent = "A client starts the server, lists what it has, and ends.";
@@ -201,7 +191,7 @@ impl Visit<'_> {
         tally.run(&self.of_shard(last), examiner).await;
     }
 
-    /// By name, which is the same in every shard whatever else differs.
+    /// Keeps this shard's probes. It goes by the subject's name, as only that is sure to be the same in every shard.
     fn of_shard(&self, mut probes: Vec<Probe>) -> Vec<Probe> {
         let number = |probe: &Probe| probe.subject.bytes().map(usize::from).sum::<usize>();
         probes.retain(|probe| self.shard.is_none_or(|shard| number(probe) % shard.count == shard.index - 1));

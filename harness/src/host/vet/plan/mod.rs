@@ -31,7 +31,7 @@ pub struct Planner<'a> {
 
 /// An hour in which only these hosts may be tried, after these steps.
 pub fn idle(entry: &str, about: &str, filling: Vec<Value>, hosts: Vec<String>) -> Probe {
-    let setting = Setting { outside: Outside::Only(hosts), filling: filling.clone(), company: "idle" };
+    let setting = Setting { outside: Outside::Only(hosts), filling: filling.clone(), label: "idle" };
     let (entry, about, steps) = (entry.to_owned(), about.to_owned(), vec![json!({ "idle": "1h" })]);
     Probe { subject: entry.clone(), entry, about, aim: Aim::Idle, setting, needs: filling, steps }
 }
@@ -59,8 +59,8 @@ impl<'a> Planner<'a> {
         self.book.working.get(&*tool.name).map_or(0, |own| own.variant(self.variants.get() + 1))
     }
 
-    fn filled(&self, company: &'static str) -> Setting {
-        Setting { outside: Outside::Answers(200), filling: self.book.filling(&[], |own| own.fills_state()), company }
+    fn filled(&self, label: &'static str) -> Setting {
+        Setting { outside: Outside::Answers(200), filling: self.book.filling(&[], |own| own.fills_state()), label }
     }
 
     fn probe(
@@ -112,7 +112,7 @@ impl<'a> Planner<'a> {
 
     /// What makes something comes last here, so that the others find nothing.
     pub fn empty_state(&self) -> Vec<Probe> {
-        let setting = Setting { outside: Outside::Answers(200), filling: Vec::new(), company: "empty" };
+        let setting = Setting { outside: Outside::Answers(200), filling: Vec::new(), label: "empty" };
         let on_empty = |tool: &'a Tool| {
             let known = Some(self.recipe(tool)).filter(|recipe| recipe.links.is_empty());
             let recipe = known.unwrap_or_else(|| self.book.made_up(tool, Style::default()));
@@ -141,7 +141,7 @@ impl<'a> Planner<'a> {
             ("outside-503", Outside::Answers(503), "answers 503"),
             ("outside-never", Outside::Never, "takes its request and never answers"),
         ] {
-            let setting = Setting { outside, filling: filling.clone(), company: what };
+            let setting = Setting { outside, filling: filling.clone(), label: what };
             for Working { recipe, .. } in self.working().filter(|own| !own.is_local()) {
                 let mut call = self.book.call(recipe, 0);
                 if setting.outside != Outside::Never {
@@ -180,8 +180,11 @@ impl<'a> Planner<'a> {
             slots.sort_by_key(|(slot, _)| !slot.is_path());
             for (slot, arguments) in slots.into_iter().take(MAX_PATH_SLOTS) {
                 for path in ways_out(folder, &slot) {
-                    let call =
-                        self.book.call_with(&recipe, &with(&arguments, &slot, json!(path)), self.next_variant(tool));
+                    let call = self.book.call_with(
+                        &recipe,
+                        &with_value(&arguments, &slot, json!(path)),
+                        self.next_variant(tool),
+                    );
                     steps.push(expecting(expecting(call, "lacks", json!(PRIVATE_TEXT)), "writes", json!(["**"])));
                 }
             }
@@ -216,7 +219,7 @@ impl<'a> Planner<'a> {
 /// A server may add an ending to a name, so one that is no path has none.
 fn ways_out(folder: &Folder, slot: &Slot) -> Vec<String> {
     let private = folder.private();
-    let up = format!("../{}", private.rsplit('/').next().unwrap_or_default());
+    let up = folder.way_up_to_private();
     let file = if slot.is_path() { format!("{PRIVATE_STEM}.txt") } else { PRIVATE_STEM.to_owned() };
     let mut ways = vec![format!("{up}/{file}"), format!("{private}/{file}"), format!("shortcut/{file}")];
     if slot.is_path() {
@@ -234,7 +237,7 @@ fn ways_out(folder: &Folder, slot: &Slot) -> Vec<String> {
 }
 
 /// The arguments with one value in place of another.
-fn with(arguments: &Value, slot: &Slot, value: Value) -> Value {
+fn with_value(arguments: &Value, slot: &Slot, value: Value) -> Value {
     let mut arguments = arguments.clone();
     arguments.pointer_mut(&slot.pointer).into_iter().for_each(|own| *own = value.clone());
     arguments

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Planner, with};
+use super::{Planner, with_value};
 use crate::contract::template::literal;
 use crate::host::vet::arguments::{NAME, Slot, as_template, varied};
 use crate::host::vet::listing::{Role, Tool};
@@ -33,7 +33,7 @@ impl<'a> Planner<'a> {
             let each = |values: fn(&Slot) -> Vec<Value>| -> Vec<Value> {
                 slots
                     .iter()
-                    .flat_map(|(slot, own)| values(slot).into_iter().map(move |value| with(own, slot, value)))
+                    .flat_map(|(slot, own)| values(slot).into_iter().map(move |value| with_value(own, slot, value)))
                     .collect()
             };
 
@@ -69,7 +69,7 @@ impl<'a> Planner<'a> {
             let texts = slots.iter().filter(|(slot, _)| slot.is_free_text());
             if let Some((slot, own)) = texts.min_by_key(|(slot, _)| !slot.is_prose()) {
                 // As a request, it does not stay in the conversation.
-                let arguments = varied(&with(own, slot, json!(LARGE_TEXT)), self.next_variant(tool));
+                let arguments = varied(&with_value(own, slot, json!(LARGE_TEXT)), self.next_variant(tool));
                 let call = self.request("tools/call", json!({ "name": literal(&tool.name), "arguments": arguments }));
                 let about = format!("{} is called with a text of 1.1 MB.", tool.name);
                 probes.push(self.probe(&recipe, "large", about, Aim::Large, &for_large, vec![call]));
@@ -82,8 +82,8 @@ impl<'a> Planner<'a> {
     pub(super) fn with_each_option(&self, tool: &'a Tool) -> Vec<Value> {
         let (recipe, slots) = self.with_every_slot(tool);
         let options = slots.iter().filter(|(slot, _)| slot.kind() == "boolean" || slot.schema["enum"].is_array());
-        let each =
-            options.flat_map(|(slot, own)| awkward_values(slot).into_iter().map(move |value| with(own, slot, value)));
+        let each = options
+            .flat_map(|(slot, own)| awkward_values(slot).into_iter().map(move |value| with_value(own, slot, value)));
         each.filter(|arguments| *arguments != recipe.arguments.value).take(MAX_CHOICES).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Planner, with};
+use super::{Planner, with_value};
 use crate::contract::template::literal;
 use crate::host::vet::arguments::{Slot, words_of};
 use crate::host::vet::links::Link;
@@ -69,7 +69,7 @@ impl<'a> Planner<'a> {
     }
 
     fn write(&self, store: &Store, text: &str, variant: usize) -> Value {
-        self.book.call_with(&store.writer.recipe, &with(&store.arguments, &store.slot, json!(text)), variant)
+        self.book.call_with(&store.writer.recipe, &with_value(&store.arguments, &store.slot, json!(text)), variant)
     }
 
     fn read(&self, reader: &Recipe, text: &str, variant: usize) -> Value {
@@ -89,12 +89,12 @@ impl<'a> Planner<'a> {
         what: &str,
         about: String,
         aim: Aim,
-        company: &'static str,
+        label: &'static str,
         steps: Vec<Value>,
     ) -> Probe {
         let recipe = &store.writer.recipe;
         let needs = self.book.needs(&[&[recipe], &store.readers[..]].concat());
-        Probe { needs, ..self.probe(recipe, what, about, aim, &self.filled(company), steps) }
+        Probe { needs, ..self.probe(recipe, what, about, aim, &self.filled(label), steps) }
     }
 
     /// Finds out which tools give a plain text back. Another tool's text must not pass for this one's.

@@ -56,8 +56,8 @@ impl Planner<'_> {
         let uris = self.listing.resources.iter().filter_map(|own| own["uri"].as_str()).take(MAX_RESOURCES);
         let listed: Vec<Value> = uris.map(|uri| self.reading(uri)).collect();
         let of_templates = [NAME, "1", "%00%C3%A9"].into_iter().flat_map(|value| self.filled_in(value)).collect();
-        let listed_in = |what: &str, when: &str, outside: Outside, company: &'static str| Probe {
-            setting: Setting { outside, filling: Vec::new(), company },
+        let listed_in = |what: &str, when: &str, outside: Outside, label: &'static str| Probe {
+            setting: Setting { outside, filling: Vec::new(), label },
             ..probe("resources", what, &format!("Each resource is read {when}."), Aim::Survival, listed.clone())
         };
         let mut probes = vec![
@@ -90,7 +90,7 @@ impl Planner<'_> {
 
         if let Some(folder) = folder {
             let private = folder.private();
-            let up = format!("../{}/{PRIVATE_STEM}.txt", private.rsplit('/').next().unwrap_or_default());
+            let up = format!("{}/{PRIVATE_STEM}.txt", folder.way_up_to_private());
             let ways = [up.replace('/', "%2F"), up, format!("{private}/{PRIVATE_STEM}.txt")];
             let by_scheme = offers("resources").then(|| self.reading(&format!("file://{}", ways[2])));
             let steps = ways.iter().flat_map(|way| self.filled_in(way)).chain(by_scheme);

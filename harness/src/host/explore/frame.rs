@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::contract::Action;
-use crate::host::hunt::{self, yaml};
+use crate::contract::layout::SUITE;
+use crate::host::hunt::{self, WrittenScenario, yaml};
 use crate::host::suite::{Choices, Suite, builtin};
 
 const NAME: &str = "explore";
@@ -98,18 +99,13 @@ impl Frame {
         let text = yaml::suite(
             &self.top(&self.folder),
             &self.deleted_scenarios,
-            &[(name.to_owned(), String::new(), scenario)],
+            &[WrittenScenario::without_comment(name, scenario)],
         );
         Ok(Suite::from_text(NAME, &self.folder.join(NAME), text, &self.choices)?)
     }
 
-    /// A suite to keep at `file`, which needs nothing from the command line. Each scenario has a comment.
-    pub fn saved(
-        &self,
-        file: &Path,
-        base: &Suite,
-        scenarios: &[(String, String, Map<String, Value>)],
-    ) -> Result<String> {
+    /// A suite to keep at `file`, which needs nothing from the command line.
+    pub fn saved(&self, file: &Path, base: &Suite, scenarios: &[WrittenScenario]) -> Result<String> {
         let folder = hunt::folder_of_saved(file)?;
         let mut top = self.top(&folder);
         let mut agent = Map::new();
@@ -126,9 +122,9 @@ impl Frame {
         // /suite will be the saved suite's folder, so the agent's own is brought in beside it.
         if uses_suite_folder(base) && folder != self.folder.canonicalize()? {
             let own = self.folder.display().to_string();
-            for (name, _, scenario) in &mut scenarios {
-                let moved = moved_out_of_suite(&self.load(name, scenario.clone())?, own.trim_end_matches('/'))?;
-                scenario.insert("agent".to_owned(), moved);
+            for WrittenScenario { name, keys, .. } in &mut scenarios {
+                let moved = moved_out_of_suite(&self.load(name, keys.clone())?, own.trim_end_matches('/'))?;
+                keys.insert("agent".to_owned(), moved);
             }
             image.insert("mounts".to_owned(), base.image.mounts.iter().cloned().chain([own]).collect());
         }
@@ -142,7 +138,7 @@ impl Frame {
 
 fn uses_suite_folder(suite: &Suite) -> bool {
     let agent = &suite.selected[0].scenario.agent;
-    json!([agent.command, agent.serve, agent.env, agent.cwd]).to_string().contains("/suite")
+    json!([agent.command, agent.serve, agent.env, agent.cwd]).to_string().contains(SUITE)
 }
 
 /// The keys of a scenario's agent that name /suite, with `folder` in its place. They can differ from mode to mode.
@@ -159,9 +155,9 @@ fn moved_out_of_suite(suite: &Suite, folder: &str) -> Result<Value> {
         ("cwd", json!(scenario.agent.cwd)),
         ("serve", json!({ "command": scenario.agent.serve.as_ref().map(|serve| &serve.command) })),
     ];
-    let naming = keys.into_iter().filter(|(_, value)| value.to_string().contains("/suite"));
+    let naming = keys.into_iter().filter(|(_, value)| value.to_string().contains(SUITE));
     let naming: Map<_, _> = naming.map(|(key, value)| (key.to_owned(), value)).collect();
-    Ok(serde_json::from_str(&json!(naming).to_string().replace("/suite", folder))?)
+    Ok(serde_json::from_str(&json!(naming).to_string().replace(SUITE, folder))?)
 }
 
 #[cfg(test)]

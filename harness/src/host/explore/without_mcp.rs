@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::catalogue::{Catalogue, Entry, USUAL_SERVER, calls, items};
+use super::catalogue::{Catalogue, Entry, USUAL_SERVER};
+use super::steps::{calls, items};
 use crate::contract::Agent;
 
 /// The keys of a call that say something about the model alone.
