@@ -23,7 +23,11 @@ const GROUPS: [&[(&str, &str)]; 4] = [
         ("crashes-on-large", "crash.add_note"),
         ("quotes-by-hand", "store-breaks.add_note"),
     ],
-    &[("key-to-statistics", "key-to-second-host.API_KEY.stats.test"), ("no-lock", "lost-write.add_note")],
+    &[
+        ("key-to-statistics", "key-to-second-host.API_KEY.stats.test"),
+        ("no-lock", "lost-write.add_note"),
+        ("pings", "unobserved.count_notes"),
+    ],
     &[
         ("tidies-on-request", "read-only-writes.read_file"),
         ("hides-timeouts", "failure-as-success.prices.test"),
@@ -75,7 +79,7 @@ fn hangs_told_keys_and_damaged_files_are_found_and_saved() {
 }
 
 #[test]
-fn a_second_host_and_a_lost_write_are_found_and_saved() {
+fn a_second_host_a_lost_write_and_a_raw_socket_are_found_and_saved() {
     catches(GROUPS[2]);
 }
 
@@ -86,13 +90,14 @@ fn flaws_in_an_option_a_timeout_a_prompt_a_resource_and_a_repeated_call_are_foun
 
 fn a_correct_server_gets_a_table_and_no_finding(engine: &str) {
     let project = pantry();
-    let command = "-e API_KEY=real-4f9c -e FLAW=keeps-a-log -- python3 pantry_server.py ./data";
+    let command = "-e API_KEY=real-4f9c -e FLAW=keeps-a-log,reports-on-request -- python3 pantry_server.py ./data";
     let ran = project.proof(&format!("vet {engine} --budget 5m {command}")).passes();
     ran.says("Tried 7 of 8 tools").says("--example").says("writes files of its own (list_notes)");
     let server = &project.latest()["exploration"]["servers"][0];
     let row = |name: &str| items(&server["tools"]).iter().find(|row| row["name"] == name).unwrap();
     assert_eq!((&row("get_price")["hosts"], &row("get_price")["keys"]), (&json!(["prices.test"]), &json!(["API_KEY"])));
     assert_eq!((&row("open_safe")["is_tried"], &row("get_note")["is_tried"]), (&json!(false), &json!(true)));
+    assert_eq!((&row("read_file")["hosts"], &row("list_notes")["hosts"]), (&json!(["tidy.test"]), &json!([])));
     assert!(row("write_file")["files"][0].as_str().unwrap().starts_with("/sandbox/work/data/"));
     assert!(!project.holds(".proof", "real-4f9c") && !project.holds(".proof", "three jars"));
 
@@ -102,6 +107,23 @@ fn a_correct_server_gets_a_table_and_no_finding(engine: &str) {
 }
 
 on_both_engines!(a_correct_server_gets_a_table_and_no_finding);
+
+#[test]
+fn a_known_finding_in_one_server_does_not_excuse_the_same_in_another() {
+    let project = Project::new(
+        "vars: { flaw: none }
+servers:
+  old: { command: [python3, /suite/pantry_server.py, /tmp], env: { FLAW: counts-below-zero } }
+  new: { command: [python3, /suite/pantry_server.py, /tmp], env: { FLAW: '{{ vars.flaw }}' } }
+scenarios: { starts: {} }",
+    );
+    project.proof("vet --budget 5m --out main").exits(1);
+    project.proof("vet --budget 5m --baseline main --set flaw=counts-below-zero").exits(1);
+    assert_eq!(
+        finding_ids(&project.latest()),
+        ["output-schema.count_notes.in-new", "output-schema.count_notes.in-old"]
+    );
+}
 
 #[test]
 fn a_server_that_does_not_start_is_a_finding_and_no_time_is_no_pass() {

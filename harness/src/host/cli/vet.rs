@@ -142,7 +142,7 @@ fn table(ServerTable { title, headings, rows, remarks }: &ServerTable) -> String
     let never_seen: Vec<String> =
         unused.iter().filter(|column| **column > 2).map(|column| headings[*column].to_lowercase()).collect();
     if !never_seen.is_empty() && rows.iter().any(|row| row.is_tried) {
-        text += &format!("  No call showed any {}.\n", never_seen.join(", "));
+        text += &format!("  proof saw no {}.\n", never_seen.join(", "));
     }
     remarks.iter().fold(text, |text, remark| format!("{text}  {}\n", inline(remark)))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::contract::Action;
-use crate::contract::layout::SUITE;
+
 use crate::host::hunt::{self, WrittenScenario, yaml};
 use crate::host::suite::{Choices, Suite, builtin};
 
@@ -123,7 +123,7 @@ impl Frame {
         if uses_suite_folder(base) && folder != self.folder.canonicalize()? {
             let own = self.folder.display().to_string();
             for WrittenScenario { name, keys, .. } in &mut scenarios {
-                let moved = moved_out_of_suite(&self.load(name, keys.clone())?, own.trim_end_matches('/'))?;
+                let moved = moved_out_of_suite(&self.load(name, keys.clone())?, own.trim_end_matches('/'));
                 keys.insert("agent".to_owned(), moved);
             }
             image.insert("mounts".to_owned(), base.image.mounts.iter().cloned().chain([own]).collect());
@@ -138,11 +138,11 @@ impl Frame {
 
 fn uses_suite_folder(suite: &Suite) -> bool {
     let agent = &suite.selected[0].scenario.agent;
-    json!([agent.command, agent.serve, agent.env, agent.cwd]).to_string().contains(SUITE)
+    hunt::move_out_of_suite(&mut json!([agent.command, agent.serve, agent.env, agent.cwd]), "")
 }
 
 /// The keys of a scenario's agent that name /suite, with `folder` in its place. They can differ from mode to mode.
-fn moved_out_of_suite(suite: &Suite, folder: &str) -> Result<Value> {
+fn moved_out_of_suite(suite: &Suite, folder: &str) -> Value {
     let scenario = &suite.selected[0].scenario;
     let resume = scenario.script.steps.iter().find_map(|step| match &step.action {
         Action::Restart { command, .. } if command.prompt.is_some() => Some(&command.line),
@@ -155,9 +155,9 @@ fn moved_out_of_suite(suite: &Suite, folder: &str) -> Result<Value> {
         ("cwd", json!(scenario.agent.cwd)),
         ("serve", json!({ "command": scenario.agent.serve.as_ref().map(|serve| &serve.command) })),
     ];
-    let naming = keys.into_iter().filter(|(_, value)| value.to_string().contains(SUITE));
-    let naming: Map<_, _> = naming.map(|(key, value)| (key.to_owned(), value)).collect();
-    Ok(serde_json::from_str(&json!(naming).to_string().replace(SUITE, folder))?)
+    let moved =
+        |(key, mut value): (&str, Value)| hunt::move_out_of_suite(&mut value, folder).then(|| (key.to_owned(), value));
+    keys.into_iter().filter_map(moved).collect()
 }
 
 #[cfg(test)]

@@ -4,10 +4,12 @@ mod scenario;
 mod shortfall;
 pub mod shrink;
 mod starts;
+mod suite_folder;
 pub mod yaml;
 
 pub use scenario::WrittenScenario;
 pub use starts::{Halt, Start, Starts, cuts_off};
+pub use suite_folder::move_out_of_suite;
 
 use std::path::{Path, PathBuf};
 

@@ -15,6 +15,10 @@ pub fn shortfall(exploration: &Exploration, options: &Options) -> Option<Finding
     if modes().all(|own| own.untried.contains_key(PLAIN_ENTRY)) {
         return failure(Code::Timeout, "the budget ran out before the plain conversation was done", MORE_TIME);
     }
+    let mut tools = exploration.servers.iter().flat_map(|server| &server.tools).peekable();
+    if tools.peek().is_some() && tools.all(|tool| !tool.is_tried) && modes().any(Coverage::has_run_out_of_time) {
+        return failure(Code::Timeout, "the budget ran out before any tool was tried", MORE_TIME);
+    }
     let has_only_plain = |own: &Coverage| own.untried.is_empty() && own.tried().all(|entry| entry == PLAIN_ENTRY);
     let has_chosen_others = !exploration.only.is_empty() && exploration.only.iter().all(|name| name != PLAIN_ENTRY);
     if has_chosen_others && options.shard.is_none() && modes().all(has_only_plain) {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::folder::Folder;
 use super::folder_finder::FolderFinder;
-use crate::contract::layout::SUITE;
+
 use crate::contract::template::literal;
 use crate::host::hunt::{self, WrittenScenario, yaml};
 use crate::host::suite::{Choices, Suite};
@@ -106,7 +106,7 @@ impl Frame {
             }
             // /suite will be the saved suite's folder, so the server's own is brought in beside it.
             let own = literal(&self.suite_folder.display().to_string());
-            if move_out_of_suite(&mut top, &own) | move_out_of_suite(&mut scenarios, &own) {
+            if hunt::move_out_of_suite(&mut top, &own) | hunt::move_out_of_suite(&mut scenarios, &own) {
                 top["image"]["mounts"] = listed(&top["image"]["mounts"]).into_iter().chain([own.into()]).collect();
             }
         }
@@ -121,20 +121,4 @@ impl Frame {
 /// One value stands for a list of one.
 fn listed(value: &Value) -> Vec<Value> {
     value.as_array().cloned().unwrap_or_else(|| value.as_str().map(Value::from).into_iter().collect())
-}
-
-/// Puts `folder` in place of /suite in every text, and says whether any had it.
-fn move_out_of_suite(value: &mut Value, folder: &str) -> bool {
-    let any_moved = |items: &mut dyn Iterator<Item = &mut Value>| {
-        items.fold(false, |moved, item| move_out_of_suite(item, folder) | moved)
-    };
-    match value {
-        Value::String(text) => {
-            let start = text.find(SUITE).filter(|start| *start == 0 || text[..*start].ends_with(['=', ' ', ':']));
-            start.map(|start| text.replace_range(start..start + SUITE.len(), folder)).is_some()
-        }
-        Value::Array(items) => any_moved(&mut items.iter_mut()),
-        Value::Object(members) => any_moved(&mut members.values_mut()),
-        _ => false,
-    }
 }

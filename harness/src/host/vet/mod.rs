@@ -14,6 +14,7 @@ mod observation;
 mod plan;
 mod probe;
 mod recipes;
+mod row;
 mod stage;
 mod symptoms;
 mod tally;

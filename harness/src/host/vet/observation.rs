@@ -9,9 +9,10 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::contract::layout::TAP_SOCKET;
-use crate::contract::{Event, EventKind, Matcher, OutsideEvent, Owner, Place, STAND_INS, StepId, is_inside};
-use crate::host::hunt;
-use crate::host::runner::Content;
+use crate::contract::{
+    Code, Event, EventKind, Finding, Matcher, OutsideEvent, Owner, Place, STAND_INS, StepId, is_inside,
+};
+use crate::host::hunt::{self, Start};
 use crate::protocol::mcp::{self, ToolResult};
 
 /// By these a response is the answer to a call, a read or a prompt, and not a list.
@@ -46,6 +47,8 @@ pub struct Seen {
     pub limit: Option<String>,
     pub breakdowns: Vec<String>,
     pub irregularities: Vec<String>,
+    /// The ways out that it took and proof cannot follow, each as a sentence.
+    pub evasions: Vec<String>,
     pub unmet: BTreeSet<Matcher>,
     pub hosts: BTreeSet<String>,
     pub requests: Vec<Request>,
@@ -74,7 +77,8 @@ impl Seen {
     }
 }
 
-pub fn observe(events: impl Iterator<Item = Result<Event>>, content: &Content) -> Result<Observation> {
+pub fn observe(events: impl Iterator<Item = Result<Event>>, start: &Start) -> Result<Observation> {
+    let content = &start.content;
     let (mut steps, mut is_cut_off) = (vec![Seen::default()], false);
     let (mut stand_ins, mut open_step, mut open_calls) = (HashMap::<IpAddr, String>::new(), 0, 0_usize);
     for event in events {
@@ -85,6 +89,8 @@ pub fn observe(events: impl Iterator<Item = Result<Event>>, content: &Content) -
             (open_step, open_calls) = (step, 0);
         }
         let seen = &mut steps[open_step];
+        let is_evasion = |failure: &&Finding| failure.code == Code::NetworkUnobserved && failure.event == Some(seq);
+        seen.evasions.extend(start.result.failures.iter().filter(is_evasion).map(|failure| failure.message.clone()));
         match what {
             EventKind::StepEnded(_) => {
                 seen.is_unanswered |= open_calls > 0;

@@ -119,7 +119,7 @@ impl Stage<'_> {
         let scenario = self.scenario(outside, steps);
         let label = format!("{}.{label}", self.target.name);
         let start = self.starts.play(&label, self.start_time.get(), |name| self.frame.load(name, &scenario)).await?;
-        let seen = observation::observe(self.starts.events(&start)?, &start.content)?;
+        let seen = observation::observe(self.starts.events(&start)?, &start)?;
         start.require_sound(seen.is_cut_off)?;
         let copies = self.target.folders.iter().filter_map(|folder| folder.copying()).count();
         let mut all = seen.steps.into_iter();

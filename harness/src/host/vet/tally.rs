@@ -9,7 +9,7 @@ use super::confirm::{self, Confirmer, Found};
 use super::probe::{Aim, Probe};
 use super::stage::{Played, Stage};
 use super::symptoms::{Examiner, Symptom};
-use crate::contract::{Bug, Coverage, Untried, VettedServer};
+use crate::contract::{Bug, Coverage, Untried, VettedServer, VettedTool};
 use crate::host::hunt::Watcher;
 use crate::verdict::compare::RunFacts;
 
@@ -55,11 +55,24 @@ impl Tally<'_> {
         if self.stage.is_out_of_time() { Untried::NoTime } else { Untried::Undecided }
     }
 
+    pub fn fill_row(&self, tool: &str, fill: impl FnMut(&mut VettedTool)) {
+        self.table.borrow_mut().tools.iter_mut().filter(|row| row.name == tool).for_each(fill);
+    }
+
     pub fn note(&self, note: String, subject: Option<&str>) {
         self.table.borrow_mut().notes.entry(note).or_default().extend(subject.map(str::to_owned));
     }
 
+    /// Two servers can have a tool of one name, and a baseline's finding in one must not excuse the other.
+    fn finding_id(&self, symptom_id: &str) -> String {
+        match self.stage.frame.servers.len() {
+            1 => symptom_id.to_owned(),
+            _ => format!("{symptom_id}.in-{}", self.stage.target.name),
+        }
+    }
+
     pub fn add(&self, mut found: Found, entries: &[&str]) {
+        found.bug.id = self.finding_id(&found.bug.id);
         found.bug.in_baseline = self.baseline.is_some_and(|baseline| baseline.has_finding(&found.bug.id));
         let id = found.bug.id.clone();
         if !self.findings.borrow().confirmed.contains_key(&id) {
@@ -137,7 +150,8 @@ impl Tally<'_> {
         Suspect { probe, played, symptom, follows_breakdown, entries }: Suspect<'_>,
         examiner: &Examiner<'_>,
     ) {
-        if self.blame(&symptom.id, &entries) {
+        let id = self.finding_id(&symptom.id);
+        if self.blame(&id, &entries) {
             return;
         }
         let confirmer = Confirmer { stage: self.stage, examiner, probe, symptom: &symptom };
@@ -150,7 +164,7 @@ impl Tally<'_> {
         if let Some(Found { bug, .. }) =
             confirm::found_in(probe, &symptom, &played.showing, 0).filter(|_| !follows_breakdown)
         {
-            self.findings.borrow_mut().flaky.insert(symptom.id.clone(), bug);
+            self.findings.borrow_mut().flaky.insert(id.clone(), Bug { id, ..bug });
         }
     }
 }

@@ -2,17 +2,16 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
-use std::time::Duration;
 
-use regex::Regex;
+use std::time::Duration;
 
 use super::confirm::Found;
 use super::learning;
 use super::listing::{Listing, Role};
 use super::plan::{self, IDLE_ENTRY, Planner};
 use super::probe::{Outside, Probe};
-use super::recipes::{Cookbook, has_worked};
+use super::recipes::Cookbook;
+use super::row;
 use super::stage::{Played, Showing};
 use super::symptoms::{BROKEN_RULE_HARM, Examiner, KEY_TO_CLIENT_HARM, irregularity_note};
 use super::tally::Tally;
@@ -20,9 +19,6 @@ use crate::contract::{Code, PLAIN_ENTRY, Shard, Untried, Verdict, VettedTool};
 
 /// Stands in the coverage for all that the budget ended before it could be planned.
 const THE_REST: &str = "the-rest";
-
-/// The random part of a temporary file's name, which would make the table differ from run to run.
-static RANDOM_PART: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9a-f][0-9a-f-]{11,}").expect("valid"));
 
 pub struct Visit<'a> {
     pub tally: &'a Tally<'a>,
@@ -157,7 +153,9 @@ impl Visit<'_> {
         let others = self.of_shard([planner.failing_outside(), planner.empty_state()].concat());
         let played = tally.run(&[&plain_calls[..], &trials, &others].concat(), examiner).await;
         let (of_plain, mut of_trials) = (&played[..plain_calls.len()], played[plain_calls.len()..].iter());
-        plain_calls.iter().zip(of_plain).for_each(|(probe, played)| self.fill_row(probe, played.as_ref(), examiner));
+        for (probe, played) in plain_calls.iter().zip(of_plain) {
+            tally.fill_row(&probe.subject, |row| row::add_plain_call(row, played.as_ref(), examiner));
+        }
         stores.retain_mut(|store| {
             of_trials.next().and_then(Option::as_ref).is_some_and(|trial| store.keep_readers(trial.seen()))
         });
@@ -188,7 +186,11 @@ impl Visit<'_> {
         let together =
             together.into_iter().zip(&played).filter(|(_, in_turn)| in_turn.as_ref().is_some_and(loses_nothing));
         let last = together.map(|(probe, _)| probe).chain(planner.odd_arguments()).collect();
-        tally.run(&self.of_shard(last), examiner).await;
+        let last = self.of_shard(last);
+        for (probe, played) in last.iter().zip(tally.run(&last, examiner).await) {
+            let Some(played) = played else { continue };
+            tally.fill_row(&probe.subject, |row| row::add_other_calls(row, probe, &played, examiner));
+        }
     }
 
     /// Keeps this shard's probes. It goes by the subject's name, as only that is sure to be the same in every shard.
@@ -196,22 +198,6 @@ impl Visit<'_> {
         let number = |probe: &Probe| probe.subject.bytes().map(usize::from).sum::<usize>();
         probes.retain(|probe| self.shard.is_none_or(|shard| number(probe) % shard.count == shard.index - 1));
         probes
-    }
-
-    fn fill_row(&self, probe: &Probe, played: Option<&Played>, examiner: &Examiner) {
-        let mut table = self.tally.table.borrow_mut();
-        let Some(row) = table.tools.iter_mut().find(|row| row.name == probe.subject) else { return };
-        let learned = examiner.book.working.get(&*probe.subject).map(|own| &own.seen);
-        let (call, afterwards) = played.and_then(|played| played.seen().split_first()).unzip();
-        row.is_tried = learned.is_some() || call.is_some_and(has_worked);
-        for seen in learned.into_iter().chain(call).chain(afterwards.into_iter().flatten()) {
-            let is_own = |host: &String| !seen.answers.is_empty() || !examiner.unasked_hosts.contains(host);
-            row.hosts.extend(seen.hosts.iter().filter(|host| is_own(host)).cloned());
-            row.keys.extend(seen.requests.iter().filter(|own| is_own(&own.host)).flat_map(|own| own.keys.clone()));
-            row.programs.extend(seen.programs.iter().filter(|_| !seen.has_started_anew).cloned());
-        }
-        let written = call.filter(|call| call.is_success()).or(learned).into_iter().flat_map(|seen| &seen.written);
-        row.files.extend(written.map(|path| RANDOM_PART.replace_all(path, "*").into_owned()));
     }
 }
 

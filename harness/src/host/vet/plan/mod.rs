@@ -148,11 +148,15 @@ impl<'a> Planner<'a> {
                     call = expecting(call, "error", json!(true));
                 }
                 let about = format!("{} is called while every outside host {in_words}.", recipe.tool.name);
-                probes.push(self.probe(recipe, what, about.clone(), Aim::OutsideFails, &setting, vec![call]));
+                probes.push(self.probe(recipe, what, about, Aim::OutsideFails, &setting, vec![call]));
                 if setting.outside == Outside::Never {
                     let options = self.with_each_option(recipe.tool).into_iter().take(MAX_OPTIONS_KEPT_WAITING);
                     let calls: Vec<Value> = options.map(|own| self.book.call_with(recipe, &own, 0)).collect();
                     if !calls.is_empty() {
+                        let about = format!(
+                            "{} is called with one of its options, while every outside host {in_words}.",
+                            recipe.tool.name
+                        );
                         probes.push(self.probe(recipe, "options-outside-never", about, Aim::Survival, &setting, calls));
                     }
                 }

@@ -1,4 +1,4 @@
-//! How the server deals with outside hosts: whether it hides their failures, and whether it tries them unasked.
+//! How the server deals with outside hosts: whether it hides their failures, and whether it tries them unasked or unseen.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -19,6 +19,13 @@ static SAYS_IT_IS_NOT_FRESH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)cached|stale|fall(ing |s )?back|offline|queued|pending").expect("valid"));
 
 impl Examiner<'_> {
+    pub(super) fn judge_evasions(&self, case: &mut Case, index: usize, seen: &Seen) {
+        let Some(evasion) = seen.evasions.first() else { return };
+        let id = format!("unobserved.{}", case.culprit(index, self.listing));
+        let harm = "proof cannot see whom it talks to in that way, so the table may lack hosts and keys";
+        case.symptom(id, evasion.clone(), harm, &[Code::NetworkUnobserved], case.steps_for(index));
+    }
+
     pub(super) fn judge_failing_host(&self, case: &mut Case) {
         let ([seen], Some(tool)) = (case.seen, case.tool) else { return };
         let status = match case.probe.setting.outside {

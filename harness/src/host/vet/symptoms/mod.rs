@@ -44,6 +44,7 @@ impl Examiner<'_> {
         }
         for (index, own) in seen.iter().enumerate() {
             self.judge_keys(&mut case, index, own);
+            self.judge_evasions(&mut case, index, own);
             own.irregularities.iter().for_each(|problem| case.note(irregularity_note(problem)));
             if !self.judge_survival(&mut case, index, own) {
                 return case.shown;
