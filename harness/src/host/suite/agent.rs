@@ -168,7 +168,6 @@ impl Agent {
     pub fn lower(&self, session: Option<&Interactive>) -> Result<contract::Agent, Mistake> {
         let command = values::command(session.map_or(&self.command, |session| &session.command))
             .map_err(|mistake| mistake.help("give `agent.command`, or `agent.use` with a profile from `proof list`"))?;
-        let regexes = |patterns: &[Located<String>]| patterns.iter().map(values::regex).collect::<Result<_, _>>();
         let session = session
             .map(|session| values::regex(&session.ready).map(|ready| Session { ready, quit: session.quit.clone() }))
             .transpose()?;
@@ -192,8 +191,8 @@ impl Agent {
             max_turns: self.max_turns.map(|turns| turns.get().into()),
             final_answer: self.final_answer.as_ref().map(Located::get),
             deferred: self.deferred.clone(),
-            side_requests: regexes(&self.side_requests)?,
-            script_requests: regexes(&self.script_requests)?,
+            side_requests: values::regexes(&self.side_requests)?,
+            script_requests: values::regexes(&self.script_requests)?,
         })
     }
 }

@@ -9,7 +9,7 @@ use super::in_mode::SuiteInMode;
 use super::node::{Entry, Kind, Node};
 use super::shared_stubs::SharedStubs;
 use super::source::{Mistake, Position};
-use super::{known_failure, layers, policies, requirements, scenario};
+use super::{copies, known_failure, overlays, policies, requirements, scenario};
 use crate::contract::template::Scope;
 use crate::contract::{NotApplicable, Outline, Scenario, is_scenario_name};
 
@@ -37,7 +37,7 @@ impl Cases {
     pub fn read(usual: &SuiteInMode, by_mode: &BTreeMap<String, SuiteInMode>, folder: &Path) -> Result<Self, Mistake> {
         let root = &usual.root;
         let (mut cases, mut applicable) = (Self::default(), Vec::new());
-        let entries = root.get("scenarios").map_or(&[][..], Node::entries);
+        let entries = root.entries_of("scenarios");
         if entries.len() > MAX_SCENARIOS {
             return Err(
                 root.mistake(&["scenarios"], format!("more than {MAX_SCENARIOS} scenarios, the limit for a suite"))
@@ -104,10 +104,10 @@ fn with_shared_keys(root: &Node, own: &Entry, vars: &Scope) -> Result<Node, Mist
     let shared = SHARED_KEYS.iter().filter_map(|key| root.entry(key).cloned()).collect();
     let mut node = Node { kind: Kind::Map(shared), at: own.at.clone() };
     node.merge(own.value.clone());
-    layers::apply_without_mcp(&mut node)?;
+    overlays::apply_without_mcp(&mut node)?;
     policies::apply(&mut node)?;
-    layers::apply_silence(&mut node, vars)?;
-    layers::inline_copies(&mut node)?;
+    overlays::apply_silence(&mut node, vars)?;
+    copies::inline(&mut node)?;
     known_failure::spread(&mut node);
     Ok(node)
 }

@@ -49,11 +49,10 @@ pub fn lower(
     }
     let (played, outlines) = step_lowering::lower_all(steps, participants, &CommandLine::default())?;
     steps.require(played.iter().any(|step| step.kind.needs_request()), "a conversation needs a step such as `say`")?;
-    let regexes = |patterns: &[Located<String>]| patterns.iter().map(values::regex).collect::<Result<_, _>>();
     let planned = contract::Conversation {
         name: name.to_owned(),
-        when_user: regexes(&when.user)?,
-        when_system: regexes(&when.system)?,
+        when_user: values::regexes(&when.user)?,
+        when_system: values::regexes(&when.system)?,
         may_repeat: *repeat,
         script: StepList { steps: played, may_waive_last_answer: false },
     };

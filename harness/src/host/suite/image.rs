@@ -81,7 +81,7 @@ pub fn lower(
     }
     // A base that the command line replaces does not count as a use of its vars.
     let in_use = |entry: &&Entry| entry.key != "from" || choices.image.is_none();
-    root.get("image").map_or(&[][..], Node::entries).iter().filter(in_use).try_for_each(|entry| check(&entry.value))?;
+    root.entries_of("image").iter().filter(in_use).try_for_each(|entry| check(&entry.value))?;
     if let Some(index) = image.setup.iter().position(|line| versions::line_lacks_version(line, scope)) {
         return Err(versions::empty(root, &["setup", &index.to_string()]));
     }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 
 use super::choices::Choices;
+use super::copies;
 use super::deserializer::typed;
 use super::file::SuiteFile;
-use super::layers::{self, Layers};
+use super::layers::Layers;
 use super::names::Names;
 use super::node::Node;
 use super::shared_stubs::SharedStubs;
@@ -32,7 +33,7 @@ impl SuiteInMode {
         mode: Option<&str>,
     ) -> Result<(Self, SuiteFile<IgnoredAny>), Mistake> {
         let mut root = layers.resolve(suite, choices.agent.as_deref(), mode)?;
-        layers::inline_copies(&mut root)?;
+        copies::inline(&mut root)?;
         let file: SuiteFile<IgnoredAny> = typed(&root)?;
         let mut vars = file.vars.clone();
         for (name, value) in &choices.vars {
@@ -55,7 +56,7 @@ impl SuiteInMode {
         suite: &Node,
         choices: &Choices,
     ) -> Result<BTreeMap<String, Self>, Mistake> {
-        let scenarios = self.root.get("scenarios").map_or(&[][..], Node::entries);
+        let scenarios = self.root.entries_of("scenarios");
         let mut by_mode = BTreeMap::new();
         for named in scenarios.iter().filter_map(|scenario| scenario.value.get("mode")) {
             let Some(mode) = named.text().filter(|mode| !by_mode.contains_key(*mode)) else { continue };

@@ -53,7 +53,8 @@ pub fn first_step(known_from: &Located<Option<usize>>, outline: &Outline) -> Res
     Ok(Some(step))
 }
 
-/// Only the judge knows whether it was. A suite that knows of a request after the end wants that refused.
+/// Whether a known failure covers the last step that answers the model; only the judge knows if it then happened.
+/// Never if `model.unscripted` is known too, as that suite wants a request after the last step to be refused.
 pub fn may_waive_last_answer(known: &[KnownFailure], conversation: ConversationName, steps: &[Step]) -> bool {
     let Some(last) = steps.iter().rposition(|step| step.kind.answers_model()) else { return false };
     let own_checks = format!("{conversation}step.{}.", last + 1);

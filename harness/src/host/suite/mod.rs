@@ -7,6 +7,7 @@ mod call_expect;
 mod cases;
 mod choices;
 mod conversation;
+mod copies;
 mod deserializer;
 pub mod examples;
 mod faithful;
@@ -14,6 +15,7 @@ pub mod file;
 mod hints;
 pub mod image;
 mod in_mode;
+mod inheritance;
 mod keys;
 mod known_failure;
 mod layers;
@@ -23,6 +25,7 @@ mod names;
 mod neighbours;
 mod node;
 mod outside;
+mod overlays;
 mod participants;
 mod paths;
 mod policies;
@@ -127,7 +130,7 @@ impl Suite {
 
     fn lower(mut layers: Layers, written: Node, choices: &Choices) -> Result<Self, Mistake> {
         let source = written.at.source.clone();
-        let folder = Path::new(".").join(source.path.parent().unwrap_or(Path::new(""))).canonicalize();
+        let folder = Path::new(".").join(source.folder()).canonicalize();
         let folder =
             folder.map_err(|error| Mistake::new(format!("cannot find the folder of {}: {error}", source.name)))?;
         let (usual, file) = SuiteInMode::resolve(&mut layers, written.clone(), choices, None)?;

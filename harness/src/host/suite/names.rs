@@ -28,7 +28,7 @@ impl Names {
     }
 
     fn add_captures(&mut self, holder: &Node) -> Result<(), Mistake> {
-        for capture in holder.get("capture").map_or(&[][..], Node::entries) {
+        for capture in holder.entries_of("capture") {
             let name = capture.key.as_str();
             let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) || RESERVED.contains(&name) {
@@ -95,7 +95,7 @@ impl Names {
         let mut used = BTreeSet::new();
         let mut check = |names: &Self, node: Option<&Node>| node.map_or(Ok(()), |node| names.check(node, &mut used));
         let declared = |key: &str| {
-            let entries = node.get(key).map_or(&[][..], Node::entries).iter();
+            let entries = node.entries_of(key).iter();
             entries.filter(|entry| !matches!(entry.value.kind, Kind::Null)).map(|entry| &entry.key)
         };
         self.add(&["home", "work", "now", "time", "proof"]);
@@ -106,14 +106,14 @@ impl Names {
         self.add(&["prompt"]);
         check(&self, node.get("network"))?;
         let before_services = self.clone();
-        for service in node.get("services").map_or(&[][..], Node::entries) {
+        for service in node.entries_of("services") {
             check(&self, Some(&service.value))?;
             service.value.get("ready").map_or(Ok(()), |ready| self.add_captures(ready))?;
         }
         check(&self, node.get("servers"))?;
         self.add_with("servers", declared("servers"));
         self.add_with("hidden_tools", declared("servers"));
-        let agent = node.get("agent").map_or(&[][..], Node::entries);
+        let agent = node.entries_of("agent");
         check(&self, node.get("agent").and_then(|agent| agent.get("config")))?;
         self.add(&["config"]);
         for key in agent {
@@ -126,10 +126,10 @@ impl Names {
             });
             check(&names, Some(&key.value))?;
         }
-        let conversations = node.get("conversations").map_or(&[][..], Node::entries);
+        let conversations = node.entries_of("conversations");
         conversations.iter().try_for_each(|own| check(&before_services, own.value.get("when")))?;
         let mut check_steps = |names: &mut Self, holder: &Node| {
-            holder.get("steps").map_or(&[][..], Node::items).iter().try_for_each(|step| {
+            holder.items_of("steps").iter().try_for_each(|step| {
                 check(names, Some(step))?;
                 step.entries().iter().flat_map(|body| body.value.items()).try_for_each(|part| names.add_captures(part))
             })

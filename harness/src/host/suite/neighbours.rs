@@ -21,9 +21,9 @@ fn folder_of(file: &Path) -> Option<PathBuf> {
 /// Points the profile's paths under /suite at its own folder, and gives that folder if any now needs it. A file that a
 /// user's suite has too stays the suite's.
 pub fn bring_along(profile: &mut Node, file: &Path, suite: &Source) -> Option<Node> {
-    let (own, suites) = (folder_of(file)?, folder_of(&suite.path)?);
+    let (own, suite_folder) = (folder_of(file)?, folder_of(&suite.path)?);
     let is_built_in = suite.name.starts_with("builtin:");
-    let is_beside = |name: &str| own.join(name).exists() && (is_built_in || !suites.join(name).exists());
+    let is_beside = |name: &str| own.join(name).exists() && (is_built_in || !suite_folder.join(name).exists());
     let (folder, mut is_needed) = (literal(own.to_str()?), false);
     let mut moved = |found: &Captures| match is_beside(found.name("name").map_or("", |name| name.as_str())) {
         true => {
@@ -40,7 +40,7 @@ pub fn bring_along(profile: &mut Node, file: &Path, suite: &Source) -> Option<No
 }
 
 pub fn add_mount(suite: &mut Node, folder: Node) {
-    let mounts = suite.get("image").and_then(|image| image.get("mounts")).map_or(&[][..], Node::items);
+    let mounts = suite.get("image").map_or(&[][..], |image| image.items_of("mounts"));
     if mounts.iter().any(|mount| mount.text().map(Path::new) == folder.text().map(Path::new)) {
         return;
     }

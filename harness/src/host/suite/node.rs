@@ -36,6 +36,7 @@ impl Entry {
         Self { key, at, value, overrides: false }
     }
 
+    /// Whether it is a null that had no inherited key to delete.
     pub fn is_idle_null(&self) -> bool {
         matches!(self.value.kind, Kind::Null) && !self.overrides
     }
@@ -78,6 +79,16 @@ impl Node {
     /// The value of a key that has not been deleted.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.value).filter(|value| !matches!(value.kind, Kind::Null))
+    }
+
+    /// The entries of the map under `key`, or none.
+    pub fn entries_of(&self, key: &str) -> &[Entry] {
+        self.get(key).map_or(&[], Self::entries)
+    }
+
+    /// The items of the list under `key`, or none.
+    pub fn items_of(&self, key: &str) -> &[Node] {
+        self.get(key).map_or(&[], Self::items)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {

@@ -54,7 +54,7 @@ pub fn resolve_project(image: &mut Image, root: &Node, suite: &Path) -> Result<(
 }
 
 pub fn resolve(image: &mut Image, root: &Node) -> Result<(), Mistake> {
-    let folder = root.at.source.path.parent().unwrap_or(Path::new(""));
+    let folder = root.at.source.folder();
     // A path is relative to the file that holds it, which may be one that the suite extends.
     let existing = |key: &[&str], path: &str| {
         let at = root.find(&[&["image"], key].concat());

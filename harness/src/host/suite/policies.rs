@@ -11,12 +11,12 @@ static OF_BUILT_IN_PROFILES: LazyLock<BTreeSet<String>> =
     LazyLock::new(|| Shelf::Profiles.names().into_iter().flat_map(|name| names(&builtin::profile(name))).collect());
 
 fn names(agent: &Node) -> Vec<String> {
-    agent.get("policies").map_or(&[][..], Node::entries).iter().map(|policy| policy.key.clone()).collect()
+    agent.entries_of("policies").iter().map(|policy| policy.key.clone()).collect()
 }
 
 /// Leaves only the policies that were applied, and those empty, so that nothing reads the templates of the others.
 pub fn apply(scenario: &mut Node) -> Result<(), Mistake> {
-    let wanted = scenario.get("policy").map_or(&[][..], Node::items).to_vec();
+    let wanted = scenario.items_of("policy").to_vec();
     let Some(agent) = scenario.get_mut("agent") else { return Ok(()) };
     let mut known = OF_BUILT_IN_PROFILES.clone();
     known.extend(names(agent));

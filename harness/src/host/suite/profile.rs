@@ -59,7 +59,7 @@ impl ProfileFacts {
 }
 
 pub fn mode_names(file: &Node) -> Vec<String> {
-    file.get("modes").map_or(&[][..], Node::entries).iter().map(|mode| mode.key.clone()).collect()
+    file.entries_of("modes").iter().map(|mode| mode.key.clone()).collect()
 }
 
 /// The profile in the shape of a suite.
@@ -108,7 +108,7 @@ fn check_mode(mode: &Entry, profile: &Node) -> Result<(), Mistake> {
         return Err(mode.at.mistake("a mode is a map of the keys that it changes"));
     }
     let image_vars = vars_of_image(profile);
-    let vars = mode.value.get("vars").map_or(&[][..], Node::entries);
+    let vars = mode.value.entries_of("vars");
     match mode.value.entry("image").or_else(|| vars.iter().find(|var| image_vars.contains(&var.key))) {
         Some(Entry { key, at, .. }) => Err(at
             .mistake(format!("a mode cannot change `{key}`, as all modes share one install"))
@@ -118,7 +118,7 @@ fn check_mode(mode: &Entry, profile: &Node) -> Result<(), Mistake> {
 }
 
 fn vars_of_image(profile: &Node) -> BTreeSet<String> {
-    let vars = profile.get("vars").map_or(&[][..], Node::entries);
+    let vars = profile.entries_of("vars");
     let names = Names::of_vars(&vars.iter().map(|var| (var.key.clone(), String::new())).collect());
     let mut used = BTreeSet::new();
     if let Some(image) = profile.get("image") {

@@ -1,6 +1,5 @@
 //! The step `request`. Doc comments here are what an editor shows.
 
-use axum::http::HeaderName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -9,7 +8,7 @@ use super::call_expect::CallExpect;
 use super::located::Located;
 use super::participants::Participants;
 use super::source::Mistake;
-use super::values::Captures;
+use super::values::{self, Captures};
 use crate::contract::{EnvChanges, FreeForm, Part, RequestStep, ServerRequest};
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,14 +43,10 @@ impl Request {
         expect.blocked.require(!*expect.blocked, "`blocked` is only for a call")?;
         let only_http = "this is only for an HTTP server";
         expect.status.require(expect.status.is_none() || server.is_http(), only_http)?;
-        expect
-            .status
-            .require(expect.status.is_none_or(|own| (200..600).contains(&own)), "a status is from 200 to 599")?;
+        values::http_status(&expect.status)?;
         for own in [headers, &expect.headers] {
             own.require(own.0.is_empty() || server.is_http(), only_http)?;
-            if let Some(name) = own.0.keys().find(|name| HeaderName::try_from(*name).is_err()) {
-                return Err(own.mistake(format!("`{name}` cannot be the name of a header")));
-            }
+            values::header_names(own.0.keys(), own)?;
         }
 
         let (result, course, mut part) = expect.lower(capture, Some(server))?;

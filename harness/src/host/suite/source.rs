@@ -1,7 +1,7 @@
 //! The files that a suite was read from, and mistakes shown in them.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::contract::Location;
@@ -15,6 +15,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// What the paths in this file start from.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
     /// The location's line with a marker under it, in the manner of a compiler.
     pub fn excerpt(&self, at: &Location, label: &str) -> String {
         const SHOWN: usize = 160;

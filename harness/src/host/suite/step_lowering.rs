@@ -22,7 +22,7 @@ pub fn lower_all(
     agent_command: &CommandLine,
 ) -> Result<(Vec<contract::Step>, Vec<StepOutline>), Mistake> {
     let (mut played, mut outlines) = (Vec::new(), Vec::new());
-    // Both are about the agent's current run.
+    // A `restart` resets both.
     let (mut is_endless, mut excuse) = (false, Excuse::None);
     for step in steps {
         let lowering = Lowering { step, participants, agent_command, excuse };
@@ -82,7 +82,7 @@ impl Lowering<'_> {
             Action::Request(request) => {
                 participants.require_direct(step, "request")?;
                 let (request, mut part) = request.lower(participants)?;
-                part.checks.extend(self.at(Matcher::Done));
+                part.checks.extend(self.matcher_at_step(Matcher::Done));
                 let outline = StepOutline { parts: vec![part], ..self.outline(StepKind::Request, Matchers::new()) };
                 return Ok((contract::Action::Request(Box::new(request)), outline));
             }
@@ -94,11 +94,11 @@ impl Lowering<'_> {
                 let command = self.restart_command(restart)?;
                 let excuse =
                     if restart.may_give_up && self.excuse == Excuse::None { Excuse::Fault } else { self.excuse };
-                (StepKind::Restart, contract::Action::Restart { command, excuse }, self.at(Matcher::Done))
+                (StepKind::Restart, contract::Action::Restart { command, excuse }, self.matcher_at_step(Matcher::Done))
             }
             Action::Owner(decision) => {
                 step.require(participants.has_consent(), "this step needs a server with `builtin: consent`")?;
-                (StepKind::Owner, contract::Action::Owner(decision.clone()), self.at(Matcher::Done))
+                (StepKind::Owner, contract::Action::Owner(decision.clone()), self.matcher_at_step(Matcher::Done))
             }
             Action::Clock(Clock { advance }) => {
                 let has_clock = participants.has_consent() || participants.time == Time::Virtual;
@@ -111,7 +111,7 @@ impl Lowering<'_> {
                     return Err(mistake.suggest(service, participants.services.keys()));
                 }
                 let (result, mut matchers) = result_expect(expect, capture)?;
-                matchers.extend(self.at(Matcher::Done));
+                matchers.extend(self.matcher_at_step(Matcher::Done));
                 (
                     StepKind::Send,
                     contract::Action::Send { service: service.get(), line: line.clone(), result },
@@ -120,7 +120,7 @@ impl Lowering<'_> {
             }
             Action::Run(Run { command, expect, capture }) => {
                 let (result, mut matchers) = result_expect(expect, capture)?;
-                matchers.extend(self.at(Matcher::Done));
+                matchers.extend(self.matcher_at_step(Matcher::Done));
                 (StepKind::Run, contract::Action::Run { command: values::command(command)?, result }, matchers)
             }
             Action::Type(text) => (StepKind::Type, contract::Action::Type(text.clone()), Matchers::new()),
@@ -134,7 +134,7 @@ impl Lowering<'_> {
                     .lower()?;
                 values::not_empty(step, expect.matchers().count())?;
                 let within = within.map_or(DEFAULT_SCREEN_WAIT, |within| within.0);
-                (StepKind::Screen, contract::Action::Screen { expect, within }, self.at(Matcher::Screen))
+                (StepKind::Screen, contract::Action::Screen { expect, within }, self.matcher_at_step(Matcher::Screen))
             }
         };
         Ok((lowered, self.outline(kind, matchers)))
@@ -164,7 +164,7 @@ impl Lowering<'_> {
     }
 
     /// A matcher that has no key of its own.
-    fn at(&self, matcher: Matcher) -> Matchers {
+    fn matcher_at_step(&self, matcher: Matcher) -> Matchers {
         values::written([(matcher, self.step.location())])
     }
 
@@ -195,13 +195,8 @@ impl Lowering<'_> {
             let is_half_checked =
                 server(one) == server(other) && one.course.writes.is_some() && other.course.writes.is_none();
             self.step.require(!is_half_checked, "in `parallel`, all calls to one server have `writes`, or none has")?;
-            let differ = one
-                .client
-                .elicit
-                .as_ref()
-                .zip(other.client.elicit.as_ref())
-                .is_some_and(|(own, its)| own != its)
-                || one.client.sample.as_ref().zip(other.client.sample.as_ref()).is_some_and(|(own, its)| own != its);
+            let differ = are_at_odds(&one.client.elicit, &other.client.elicit)
+                || are_at_odds(&one.client.sample, &other.client.sample);
             self.step.require(!differ, "in `parallel`, the calls cannot differ in `elicit` or `sample`")?;
         }
         Ok(())
@@ -263,4 +258,8 @@ impl Lowering<'_> {
         values::not_empty(self.step, matchers.len())?;
         Ok((contract::Action::Sees(sees), self.outline(StepKind::Sees, matchers)))
     }
+}
+
+fn are_at_odds<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
+    matches!((one, other), (Some(one), Some(other)) if one != other)
 }

@@ -1,7 +1,8 @@
-//! The rules for values that many keys have: commands, names, variables, regexes, matchers and captures.
+//! The rules for values that many keys have: commands, names, variables, regexes, headers, matchers and captures.
 
 use std::collections::BTreeMap;
 
+use axum::http::HeaderName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -43,7 +44,7 @@ impl TextExpect {
     }
 }
 
-/// Those that the suite has.
+/// Keeps the keys that the suite has written, each with its place.
 pub fn written<Key: Ord>(places: impl IntoIterator<Item = (Key, Option<Location>)>) -> BTreeMap<Key, Location> {
     places.into_iter().filter_map(|(key, at)| Some((key, at?))).collect()
 }
@@ -83,6 +84,21 @@ pub fn regex(pattern: &Located<String>) -> Result<String, Mistake> {
         return Err(pattern.mistake(format!("bad regex: {cause}")));
     }
     Ok(pattern.get())
+}
+
+pub fn regexes(patterns: &[Located<String>]) -> Result<Vec<String>, Mistake> {
+    patterns.iter().map(regex).collect()
+}
+
+pub fn http_status(status: &Located<Option<u16>>) -> Result<(), Mistake> {
+    status.require(status.is_none_or(|code| (200..600).contains(&code)), "a status is from 200 to 599")
+}
+
+pub fn header_names<'a, T>(mut names: impl Iterator<Item = &'a String>, of: &Located<T>) -> Result<(), Mistake> {
+    match names.find(|name| HeaderName::try_from(*name).is_err()) {
+        Some(name) => Err(of.mistake(format!("`{name}` cannot be the name of a header"))),
+        None => Ok(()),
+    }
 }
 
 pub fn json_path<T>(query: &str, of: &Located<T>) -> Result<(), Mistake> {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::layers::{self, Layers};
+use super::layers::Layers;
 use super::node::{Kind, Node};
 use super::source::{Mistake, Source};
-use super::yaml;
+use super::{copies, yaml};
 
 /// With what the suite extends and the files that it copies, but without its profile. Also gives its folder.
 pub fn of_suite(name: &str) -> Result<(Value, PathBuf), Mistake> {
@@ -15,7 +15,7 @@ pub fn of_suite(name: &str) -> Result<(Value, PathBuf), Mistake> {
     let own = layers.open(name, Path::new(""))?;
     let folder = Path::new(".").join(own.at.source.path.with_file_name(""));
     let mut root = layers.extend(own, 0)?;
-    layers::inline_copies(&mut root)?;
+    copies::inline(&mut root)?;
     Ok((as_texts(&root), folder))
 }
 

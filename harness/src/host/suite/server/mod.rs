@@ -6,6 +6,7 @@ mod scripted;
 pub use scripted::check_scripted_call;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -174,4 +175,9 @@ impl Server {
             )),
         }
     }
+}
+
+fn quirks_clash<Quirk: Display>(earlier: &Quirk, later: &Located<Quirk>) -> Mistake {
+    let mistake = later.mistake(format!("one server cannot have both `{earlier}` and `{}`", **later));
+    mistake.help("give each a scenario or a server of its own")
 }

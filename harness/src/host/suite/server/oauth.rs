@@ -47,8 +47,7 @@ impl Oauth {
         for written in &self.quirks {
             let quirk = written.get();
             if let Some(other) = quirks.iter().find(|other| other.row().topic == quirk.row().topic) {
-                let mistake = written.mistake(format!("one server cannot have both `{other}` and `{quirk}`"));
-                return Err(mistake.help("give each a scenario or a server of its own"));
+                return Err(super::quirks_clash(other, written));
             }
             quirks.push(quirk);
         }
@@ -75,7 +74,7 @@ pub fn outline<'a>(
     Ok((!outline.servers.is_empty()).then_some(outline))
 }
 
-/// Makes each server's tokens a secret that has no leave to go anywhere. The guest knows where they belong.
+/// Makes each server's tokens a secret with an empty `may_reach`. The guest itself allows their proper use.
 pub fn plant_tokens(oauth: Option<&OauthOutline>, plan: &mut OutsidePlan, outline: &mut OutsideOutline) {
     for secret in oauth.iter().flat_map(|oauth| oauth.servers.keys()).map(|server| token_secret(server)) {
         plan.secrets.entry(secret.clone()).or_default();

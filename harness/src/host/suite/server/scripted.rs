@@ -68,8 +68,7 @@ pub fn checked_quirks(all_written: &[Located<ServerQuirk>], is_http: bool) -> Re
         let (quirk, needed) = (written.get(), if is_http { "stdio" } else { "http" });
         written.require(quirk.row().works_over(is_http), &format!("`{quirk}` needs `transport: {needed}`"))?;
         if let Some(other) = quirks.iter().find(|other| !other.goes_with(quirk)) {
-            let mistake = written.mistake(format!("one server cannot have both `{other}` and `{quirk}`"));
-            return Err(mistake.help("give each a scenario or a server of its own"));
+            return Err(super::quirks_clash(other, written));
         }
         quirks.push(quirk);
     }
