@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::options::{self, EvidenceOptions, SandboxOptions, SuiteOptions};
 use super::progress::Display;
-use super::{Exit, output, terminal};
+use super::{Exit, output, signals, terminal};
 use crate::contract::{Code, Verdict};
 use crate::host::image::git::Source;
 use crate::host::runner::{self, Run, SnapshotMode};
@@ -48,7 +48,7 @@ pub struct Bisect {
 
 impl Bisect {
     pub fn execute(self) -> Result<Exit> {
-        options::interruptible(async |interrupted| {
+        signals::interruptible(async |interrupted| {
             let (name, values) = self.values().await?;
             ensure!(values.len() >= 2, "bisecting needs at least two values");
             // A mistake with any value should show before the first build.

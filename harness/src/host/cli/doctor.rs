@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::progress::Display;
-use super::{Exit, options, output};
+use super::{Exit, output, signals};
 use crate::contract::{EventKind, Sensor, Verdict};
 use crate::host::engine::docker::Docker;
 use crate::host::engine::local::Local;
@@ -50,7 +50,7 @@ fn say(what: &str, outcome: Result<String, String>) -> bool {
 
 impl Doctor {
     pub fn execute(self) -> Result<Exit> {
-        options::interruptible(async |interrupted| {
+        signals::interruptible(async |interrupted| {
             let namespaces = Local::open().await.map(|_| String::new()).map_err(|error| format!("{error:#}"));
             let local_works = say("local namespaces", namespaces) && try_scenario("local", None, interrupted).await?;
             let docker_works = self.try_docker(interrupted).await?;

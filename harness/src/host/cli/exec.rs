@@ -10,7 +10,7 @@ use serde_json::json;
 use super::options::{self, EvidenceOptions, SandboxOptions};
 use super::progress::Display;
 use super::relay::Relay;
-use super::{Exit, host_paths, terminal};
+use super::{Exit, host_paths, signals, terminal};
 use crate::contract::layout::{SANDBOX, SCRATCH, SUITE, WORK};
 use crate::contract::template::literal;
 use crate::contract::{Attachment, Code, Finding, ScenarioResult};
@@ -60,7 +60,7 @@ impl Exec {
         let suite = self.suite(&command, &self.in_copy(self.folder_in_sandbox(&mounts)?))?;
         let (relay, streams) = Relay::start(Attachment::Exec { in_copy: self.copy });
         let options = Options { exec: Some(streams), ..options::for_runner(&self.sandbox, &self.evidence)? };
-        options::interruptible(async move |interrupted| {
+        signals::interruptible(async move |interrupted| {
             let run = runner::run(&suite, &options, &Display::new(None), interrupted).await?;
             let left =
                 options.budget.unwrap_or(suite.budget).saturating_sub(Duration::from_millis(run.result.duration_ms));

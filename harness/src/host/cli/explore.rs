@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::hunt::{HuntDisplay, HuntOptions};
-use super::{Exit, findings, options, output};
+use super::{Exit, findings, options, output, signals};
 use crate::host::explore::catalogue::Catalogue;
 use crate::host::explore::{Explorer, Found, Scope, Target};
 
@@ -85,7 +85,7 @@ impl Explore {
         output::warnings(&explorer.base.warnings);
         let suite_text = |file: &Path, found: &[Found]| explorer.suite_text(file, found);
         let options = self.hunt.for_runner("explore", suite_text)?;
-        let (run, found) = options::interruptible(async |interrupted| {
+        let (run, found) = signals::interruptible(async |interrupted| {
             explorer.run(&options, &HuntDisplay::default(), interrupted).await
         })?;
         output::print(&findings::exploration(&run, &found));

@@ -23,7 +23,7 @@ pub fn headline(bug: &Bug) -> String {
     format!("{style}{label}{style:#} {}  {DIM}{}{DIM:#}\n", bug.id, inline(&bug.did))
 }
 
-fn named<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+fn abridged<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
     let more = names.len().saturating_sub(MAX_NAMED_ENTRIES);
     let shown: Vec<&str> = names.take(MAX_NAMED_ENTRIES).map(String::as_str).collect();
     if more > 0 { format!("{} and {more} more", shown.join(", ")) } else { shown.join(", ") }
@@ -31,7 +31,7 @@ fn named<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
 
 /// The last line that names an error, which a stack trace can push far up, and else the last few.
 pub fn telling_lines(tail: &str) -> String {
-    let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines = terminal::non_blank_lines(tail);
     let names_error = |line: &&&str| {
         line.split_once(": ").is_some_and(|(name, _)| {
             !name.starts_with(' ') && ["Error", "Exception"].iter().any(|word| name.contains(word))
@@ -74,10 +74,10 @@ fn finding(number: usize, found: &Found) -> String {
         text += "  help: the agent must start the servers in $PROOF_MCP_CONFIG, and offer their tools\n";
         text += "  help: if that request was for something else, name it in the profile's `side_requests`\n";
     }
-    let modes = inline(&named(bug.modes.iter()));
+    let modes = inline(&abridged(bug.modes.iter()));
     text + &format!(
         "  {DIM}entries: {}; modes: {modes}; evidence: {}{DIM:#}\n",
-        named(bug.entries.iter()),
+        abridged(bug.entries.iter()),
         inline(&bug.scenario)
     )
 }
@@ -97,7 +97,7 @@ fn coverage(mode: &str, coverage: &Coverage) -> String {
     untried.iter().for_each(|(name, why)| by_reason.entry(*why).or_default().push(name));
     for (why, names) in by_reason {
         let why = why.in_words();
-        line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", inline(&named(names.into_iter())));
+        line += &format!("\n  {DIM}untried {why}: {}{DIM:#}", inline(&abridged(names.into_iter())));
     }
     line + "\n"
 }
@@ -122,7 +122,7 @@ fn summary(result: &RunResult, exploration: &Exploration, found: &[Found]) -> St
     line
 }
 
-/// Everything but the last two lines.
+/// Everything before the lines that name the evidence and give the verdict.
 pub fn exploration(run: &Run, found: &[Found]) -> String {
     let Some(exploration) = &run.result.exploration else { return terminal::run_failures_and_log(run) };
     let text: String = found.iter().zip(1..).map(|(found, number)| finding(number, found)).collect();

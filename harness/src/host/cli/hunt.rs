@@ -49,9 +49,10 @@ impl HuntOptions {
         if let Some(file) = &self.save {
             let name = file.display();
             let text = suite_text(file, &[]).with_context(|| format!("cannot write {name}"))?;
-            let is_earlier = std::fs::read_to_string(file).is_ok_and(|old| old.lines().next() == text.lines().next());
+            let was_saved_by_command =
+                std::fs::read_to_string(file).is_ok_and(|old| old.lines().next() == text.lines().next());
             ensure!(
-                !file.exists() || is_earlier,
+                !file.exists() || was_saved_by_command,
                 "{name} exists, and `proof {command}` did not write it; choose another file"
             );
             let is_in_evidence = self.evidence.out.as_ref().is_some_and(|out| is_within(file, out));
@@ -60,7 +61,7 @@ impl HuntOptions {
         Ok(options)
     }
 
-    /// Saves the suite, and prints the last two lines.
+    /// Saves the suite, and prints where the evidence is and the verdict.
     pub fn conclude(&self, run: &Run, suite_text: impl Fn(&Path) -> Result<String>) -> Exit {
         let file = self.save.as_deref().filter(|_| run.result.exploration.is_some());
         let saved = file.map_or(Ok(()), |file| save(file, &suite_text(file)?));

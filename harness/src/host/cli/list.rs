@@ -29,13 +29,12 @@ impl List {
 fn as_json() -> Value {
     let suite = |(name, about)| json!({ "name": name, "about": about });
     let profile = |(name, about)| json!({ "name": name, "about": about, "modes": builtin::modes_of(name) });
-    let quirk = |name: &str, legality: &str, needs: String, about: &str| json!({ "name": name, "legality": legality, "for": needs, "about": about });
     json!({
         "suites": Value::from_iter(Shelf::Suites.list().into_iter().map(suite)),
         "profiles": Value::from_iter(Shelf::Profiles.list().into_iter().map(profile)),
-        "model_quirks": Value::from_iter(MODEL_QUIRKS.iter().map(|row| quirk(row.name, row.legality.name(), row.api_names(), row.about))),
-        "server_quirks": Value::from_iter(SERVER_QUIRKS.iter().map(|row| quirk(row.name, row.legality.name(), row.needs(), row.about))),
-        "oauth_quirks": Value::from_iter(OAUTH_QUIRKS.iter().map(|row| quirk(row.name, row.kind.name(), row.topic.into(), row.about))),
+        "model_quirks": Value::from_iter(model_quirks().map(Quirk::into_json)),
+        "server_quirks": Value::from_iter(server_quirks().map(Quirk::into_json)),
+        "oauth_quirks": Value::from_iter(oauth_quirks().map(Quirk::into_json)),
     })
 }
 
@@ -45,9 +44,9 @@ fn as_text() -> String {
     let sections = [
         format!("Suites, for `proof run NAME`:\n{}", suites.collect::<String>()),
         format!("Profiles, for `--agent NAME[:MODE]` or `agent.use`:\n{}", profiles.collect::<String>()),
-        model_quirks(),
-        server_quirks(),
-        oauth_quirks(),
+        quirk_section("Quirks of the model, for `quirks` on `provider` or a step", model_quirks()),
+        quirk_section("Quirks of a scripted server, for its `quirks`", server_quirks()),
+        quirk_section("Quirks of a sign-in, for a server's `oauth.quirks`", oauth_quirks()),
     ];
     sections.join("\n")
 }
@@ -61,21 +60,49 @@ fn modes_line(profile: &str) -> String {
     if modes.is_empty() { String::new() } else { line("", &format!("  modes: {}", modes.join(", "))) }
 }
 
-fn model_quirks() -> String {
-    let rows = MODEL_QUIRKS.iter().map(|row| quirk_line(row.name, row.legality.name(), &row.api_names(), row.about));
-    format!("Quirks of the model, for `quirks` on `provider` or a step:\n{}", rows.collect::<String>())
+fn quirk_section(title: &str, quirks: impl Iterator<Item = Quirk>) -> String {
+    let lines = quirks
+        .map(|Quirk { name, legality, applies_to, about }| format!("  {name:<20}{legality:<9}{applies_to}: {about}\n"));
+    format!("{title}:\n{}", lines.collect::<String>())
 }
 
-fn server_quirks() -> String {
-    let rows = SERVER_QUIRKS.iter().map(|row| quirk_line(row.name, row.legality.name(), &row.needs(), row.about));
-    format!("Quirks of a scripted server, for its `quirks`:\n{}", rows.collect::<String>())
+/// A row of any of the three tables of quirks.
+struct Quirk {
+    name: &'static str,
+    legality: &'static str,
+    applies_to: String,
+    about: &'static str,
 }
 
-fn oauth_quirks() -> String {
-    let rows = OAUTH_QUIRKS.iter().map(|row| quirk_line(row.name, row.kind.name(), row.topic, row.about));
-    format!("Quirks of a sign-in, for a server's `oauth.quirks`:\n{}", rows.collect::<String>())
+impl Quirk {
+    fn into_json(self) -> Value {
+        json!({ "name": self.name, "legality": self.legality, "for": self.applies_to, "about": self.about })
+    }
 }
 
-fn quirk_line(name: &str, kind: &str, needs: &str, about: &str) -> String {
-    format!("  {name:<20}{kind:<9}{needs}: {about}\n")
+fn model_quirks() -> impl Iterator<Item = Quirk> {
+    MODEL_QUIRKS.iter().map(|row| Quirk {
+        name: row.name,
+        legality: row.legality.name(),
+        applies_to: row.api_names(),
+        about: row.about,
+    })
+}
+
+fn server_quirks() -> impl Iterator<Item = Quirk> {
+    SERVER_QUIRKS.iter().map(|row| Quirk {
+        name: row.name,
+        legality: row.legality.name(),
+        applies_to: row.needs(),
+        about: row.about,
+    })
+}
+
+fn oauth_quirks() -> impl Iterator<Item = Quirk> {
+    OAUTH_QUIRKS.iter().map(|row| Quirk {
+        name: row.name,
+        legality: row.kind.name(),
+        applies_to: row.topic.into(),
+        about: row.about,
+    })
 }

@@ -10,7 +10,7 @@ use super::explore::ScopeOptions;
 use super::hunt::HuntDisplay;
 use super::options::{self, EvidenceOptions, SandboxOptions};
 use super::progress::Display;
-use super::{Exit, findings, output, terminal};
+use super::{Exit, findings, output, signals, terminal};
 use crate::contract::{Shard, Verdict};
 use crate::host::explore::{Explorer, Target};
 use crate::host::runner::{self, Options, Run, SnapshotMode, is_within};
@@ -108,7 +108,7 @@ impl Matrix {
         self.check_folders(out, &columns)?;
         output::warnings(&columns[0].work.suite().warnings);
         let mut runs = Vec::new();
-        options::interruptible(async |interrupted| {
+        signals::interruptible(async |interrupted| {
             for Column { name, work, options } in &columns {
                 output::progress(&format!("agent {name}"));
                 // After an interruption this still leaves a FAIL for each agent, so that none is just missing.
@@ -206,7 +206,7 @@ fn own_baseline(folder: &Path, name: &str) -> Result<PathBuf> {
     Ok(runs.remove(0))
 }
 
-/// Prints the table and the last two lines, and gives the worst run's exit code.
+/// Prints the table, where the evidence is and the verdict, and gives the worst run's exit code.
 pub fn conclude(runs: &[Bundle], folder: &Path) -> Exit {
     let exit = runs.iter().map(|run| Exit::of(&run.result)).max().unwrap_or(Exit::BadInput);
     let verdict = terminal::verdict(if exit == Exit::Success { Verdict::Pass } else { Verdict::Fail });

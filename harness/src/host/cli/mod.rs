@@ -25,6 +25,7 @@ mod schema;
 mod server_command;
 mod shell;
 mod show;
+mod signals;
 mod terminal;
 mod verify;
 mod vet;

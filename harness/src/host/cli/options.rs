@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use crate::contract::{Shard, Span};
 use crate::host::runner::{EngineChoice, Options, is_within};
@@ -153,7 +151,8 @@ pub fn for_one_of_several(sandbox: &SandboxOptions, evidence: &EvidenceOptions, 
     Ok(options)
 }
 
-/// A job that is run again must not find its own regression in the baseline.
+/// Refuses a baseline that this run would write into, or that is the run which has just regressed. A job that is run
+/// again would otherwise find its own regression there, and pass.
 pub fn open_baseline(folder: &Path, evidence: &EvidenceOptions, other_output: &Option<PathBuf>) -> Result<RunFacts> {
     let name = folder.display();
     for written in [&evidence.out, &evidence.transcript, other_output].into_iter().flatten() {
@@ -175,24 +174,4 @@ pub fn folder_name(value: &str) -> String {
         .filter(|character| character.is_ascii_alphanumeric() || "._-@".contains(*character))
         .take(60)
         .collect()
-}
-
-/// Runs work that is told of SIGINT, SIGTERM and SIGHUP, so that it can stop its sandboxes and seal its evidence.
-pub fn interruptible<T>(work: impl AsyncFnOnce(&CancellationToken) -> Result<T>) -> Result<T> {
-    crate::plumbing::runtime()?.block_on(async {
-        let interrupted = CancellationToken::new();
-        let hangup = (!is_hangup_ignored()).then(SignalKind::hangup);
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
-            let (mut signals, interrupted) = (signal(kind)?, interrupted.clone());
-            tokio::spawn(async move { signals.recv().await.map(|()| interrupted.cancel()) });
-        }
-        work(&interrupted).await
-    })
-}
-
-/// As under `nohup`, which a handler would undo.
-fn is_hangup_ignored() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|mask| mask & (1 << (libc::SIGHUP - 1)) != 0)
 }

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::options::{self, EvidenceOptions, SandboxOptions, SuiteOptions};
 use super::progress::Display;
-use super::{Exit, output, read_evidence, terminal};
+use super::{Exit, output, read_evidence, signals, terminal};
 use crate::contract::Shard;
 use crate::host::runner::{self, SnapshotMode};
 use crate::host::suite::Choices;
@@ -75,7 +75,7 @@ impl Run {
                 file.display()
             );
         }
-        let run = options::interruptible(async |interrupted| {
+        let run = signals::interruptible(async |interrupted| {
             runner::run(&suite, &options, &Display::new(Some(suite.selected.len())), interrupted).await
         })?;
         output::print(&terminal::run(&run, &suite.sources));

@@ -41,7 +41,7 @@ impl ServerCommand {
             environment: self.env.iter().cloned().collect(),
             ..Default::default()
         };
-        import::typed(&self.name(), server, self.url.as_deref().map(endpoint).transpose()?)
+        import::from_command_line(&self.name(), server, self.url.as_deref().map(endpoint).transpose()?)
     }
 }
 

@@ -8,10 +8,10 @@ use anyhow::Result;
 use clap::Args;
 use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
 
-use super::options::{self, SandboxOptions, SuiteOptions};
+use super::options::{SandboxOptions, SuiteOptions};
 use super::progress::Display;
 use super::relay::Relay;
-use super::{Exit, output, terminal};
+use super::{Exit, output, signals, terminal};
 use crate::contract::{
     Action, Attachment, CheckOutcome, Code, ExpectedExit, ScenarioResult, Step, StepKind, Time, Window,
 };
@@ -20,8 +20,8 @@ use crate::host::suite::Case;
 use crate::verdict::judge::CheckId;
 
 const BUDGET: Duration = Duration::from_secs(24 * 3600);
-/// The failures that do not rest on the script, which the user is free to leave.
-const SHOWN: [Code; 6] = [
+/// The user is free to depart from the script, so only failures that do not rest on it are shown.
+const SHOWN_FAILURES: [Code; 6] = [
     Code::ModelInvalidRequest,
     Code::ServerFailed,
     Code::ServiceFailed,
@@ -61,7 +61,7 @@ impl Shell {
         let (relay, streams) = Relay::start(Attachment::Shell { command: self.command, window });
         let evidence = tempfile::tempdir()?;
         let options = Options { exec: Some(streams), out: Some(evidence.path().into()), ..self.sandbox.for_runner() };
-        options::interruptible(async move |interrupted| {
+        signals::interruptible(async move |interrupted| {
             let progress =
                 ShellProgress { display: Display::new(None), has_window: window.is_some(), usual: None.into() };
             let run = runner::run(&suite, &options, &progress, interrupted).await?;
@@ -70,7 +70,7 @@ impl Shell {
             drop(progress);
             let findings: String = run.result.scenarios.iter().map(findings).collect();
             output::progress((findings + &terminal::run_failures_and_log(&run)).trim_end());
-            let has_failed = run.result.scenarios.iter().any(has_failed);
+            let has_failed = run.result.scenarios.iter().any(has_bad_exit);
             Ok(match Exit::of(&run.result) {
                 Exit::Failure if !has_failed => Exit::Success,
                 exit => exit,
@@ -96,13 +96,13 @@ fn hand_over(case: &mut Case) {
     case.outline.known_failures.clear();
 }
 
-fn has_failed(scenario: &ScenarioResult) -> bool {
+fn has_bad_exit(scenario: &ScenarioResult) -> bool {
     scenario.checks.iter().any(|check| check.id == CheckId::Exit.to_string() && check.outcome != CheckOutcome::Held)
 }
 
 fn findings(scenario: &ScenarioResult) -> String {
     let mut shown = ScenarioResult { notes: Vec::new(), ..scenario.clone() };
-    shown.failures.retain(|failure| failure.code.is_harness() || SHOWN.contains(&failure.code));
+    shown.failures.retain(|failure| failure.code.is_harness() || SHOWN_FAILURES.contains(&failure.code));
     terminal::traces(scenario) + &terminal::findings(&shown, None, &[])
 }
 

@@ -54,10 +54,14 @@ fn indented(text: &str, by: &str) -> String {
     printable(text).lines().map(|line| format!("{by}{line}").trim_end().to_owned() + "\n").collect()
 }
 
+pub fn non_blank_lines(text: &str) -> Vec<&str> {
+    text.lines().filter(|line| !line.trim().is_empty()).collect()
+}
+
 /// Lines that a program printed, set off so that none can pass for proof's own.
 pub fn quoted(title: &str, text: &str) -> String {
     let plain = anstream::adapter::strip_str(text).to_string();
-    let lines: Vec<&str> = plain.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines = non_blank_lines(&plain);
     let cut = |line: &&str| indented(&line.chars().take(MAX_LINE_CHARS).collect::<String>(), "  | ");
     let shown: String = lines.iter().map(cut).collect();
     if shown.is_empty() { shown } else { format!("  {DIM}{title}:{DIM:#}\n{shown}") }
@@ -79,7 +83,7 @@ fn help<C>(finding: &Finding<C>) -> String {
     finding.help.as_ref().map(|help| format!("  help: {}\n", inline(help))).unwrap_or_default()
 }
 
-/// Everything but the last two lines.
+/// Everything before the lines that name the evidence and give the verdict.
 pub fn run(run: &Run, sources: &[Arc<Source>]) -> String {
     let scenarios = run.result.scenarios.iter();
     let mut text: String = scenarios.map(|own| scenario(own, run.content.get(&own.name), sources)).collect();
@@ -172,7 +176,7 @@ fn tails(scenario: &ScenarioResult, content: &Content) -> String {
         return String::new();
     }
     let ending = |(owner, tail): (&Owner, &String)| {
-        let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
+        let lines = non_blank_lines(tail);
         quoted(
             &format!("the end of what the {owner} printed"),
             &lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"),

@@ -8,7 +8,7 @@ use clap::Args;
 use super::hunt::{HuntDisplay, HuntOptions};
 use super::server_command::ServerCommand;
 use super::terminal::{self, BAD, DIM, NOTED};
-use super::{Exit, findings, options, output};
+use super::{Exit, findings, options, output, signals};
 use crate::contract::{Code, Untried};
 use crate::host::hunt::yaml;
 use crate::host::runner::{Options, Run};
@@ -19,6 +19,8 @@ use crate::verdict::report::vetting::{self, ServerTable};
 use crate::verdict::report::{cut, inline};
 
 const MAX_CELL_CHARS: usize = 60;
+/// The columns from this one on show what a call did beside answering, such as the hosts that it tried.
+const FIRST_EFFECT_COLUMN: usize = 3;
 
 /// Show what an MCP server really does, with nothing written
 #[derive(Args)]
@@ -66,7 +68,7 @@ impl Vet {
         let vetter = Vetter::new(keys, &folder, choices, self.example.clone())?;
         let suite_text = |file: &Path, found: &[Found]| vetter.suite_text(file, found);
         let options = Options { overhears: true, ..self.hunt.for_runner("vet", suite_text)? };
-        let (run, found) = options::interruptible(async |interrupted| {
+        let (run, found) = signals::interruptible(async |interrupted| {
             vetter.run(&options, &HuntDisplay::default(), interrupted).await
         })?;
         output::print(&report(&run, &found));
@@ -74,7 +76,7 @@ impl Vet {
     }
 }
 
-/// Everything but the last two lines.
+/// Everything before the lines that name the evidence and give the verdict.
 fn report(run: &Run, found: &[Found]) -> String {
     let Some(explored) = Explored::of(&run.result) else { return terminal::run_failures_and_log(run) };
     let kind = |found: &Found| found.bug.id.split('.').next().map(str::to_owned);
@@ -139,8 +141,11 @@ fn table(ServerTable { title, headings, rows, remarks }: &ServerTable) -> String
         };
         text += &format!("{style}{}{style:#}\n", line(cells.each_ref().map(String::as_str)));
     }
-    let never_seen: Vec<String> =
-        unused.iter().filter(|column| **column > 2).map(|column| headings[*column].to_lowercase()).collect();
+    let never_seen: Vec<String> = unused
+        .iter()
+        .filter(|column| **column >= FIRST_EFFECT_COLUMN)
+        .map(|column| headings[*column].to_lowercase())
+        .collect();
     if !never_seen.is_empty() && rows.iter().any(|row| row.is_tried) {
         text += &format!("  proof saw no {}.\n", never_seen.join(", "));
     }

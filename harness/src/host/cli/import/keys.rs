@@ -12,7 +12,7 @@ const KEY_NAME: &str = r"(?i)(key|token|secret|pass(word|wd|phrase)|credentials?
 /// Such a name says something about a key, as `AUTH_MODE` does.
 const NAME_ABOUT_KEY: &str = r"(?i)[-_](mode|type|method|scheme|file|path|dir|ur[il]|host|port|endpoint|name|user(name)?|header|env|scopes?|limit|timeout|ttl)$";
 const PLAIN_VALUE: &str = r"(?i)^(|true|false|yes|no|none|on|off|[01]|(\.{1,2}|~|/sandbox|/suite|/tmp)/.*)$";
-/// What a server may check before it takes a key.
+/// The start of a key that is kept, as a server may check it before it takes the key.
 const PREFIX: &str = r"^([\w-]+: )?(Bearer |Basic )?(sk-(ant-(api\d\d-)?|proj-|or-v1-)?|[spr]k_(live_|test_)?|gh[pousr]_|github_pat_|xox[a-z]-|xapp-|glpat-|hf_|ntn_|secret_|lin_api_|tvly-(dev-)?|pplx-|fc-|sbp_|figd_|sntry[su]_|AIza)?";
 /// What of a URL can hold a key: the user's name or password, a part of the path, and a parameter.
 const URL_PART: &str = r"://(?:[^:/@]*:(?<password>[^?#]*)|(?<user>[^:/@]*))@[^/?#]*|://[^/?#]*|/(?<part>[^/?#]*)|[?&;](?<name>[^=&;]*)=(?<value>[^&;#]*)";

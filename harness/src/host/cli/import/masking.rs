@@ -39,6 +39,11 @@ pub fn as_name(name: &str, filler: char) -> String {
         .collect()
 }
 
+/// As in `--token WORD`.
+fn is_value_of_option(before: &str, word: &str) -> bool {
+    before.starts_with('-') && !before.contains('=') && !word.starts_with("--")
+}
+
 impl Masking {
     pub fn new(origin: Origin) -> Result<Self> {
         Ok(Self {
@@ -96,7 +101,7 @@ impl Masking {
     fn typed_argument(&mut self, server: &str, before: &str, word: &str) -> String {
         let (name, value) = match word.split_once('=').filter(|(name, _)| !name.contains([':', ' '])) {
             Some(assignment) => assignment,
-            None if before.starts_with('-') && !before.contains('=') && !word.starts_with("--") => (before, word),
+            None if is_value_of_option(before, word) => (before, word),
             None => ("argument", word),
         };
         let secret = format!("{server}_{}", name.trim_start_matches('-'));
@@ -108,10 +113,7 @@ impl Masking {
         if self.origin == Origin::CommandLine {
             return self.typed_argument(server, before, word);
         }
-        let follows_flag = before.starts_with('-')
-            && !before.contains('=')
-            && self.secret_name.is_match(before)
-            && !word.starts_with("--");
+        let follows_flag = is_value_of_option(before, word) && self.secret_name.is_match(before);
         match word.split_once('=').filter(|(key, _)| self.secret_name.is_match(key) && !key.contains([':', ' '])) {
             _ if follows_flag => self.secret(&format!("{server}_{}", before.trim_start_matches('-'))),
             Some((key, _)) => {

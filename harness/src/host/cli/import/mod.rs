@@ -98,7 +98,7 @@ pub fn without_launcher(command: &[String]) -> Vec<String> {
 }
 
 /// A server from the command line. With an endpoint, its command becomes a service.
-pub fn typed(name: &str, mut server: Server, endpoint: Option<Endpoint>) -> Result<Imported> {
+pub fn from_command_line(name: &str, mut server: Server, endpoint: Option<Endpoint>) -> Result<Imported> {
     let mut importer = Importer::new(Origin::CommandLine)?;
     let mut folder = PathBuf::from(".");
     if let Some(own) = project::recognise(&server.command) {
@@ -188,7 +188,7 @@ impl Importer {
 
     fn settings(&mut self, name: &str, settings: &IndexMap<String, String>) -> Value {
         let masked = |(key, value): (&String, &String)| {
-            let value = with_folders(value);
+            let value = with_editor_folders(value);
             let is_host_path = value.contains('/') && !is_in_sandbox(&value);
             let moved = Some(Path::new(&value)).filter(|_| is_host_path).and_then(host_paths::in_suite);
             (key.clone(), self.masking.setting(name, key, &moved.unwrap_or(value)))
@@ -222,9 +222,9 @@ impl Importer {
     }
 
     fn command(&mut self, name: &str, server: &Server) -> Vec<String> {
-        let folder = PathBuf::from(with_folders(server.folder.as_deref().unwrap_or_default()));
+        let folder = PathBuf::from(with_editor_folders(server.folder.as_deref().unwrap_or_default()));
         let folder = folder.strip_prefix(SUITE).unwrap_or(&folder);
-        let mut words: Vec<String> = server.command.iter().map(|word| with_folders(word)).collect();
+        let mut words: Vec<String> = server.command.iter().map(|word| with_editor_folders(word)).collect();
         // A server that is commented out needs nothing.
         let needs = if server.is_off { &mut Needs::default() } else { &mut self.needs };
         let mut is_provided = true;
@@ -260,12 +260,17 @@ impl Importer {
     }
 }
 
+/// Splits `--option=value`. Any other word has no value.
+fn option_and_value(word: &str) -> (&str, Option<&str>) {
+    word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)))
+}
+
 fn is_in_sandbox(path: &str) -> bool {
     [SUITE, SANDBOX].iter().any(|folder| Path::new(path).starts_with(folder))
 }
 
 /// Fills in the folders that VS Code and Cursor name. The workspace is taken to be this folder.
-fn with_folders(text: &str) -> String {
+fn with_editor_folders(text: &str) -> String {
     let home = std::env::home_dir().unwrap_or_default().display().to_string();
     let values = [
         ("${workspaceFolder}", SUITE),
@@ -277,7 +282,7 @@ fn with_folders(text: &str) -> String {
     values.iter().fold(text.to_owned(), |text, (variable, value)| text.replace(variable, value))
 }
 
-/// Undoes `with_folders` for a path into the workspace.
+/// Undoes `with_editor_folders` for a path into the workspace.
 fn on_host(word: &str) -> String {
     let within = Path::new(word).strip_prefix(SUITE).ok();
     within

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use serde_json::json;
 
 use super::project::OwnCommand;
-use super::python;
+use super::{option_and_value, python};
 use crate::contract::template::literal;
 use crate::contract::{Packages, Versions};
 use crate::host::cli::host_paths::{self, file_name};
@@ -50,7 +50,7 @@ impl Download {
         let (mut words, mut packages, mut has_own_package) = (rest.iter(), Vec::new(), false);
         let named = loop {
             let word = words.next()?;
-            let (option, value) = word.split_once('=').map_or((&**word, None), |(option, value)| (option, Some(value)));
+            let (option, value) = option_and_value(word);
             match option {
                 "-y" | "--yes" | "-q" | "--quiet" => {}
                 "--package" | "--from" | "--spec" | "--with" => {

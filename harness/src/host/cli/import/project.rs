@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::file;
+use super::{file, option_and_value};
 use crate::host::cli::host_paths::file_name;
 use crate::host::suite::NPM_MANIFEST;
 
@@ -91,7 +91,7 @@ fn uv_run(words: &[String]) -> Option<OwnCommand> {
     let (mut start, mut extras, mut has_run, mut has_project) = (PathBuf::new(), Vec::new(), false, true);
     own.words = loop {
         let word = words.next()?;
-        let (option, given) = word.split_once('=').map_or((&**word, None), |(option, value)| (option, Some(value)));
+        let (option, given) = option_and_value(word);
         let mut value = || given.or_else(|| words.next().map(String::as_str));
         match option {
             "run" if !has_run => has_run = true,

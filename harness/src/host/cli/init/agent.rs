@@ -1,20 +1,18 @@
 //! `proof init --agent-command`: runs an agent once, and drafts its profile from what it did.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::notes;
 use super::profile::{PROFILE_FILE, Profile};
+use super::trial::fails_with;
+use super::{create, notes, require_absent};
 use crate::contract::{Code, HintTopic, RunResult};
-use crate::host::cli::options::{self, SandboxOptions};
+use crate::host::cli::options::SandboxOptions;
 use crate::host::cli::progress::Display;
 use crate::host::cli::server_command::ServerCommand;
-use crate::host::cli::{Exit, output, terminal};
+use crate::host::cli::{Exit, output, signals, terminal};
 use crate::host::runner::{self, Options, Run};
 use crate::host::suite::{Mistake, Suite};
 use crate::protocol::model;
@@ -26,14 +24,11 @@ const VENDORS: [&str; 4] =
 
 /// `field` is where the prompt goes in a request to an agent that is a server.
 pub fn execute(started: &ServerCommand, field: &str, sandbox: &SandboxOptions) -> Result<Exit> {
-    ensure!(
-        Path::new(PROFILE_FILE).symlink_metadata().is_err(),
-        "{PROFILE_FILE} is already here, and `proof init` overwrites nothing"
-    );
+    require_absent(PROFILE_FILE)?;
     ensure!(!started.command.is_empty(), "give the agent's command after `--`");
     let (profile, mut remarks) = Profile::of(started, field)?;
     let run = try_out(&profile, sandbox)?;
-    let is_interrupted = run.result.all_failures().any(|failure| failure.code == Code::HarnessInterrupted);
+    let is_interrupted = fails_with(&run, Code::HarnessInterrupted);
     let Some(scenario) = run.result.scenarios.first().filter(|_| !is_interrupted && has_asked_model(&run.result))
     else {
         output::print(&(report(&run) + &notes(&remarks)));
@@ -46,9 +41,8 @@ pub fn execute(started: &ServerCommand, field: &str, sandbox: &SandboxOptions) -
     };
     let content = &run.content[&scenario.name];
     let text = profile.text(&content.hints, &scenario.network.attempts, &mut remarks);
-    let written = File::create_new(PROFILE_FILE).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.with_context(|| format!("cannot write {PROFILE_FILE}"))?;
-    // The plain answer of this run is not one that such an agent can take.
+    create(PROFILE_FILE, &text)?;
+    // An agent that wants a structured answer got a plain one here, so its failures say nothing.
     if !scenario.failures.is_empty() && !content.hints.contains_key(&HintTopic::FinalAnswer) {
         output::print(&format!(
             "its first run, before the profile had all of its keys:\n{}",
@@ -72,7 +66,7 @@ fn try_out(profile: &Profile, sandbox: &SandboxOptions) -> Result<Run> {
     let suite = suite.map_err(|mistake| Mistake { at: None, ..mistake })?;
     let (evidence, options) = (tempfile::tempdir()?, sandbox.for_runner());
     let options = Options { out: Some(evidence.path().to_owned()), budget: options.budget.or(Some(BUDGET)), ..options };
-    options::interruptible(async |interrupted| runner::run(&suite, &options, &Display::new(None), interrupted).await)
+    signals::interruptible(async |interrupted| runner::run(&suite, &options, &Display::new(None), interrupted).await)
 }
 
 fn has_asked_model(result: &RunResult) -> bool {

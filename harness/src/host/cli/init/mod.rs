@@ -11,13 +11,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::options::{self, SandboxOptions};
+use super::options::SandboxOptions;
 use super::schema::Document;
 use super::server_command::ServerCommand;
-use super::{Exit, import, output, terminal};
+use super::{Exit, import, output, signals, terminal};
 use crate::contract::Verdict;
 use crate::host::runner::{EngineChoice, Run};
 use crate::host::suite::{SUITE_NAMES, Suite};
@@ -25,10 +25,11 @@ use crate::verdict::report::inline;
 use draft::{Draft, NO_CALL, SCHEMA_FILE, SNAPSHOT_FILE, Schemas};
 use trial::Trial;
 
-/// For a trial that nobody asked for.
+/// For the trial of a draft without --server, which the user has not asked for and should not wait on.
 const SHORT_BUDGET: Duration = Duration::from_secs(20);
 
-const MEND: &str = "next: this draft does not pass yet; mend it and try `proof run`, or delete it and start again\n";
+const HOW_TO_MEND: &str =
+    "next: this draft does not pass yet; mend it and try `proof run`, or delete it and start again\n";
 
 /// Write a short suite to start from, as proof.yaml in this folder, or a profile for your agent
 #[derive(Args)]
@@ -69,11 +70,7 @@ impl Init {
         if self.agent_command {
             return agent::execute(&self.started, &self.field, &self.sandbox);
         }
-        if let Some(existing) =
-            SUITE_NAMES.iter().chain([&SNAPSHOT_FILE]).find(|name| Path::new(name).symlink_metadata().is_ok())
-        {
-            bail!("{existing} is already here, and `proof init` overwrites nothing");
-        }
+        SUITE_NAMES.into_iter().chain([SNAPSHOT_FILE]).try_for_each(require_absent)?;
         let mut servers = match &self.from {
             _ if self.server => Some(self.started.import()?),
             Some(file) => Some(import::servers(file)?),
@@ -102,7 +99,7 @@ impl Init {
                 output::print(&terminal::snapshot_diff(&run.departures));
             } else if self.server {
                 output::print(&terminal::run(&run, &[]));
-                output::print(&format!("{}{}{MEND}", write(&draft)?, notes(&remarks)));
+                output::print(&format!("{}{}{HOW_TO_MEND}", write(&draft)?, notes(&remarks)));
                 return Ok(Exit::of(&run.result));
             }
         }
@@ -120,8 +117,9 @@ impl Init {
                 options.engine = EngineChoice::Local;
             }
         }
-        options::interruptible(async |interrupted| {
-            let mut trial = Trial { choices: self.sandbox.choices(), options, tolerates: self.server, interrupted };
+        signals::interruptible(async |interrupted| {
+            let mut trial =
+                Trial { choices: self.sandbox.choices(), options, tolerates_hosts: self.server, interrupted };
             let settled = trial.settle(draft, remarks).await;
             // Left alone, it would keep the next `proof init` from starting.
             if (interrupted.is_cancelled() || settled.is_err()) && Path::new(SNAPSHOT_FILE).exists() {
@@ -141,10 +139,19 @@ fn notes(remarks: &[String]) -> String {
     remarks.iter().map(|remark| format!("note: {}\n", inline(remark))).collect()
 }
 
+fn require_absent(file: &str) -> Result<()> {
+    ensure!(Path::new(file).symlink_metadata().is_err(), "{file} is already here, and `proof init` overwrites nothing");
+    Ok(())
+}
+
+fn create(name: &str, text: &str) -> Result<()> {
+    let written = File::create_new(name).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.with_context(|| format!("cannot write {name}"))
+}
+
 /// Says what it wrote.
 fn write(draft: &Draft) -> Result<String> {
-    let create = |name: &str, text: &str| File::create_new(name).and_then(|mut file| file.write_all(text.as_bytes()));
-    create(SUITE_NAMES[0], &draft.text()).with_context(|| format!("cannot write {}", SUITE_NAMES[0]))?;
+    create(SUITE_NAMES[0], &draft.text())?;
     let snapshot = if draft.has_snapshot { format!(", its snapshot {SNAPSHOT_FILE}") } else { String::new() };
     let schema =
         create(SCHEMA_FILE, &Document::Suite.schema()).map(|()| format!(", and {SCHEMA_FILE} for your editor"));

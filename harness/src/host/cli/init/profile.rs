@@ -17,8 +17,8 @@ use crate::verdict::report::inline;
 
 pub const PROFILE_FILE: &str = "agent.yaml";
 
-/// Not every image has curl.
-const CLIENT: &str = "import http.client, json, sys; _, address, path, field, prompt = sys.argv; \
+/// Posts the prompt to an agent that is a server. It is Python, as not every image has curl.
+const PROMPT_CLIENT: &str = "import http.client, json, sys; _, address, path, field, prompt = sys.argv; \
     server = http.client.HTTPConnection(address); \
     server.request('POST', path, json.dumps({field: prompt}), {'Content-Type': 'application/json'}); \
     answer = server.getresponse(); print(answer.read().decode()); sys.exit(answer.status >= 300)";
@@ -43,7 +43,7 @@ impl Profile {
             let url: Uri = server["url"].as_str().unwrap_or_default().parse()?;
             let (address, path) =
                 (url.authority().map(Authority::as_str), url.path_and_query().map_or("/", PathAndQuery::as_str));
-            let client = json!(["python3", "-c", CLIENT, address, path, literal(field), "{{ prompt }}"]);
+            let client = json!(["python3", "-c", PROMPT_CLIENT, address, path, literal(field), "{{ prompt }}"]);
             let command = agent.insert("command".to_owned(), client);
             agent.shift_insert(0, "serve".to_owned(), json!({ "command": command, "ready": ready }));
         }

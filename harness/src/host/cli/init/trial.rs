@@ -15,7 +15,7 @@ pub struct Trial<'a> {
     pub choices: Choices,
     pub options: Options,
     /// Whether to tolerate the hosts that are tried, which makes a suite that passes out of a finding.
-    pub tolerates: bool,
+    pub tolerates_hosts: bool,
     pub interrupted: &'a CancellationToken,
 }
 
@@ -24,7 +24,8 @@ pub fn load(draft: &Draft, choices: &Choices) -> Result<Suite> {
 }
 
 impl Trial<'_> {
-    /// Gives the run that decided. If that passed, its departures are those of a second run from it.
+    /// Gives the last run that tried to write the snapshot. If that passed, a second run is compared with the snapshot,
+    /// and `departures` are from that one.
     /// The snapshot is on disk if the draft has one.
     pub async fn settle(&mut self, draft: &mut Draft, remarks: &mut Vec<String>) -> Result<Run> {
         (draft.schemas, draft.has_snapshot) = (Schemas::Taken, true);
@@ -37,7 +38,7 @@ impl Trial<'_> {
             remarks.push("a real model would refuse a tool's schema, so `provider.strict` is left as a comment".into());
             run = self.run(draft, SnapshotMode::Accept).await?;
         }
-        if self.tolerates && fails_with(&run, Code::NetworkAttempt) {
+        if self.tolerates_hosts && fails_with(&run, Code::NetworkAttempt) {
             let attempts = run.result.scenarios.iter().flat_map(|scenario| &scenario.network.attempts);
             draft.tolerated = attempts.map(|attempt| attempt.target()).collect();
             let hosts = Vec::from_iter(draft.tolerated.clone()).join(", ");
@@ -74,6 +75,6 @@ impl Trial<'_> {
     }
 }
 
-fn fails_with(run: &Run, code: Code) -> bool {
+pub fn fails_with(run: &Run, code: Code) -> bool {
     run.result.all_failures().any(|failure| failure.code == code)
 }

@@ -62,7 +62,7 @@ impl Show {
             _ => bail!("it is no transcript\nhelp: `proof run --transcript DIR` writes one for each scenario"),
         }
         for (line, number) in lines.zip(2..) {
-            // A request may be nested as deeply as the reader allows, and its line is one level deeper.
+            // An unreadable line is no error: a request at serde's limit of nesting is over that limit in its line.
             let entry = serde_json::from_str(&line?).map(|entry| narrator.tell(entry));
             output::print(&entry.unwrap_or_else(|_| format!("line {number} cannot be read\n")));
         }
