@@ -50,6 +50,10 @@ fn variables(names: &[&str]) -> Environment {
     variables_where(|name| names.contains(&name))
 }
 
+fn path_in_variable(name: &str) -> Option<PathBuf> {
+    variables(&[name]).into_values().next().map(PathBuf::from)
+}
+
 fn variables_where(is_wanted: impl Fn(&str) -> bool) -> Environment {
     let all =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
@@ -75,40 +79,13 @@ impl HostSettings {
         settings.lend_links(folder, "PIP_FIND_LINKS", ' ');
         settings.lend_links(folder, "UV_FIND_LINKS", ',');
         let home = std::env::home_dir().unwrap_or_default();
-        let named = |name: &str| variables(&[name]).into_values().next().map(PathBuf::from);
-        let user_config = named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
-
-        // pip lays its files over each other, so each keeps a place of its own in that order.
-        let pip = [
-            Some("/etc/xdg/pip/pip.conf".into()),
-            Some("/etc/pip.conf".into()),
-            Some(home.join(".pip/pip.conf")),
-            Some(user_config.join("pip/pip.conf")),
-            named("PIP_CONFIG_FILE"),
-        ];
-        let pip_folders: Vec<String> = (0..pip.len()).map(|index| format!("{folder}/{index}")).collect();
-        for (index, path) in pip.into_iter().enumerate() {
-            settings
-                .files
-                .extend(path.and_then(|path| fs::read(path).ok()).map(|text| (format!("{index}/pip/pip.conf"), text)));
-        }
-        settings.environment.insert("XDG_CONFIG_DIRS".to_owned(), pip_folders.join(":"));
-        let npmrc = fs::read_to_string(named("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| home.join(".npmrc")));
+        settings.lend_pip_config(folder, &home);
+        let npmrc =
+            fs::read_to_string(path_in_variable("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| home.join(".npmrc")));
         settings.lend(folder, "npmrc", with_variables(&npmrc.unwrap_or_default()).into(), &["NPM_CONFIG_USERCONFIG"]);
-
-        let files = settings.files.values().map(|text| String::from_utf8_lossy(text).into_owned());
-        let addresses = Vec::from_iter(files.chain(settings.environment.values().cloned())).join(" ") + " " + recipe;
-        let netrc = fs::read_to_string(named("NETRC").unwrap_or_else(|| home.join(".netrc")));
-        settings.lend(folder, "netrc", logins_for(&addresses, &netrc.unwrap_or_default()).into(), &["NETRC"]);
-
-        let configured = settings.files.values().flat_map(|text| certificate_paths(&String::from_utf8_lossy(text)));
-        let paths = SYSTEM_BUNDLES
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(CERTIFICATE_VARIABLES.into_iter().filter_map(named))
-            .chain(configured);
-        let bundles: BTreeSet<Vec<u8>> = paths.filter_map(|path| fs::read(path).ok()).collect();
-        settings.lend(folder, "certificates.pem", Vec::from_iter(bundles).join(&b'\n'), &CERTIFICATE_VARIABLES);
+        // These two look into what has been lent so far.
+        settings.lend_logins(folder, &home, recipe);
+        settings.lend_certificates(folder);
         settings.lend(
             folder,
             "constraints.txt",
@@ -116,6 +93,42 @@ impl HostSettings {
             &["PIP_CONSTRAINT", "UV_CONSTRAINT"],
         );
         settings
+    }
+
+    /// pip lays its files over each other, so each keeps a place of its own in that order.
+    fn lend_pip_config(&mut self, folder: &str, home: &Path) {
+        let user_config = path_in_variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
+        let pip = [
+            Some("/etc/xdg/pip/pip.conf".into()),
+            Some("/etc/pip.conf".into()),
+            Some(home.join(".pip/pip.conf")),
+            Some(user_config.join("pip/pip.conf")),
+            path_in_variable("PIP_CONFIG_FILE"),
+        ];
+        let pip_folders: Vec<String> = (0..pip.len()).map(|index| format!("{folder}/{index}")).collect();
+        for (index, path) in pip.into_iter().enumerate() {
+            self.files
+                .extend(path.and_then(|path| fs::read(path).ok()).map(|text| (format!("{index}/pip/pip.conf"), text)));
+        }
+        self.environment.insert("XDG_CONFIG_DIRS".to_owned(), pip_folders.join(":"));
+    }
+
+    fn lend_logins(&mut self, folder: &str, home: &Path, recipe: &str) {
+        let files = self.files.values().map(|text| String::from_utf8_lossy(text).into_owned());
+        let addresses = Vec::from_iter(files.chain(self.environment.values().cloned())).join(" ") + " " + recipe;
+        let netrc = fs::read_to_string(path_in_variable("NETRC").unwrap_or_else(|| home.join(".netrc")));
+        self.lend(folder, "netrc", logins_for(&addresses, &netrc.unwrap_or_default()).into(), &["NETRC"]);
+    }
+
+    fn lend_certificates(&mut self, folder: &str) {
+        let configured = self.files.values().flat_map(|text| certificate_paths(&String::from_utf8_lossy(text)));
+        let paths = SYSTEM_BUNDLES
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(CERTIFICATE_VARIABLES.into_iter().filter_map(path_in_variable))
+            .chain(configured);
+        let bundles: BTreeSet<Vec<u8>> = paths.filter_map(|path| fs::read(path).ok()).collect();
+        self.lend(folder, "certificates.pem", Vec::from_iter(bundles).join(&b'\n'), &CERTIFICATE_VARIABLES);
     }
 
     /// The variable lists URLs and folders. A folder is lent as a copy.

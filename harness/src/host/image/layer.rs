@@ -23,7 +23,7 @@ const NOTE: &str = "proof: ";
 
 pub struct Layer {
     commands: Vec<SetupCommand>,
-    sees: Sees,
+    suite_view: SuiteView,
     /// The mounts that it is given.
     pub mounts: Vec<String>,
     /// Whether it runs proof's installers, which are given the downloads that images share.
@@ -33,7 +33,7 @@ pub struct Layer {
 }
 
 /// What a layer has at /suite.
-enum Sees {
+enum SuiteView {
     /// Such a layer can be shared between suites.
     Nothing,
     InputsAndSources,
@@ -48,25 +48,27 @@ impl Layer {
         // A project may need another Python than the system's.
         let has_python = |mount: &&String| python_project.is_some() && Path::new(mount).join("bin/python3").exists();
         let python = image.mounts.iter().find(has_python);
-        let installing = |command, sees| {
-            let mounts = match sees {
-                Sees::InputsAndSources => image.mounts.clone(),
+        let installing = |command, suite_view| {
+            let mounts = match suite_view {
+                SuiteView::InputsAndSources => image.mounts.clone(),
                 _ => python.into_iter().cloned().collect(),
             };
-            Self { commands: vec![command], sees, mounts, installs: true, is_silent: false }
+            Self { commands: vec![command], suite_view, mounts, installs: true, is_silent: false }
         };
         let mut layers = Vec::new();
         if !image.pip.is_empty() || python_project.is_some() {
-            layers.push(Self { is_silent: true, ..installing(installers::virtualenv(python), Sees::Nothing) });
+            layers.push(Self { is_silent: true, ..installing(installers::virtualenv(python), SuiteView::Nothing) });
         }
         if !image.pip.is_empty() {
-            layers.push(installing(installers::pip(image), Sees::for_packages(&image.pip)));
+            layers.push(installing(installers::pip(image), SuiteView::for_packages(&image.pip)));
         }
-        layers.extend(image.node.iter().map(|version| installing(installers::node(version), Sees::Nothing)));
+        layers.extend(image.node.iter().map(|version| installing(installers::node(version), SuiteView::Nothing)));
         if !image.npm.is_empty() {
-            layers.push(installing(installers::npm(image), Sees::for_packages(&image.npm)));
+            layers.push(installing(installers::npm(image), SuiteView::for_packages(&image.npm)));
         }
-        layers.extend(project.map(|project| installing(installers::project(image, &project), Sees::Project(project))));
+        layers.extend(
+            project.map(|project| installing(installers::project(image, &project), SuiteView::Project(project))),
+        );
         if !image.setup.is_empty() {
             let commands = image.setup.iter().zip(1..).map(|(line, number)| SetupCommand {
                 name: format!("line {number} of `setup`"),
@@ -75,7 +77,7 @@ impl Layer {
             });
             layers.push(Self {
                 commands: commands.collect(),
-                sees: Sees::InputsAndSources,
+                suite_view: SuiteView::InputsAndSources,
                 mounts: image.mounts.clone(),
                 installs: false,
                 is_silent: false,
@@ -84,14 +86,14 @@ impl Layer {
         layers
     }
 
-    /// Of an installer's lines, only its command and its notes are.
+    /// All that `setup` prints is shown, but of an installer only its command and its notes.
     fn is_worth_showing(&self, line: &str) -> bool {
         let is_command = self.commands.iter().any(|command| line.strip_prefix("$ ") == Some(&command.shown));
         !self.installs || line.starts_with(NOTE) || is_command && !self.is_silent
     }
 }
 
-impl Sees {
+impl SuiteView {
     fn for_packages(packages: &[String]) -> Self {
         let is_path = |package: &String| package.starts_with(['.', '/']) || package.contains("file:");
         if packages.iter().any(is_path) { Self::InputsAndSources } else { Self::Nothing }
@@ -112,12 +114,12 @@ impl Preparation<'_> {
             identity["installers"] = installers::digest().into();
         }
         let of_files = |items: Vec<Item>| items.iter().map(Item::identity).collect::<Result<Vec<_>>>();
-        match &layer.sees {
-            Sees::Nothing => {}
-            Sees::InputsAndSources => {
+        match &layer.suite_view {
+            SuiteView::Nothing => {}
+            SuiteView::InputsAndSources => {
                 identity["suite"] = json!([of_files(self.inputs()?)?, self.commits(), layer.mounts])
             }
-            Sees::Project(project) => identity["project"] = of_files(project.manifests()?)?.into(),
+            SuiteView::Project(project) => identity["project"] = of_files(project.manifests()?)?.into(),
         }
         Ok(identity)
     }
@@ -125,10 +127,10 @@ impl Preparation<'_> {
     /// The guest's job, and the files that go with it.
     pub(super) async fn job_of(&self, layer: &Layer, in_container: bool) -> Result<(Setup, ArchiveBuilder)> {
         let mut archive = ArchiveBuilder::new()?;
-        if let Sees::Project(project) = &layer.sees {
+        if let SuiteView::Project(project) = &layer.suite_view {
             project.files()?.iter().try_for_each(|item| archive.add(item))?;
         }
-        if let Sees::InputsAndSources = layer.sees {
+        if let SuiteView::InputsAndSources = layer.suite_view {
             self.inputs()?.iter().try_for_each(|item| archive.add(item))?;
             for (name, source) in &self.sources {
                 source.add_to(&mut archive, &Path::new(&SUITE[1..]).join(name)).await?;

@@ -137,7 +137,7 @@ async fn play_selected(
     run: &mut Run,
 ) -> Result<(), Finding> {
     let cases = suite.selected.iter().enumerate();
-    let plays = cases.map(async |(index, case)| (index, player.play(suite, case, snapshots.compared_by(case)).await));
+    let plays = cases.map(async |(index, case)| (index, player.play(suite, case, snapshots.masking_for(case)).await));
     let played: BTreeMap<usize, Played> = stream::iter(plays).buffer_unordered(player.options.jobs()).collect().await;
 
     let mut unwritten = None;

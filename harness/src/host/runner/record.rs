@@ -24,6 +24,7 @@ pub struct Record {
     files: io::Result<Files>,
     content: Content,
     keeps_surface: bool,
+    /// See `Options::overhears`.
     pub overhears: bool,
     pub next_seq: u64,
 }

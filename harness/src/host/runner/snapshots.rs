@@ -50,8 +50,8 @@ impl<'a> Snapshots<'a> {
         Ok(Self { suite, mode, files })
     }
 
-    /// The rules that wrote the scenario's part of its snapshot, unless this run is to write it again.
-    pub fn compared_by(&self, case: &Case) -> Masking {
+    /// The masking that wrote the scenario's part of its snapshot, or the current one if this run rewrites that.
+    pub fn masking_for(&self, case: &Case) -> Masking {
         match case.snapshot.as_deref().and_then(|path| self.files.get(path)) {
             Some(snapshot) if self.mode == SnapshotMode::Compare => {
                 snapshot.masking(self.profile(), &case.outline.scenario)
@@ -66,7 +66,7 @@ impl<'a> Snapshots<'a> {
             return;
         }
         let is_too_large =
-            |case: &&Case| surface_of(run, &case.outline.scenario, self.compared_by(case)).is_too_large();
+            |case: &&Case| surface_of(run, &case.outline.scenario, self.masking_for(case)).is_too_large();
         if let Some(case) = self.suite.selected.iter().find(is_too_large) {
             let name = &case.outline.scenario;
             let message = format!("what {name} tells the model is over 4 MiB, the limit for a snapshot");

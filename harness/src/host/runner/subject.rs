@@ -41,7 +41,7 @@ impl Subject {
         interrupted: &CancellationToken,
     ) -> Result<Self, Finding> {
         let began = Instant::now();
-        let engine = unless(interrupted, Code::HarnessEngine, open_engine(choice, progress)).await?;
+        let engine = unless_interrupted(interrupted, Code::HarnessEngine, open_engine(choice, progress)).await?;
         let log = Mutex::new(VecDeque::new());
         let keep = |line: &str| {
             let mut log = log.lock().expect("one thread");
@@ -56,8 +56,12 @@ impl Subject {
             log::debug!("image: {}", inline(&redact::urls(line)));
             keep(line);
         };
-        let image =
-            unless(interrupted, Code::HarnessBuild, image::prepare(&engine, suite, options, &show, &detail)).await;
+        let image = unless_interrupted(
+            interrupted,
+            Code::HarnessBuild,
+            image::prepare(&engine, suite, options, &show, &detail),
+        )
+        .await;
         let prepare_ms = began.elapsed().as_millis() as u64;
         log::debug!("preparing the image on the {} engine took {prepare_ms} ms", engine.name());
         let build_log = log.into_inner().unwrap_or_default().into_iter().rev().filter(|_| image.is_err()).collect();
@@ -85,7 +89,7 @@ pub fn engine_for(suite: &Suite, asked: EngineChoice) -> Result<EngineChoice> {
     Ok(if needs_docker { EngineChoice::Docker } else { asked })
 }
 
-async fn unless<T>(
+async fn unless_interrupted<T>(
     interrupted: &CancellationToken,
     code: Code,
     work: impl Future<Output = Result<T>>,
