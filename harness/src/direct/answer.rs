@@ -3,6 +3,8 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
+use crate::plumbing::json::{items, text};
+
 #[derive(Default)]
 pub struct Answer {
     text: String,
@@ -25,21 +27,17 @@ pub struct Call {
     extra_content: Option<Value>,
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 impl Answer {
     pub fn add(&mut self, choice: &Value) {
         let delta = &choice["delta"];
         self.text += text(&delta["content"]);
         self.refusal += text(&delta["refusal"]);
         self.reasoning_content += text(&delta["reasoning_content"]);
-        self.reasoning_details.extend(delta["reasoning_details"].as_array().into_iter().flatten().cloned());
+        self.reasoning_details.extend(items(&delta["reasoning_details"]).iter().cloned());
         if let Some(reason) = choice["finish_reason"].as_str() {
             reason.clone_into(&mut self.finish_reason);
         }
-        delta["tool_calls"].as_array().into_iter().flatten().for_each(|piece| self.add_to_call(piece));
+        items(&delta["tool_calls"]).iter().for_each(|piece| self.add_to_call(piece));
     }
 
     /// Some servers give no index, or the same to every call, so a new id begins a call too.

@@ -15,7 +15,7 @@ use crate::contract::{BRIEFING_VARIABLE, Briefing, DIRECTIVES_SOCKET, Directive,
 pub struct Directives {
     pub briefing: Briefing,
     /// Without one, the script has no directives.
-    line: Option<Lines<BufReader<UnixStream>>>,
+    socket: Option<Lines<BufReader<UnixStream>>>,
 }
 
 impl Directives {
@@ -23,14 +23,14 @@ impl Directives {
         let Ok(briefing) = std::env::var(BRIEFING_VARIABLE) else { return Ok(Self::default()) };
         let stream = std::os::unix::net::UnixStream::connect_addr(&SocketAddr::from_abstract_name(DIRECTIVES_SOCKET)?)?;
         stream.set_nonblocking(true)?;
-        let line = BufReader::new(UnixStream::from_std(stream)?).lines();
-        Ok(Self { briefing: serde_json::from_str(&briefing)?, line: Some(line) })
+        let socket = BufReader::new(UnixStream::from_std(stream)?).lines();
+        Ok(Self { briefing: serde_json::from_str(&briefing)?, socket: Some(socket) })
     }
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Result<Directive> {
-        let Some(line) = &mut self.line else { return std::future::pending().await };
-        Ok(serde_json::from_str(&line.next_line().await?.context("the script has hung up")?)?)
+        let Some(socket) = &mut self.socket else { return std::future::pending().await };
+        Ok(serde_json::from_str(&socket.next_line().await?.context("the script has hung up")?)?)
     }
 
     pub async fn follow(&mut self, directive: Directive, toolbox: &mut Toolbox) -> Result<()> {
@@ -40,7 +40,7 @@ impl Directives {
             Directive::Request(request) => report = toolbox.request(&request).await,
             Directive::Idle(time) => tokio::time::sleep(time).await,
         }
-        let line = self.line.as_mut().context("there is no line to the script")?;
-        Ok(line.get_mut().write_all(format!("{}\n", json!(report)).as_bytes()).await?)
+        let socket = self.socket.as_mut().context("there is no line to the script")?;
+        Ok(socket.get_mut().write_all(format!("{}\n", json!(report)).as_bytes()).await?)
     }
 }

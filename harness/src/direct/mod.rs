@@ -5,6 +5,7 @@ mod client;
 mod directives;
 mod history;
 mod model;
+mod outcome;
 mod toolbox;
 
 use std::collections::BTreeMap;
@@ -84,7 +85,7 @@ async fn ask_model(messages: &[Value], toolbox: &mut Toolbox, directives: &mut D
             answer = &mut answer => return answer,
             directive = directives.next() => directives.follow(directive?, toolbox).await?,
         }
-        model::renew_patience();
+        model::extend_wait();
     }
 }
 

@@ -16,7 +16,6 @@ use sse_stream::SseStream;
 use tokio::time::timeout;
 
 use super::answer::Answer;
-pub use super::answer::Call;
 use super::variable;
 use crate::loopback;
 use crate::protocol::model::MODEL;
@@ -53,8 +52,8 @@ enum Retry {
 /// Set when the script has kept the agent busy, during which the model could not answer.
 static WAS_KEPT_BUSY: AtomicBool = AtomicBool::new(false);
 
-/// The wait for the model's answer starts anew once it has run out.
-pub fn renew_patience() {
+/// Lets the wait for the model's answer start once more when it runs out.
+pub fn extend_wait() {
     WAS_KEPT_BUSY.store(true, Relaxed);
 }
 

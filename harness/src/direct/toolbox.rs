@@ -1,51 +1,35 @@
-//! The servers' tools as the model sees them: their names, their definitions and what comes of a call.
+//! The servers' tools as the model sees them: their names and definitions, and the way of a call to its server.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 use std::os::fd::AsFd;
 
 use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
 use nix::poll::{PollFd, PollFlags, poll};
 use serde_json::{Value, json};
 
+use super::answer::Call;
 use super::client::{Client, ClientSettings, ServerConfig, ToolCall};
-use super::model::Call;
+use super::outcome::Outcome;
 use crate::contract::{ClientConduct, Report, ServerRequest};
 use crate::plumbing::digest;
-use crate::protocol::mcp;
 
 const MAX_NAME_CHARS: usize = 64;
 const HASH_CHARS: usize = 8;
-/// Those that Chat Completions takes.
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const WAIT_FOR_APPROVAL_MS: u16 = 1000;
 
 #[derive(Default)]
 pub struct Toolbox {
     clients: Vec<(String, Client)>,
     definitions: Vec<Value>,
-    /// The client and its name for the tool, by the name that the model sees.
     routes: Routes,
     /// What the script has directed for the model's next calls.
     pub next_conduct: Vec<ClientConduct>,
 }
 
+/// The index of the client and its own name for the tool, by the name that the model sees.
 type Routes = HashMap<String, (usize, String)>;
-
-/// What the model is told of a call.
-pub struct Outcome {
-    pub text: String,
-    /// As `data:` URLs.
-    pub images: Vec<String>,
-}
-
-impl Outcome {
-    fn of_text(text: String) -> Self {
-        Self { text, images: Vec::new() }
-    }
-}
 
 impl Toolbox {
     pub async fn add(&mut self, name: &str, config: ServerConfig, settings: ClientSettings) -> Result<()> {
@@ -110,7 +94,7 @@ impl Toolbox {
         let answered = busy.map(async |((server, client), (places, calls))| {
             let responses = client.call_tools(calls).await.into_iter().zip(calls);
             let told = responses.map(|(response, call)| match response {
-                Ok(response) => outcome(&response),
+                Ok(response) => Outcome::of_response(&response),
                 Err(_) if call.conduct.cancel_after.is_some() => {
                     Outcome::of_text("The user cancelled this call.".to_owned())
                 }
@@ -165,25 +149,6 @@ fn valid_name(full_name: &str, is_taken: impl Fn(&str) -> bool) -> String {
         name = format!("{name}_{}", &hash[..HASH_CHARS]);
     }
     name
-}
-
-/// Every text, link and structure goes on. Of any other part that the model cannot take, it is told that there was one.
-fn outcome(response: &Value) -> Outcome {
-    let result = mcp::tool_result(response);
-    let structured = result.structured.map(|structured| structured.to_string()).filter(|json| *json != result.text);
-    let mut lines: Vec<String> = [result.text].into_iter().chain(structured).filter(|line| !line.is_empty()).collect();
-    if result.is_error && lines.is_empty() {
-        lines.push("The tool failed, and gave no reason.".to_owned());
-    }
-    let mut images = Vec::new();
-    for attachment in &result.attachments {
-        let media_type = attachment.media_type.to_ascii_lowercase();
-        match attachment.bytes().filter(|bytes| !bytes.is_empty() && IMAGE_TYPES.contains(&media_type.as_str())) {
-            Some(bytes) => images.push(format!("data:{media_type};base64,{}", BASE64_STANDARD.encode(bytes))),
-            None => lines.push(format!("[Left out: {} of the type {media_type}.]", attachment.kind)),
-        }
-    }
-    Outcome { text: lines.join("\n"), images }
 }
 
 /// No answer in time is a no.

@@ -1,6 +1,21 @@
-//! Comparing JSON values.
+//! Reads and compares JSON values.
 
 use serde_json::Value;
+
+/// Empty, unless the value is a list.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Empty, unless the value is a string.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// What a `$ref` into the same document leads to.
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
+}
 
 /// `1` and `1.0` are one number in JSON.
 pub fn is_same(left: &Value, right: &Value) -> bool {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::FAREWELL;
+use super::WAIT_WHEN_GIVING_UP;
 use super::connection::Connection;
 use super::headers;
 use super::http::Envelope;
@@ -105,6 +105,7 @@ impl Task<'_> {
     }
 
     async fn cancel(self) {
-        let _ = Task { deadline: Instant::now() + FAREWELL, ..self }.request("tasks/cancel", json!({})).await;
+        let _ =
+            Task { deadline: Instant::now() + WAIT_WHEN_GIVING_UP, ..self }.request("tasks/cancel", json!({})).await;
     }
 }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::http::{Envelope, HttpTransport};
 use super::inbox::Inbox;
 use super::stdio::Program;
-use super::{ClientSettings, FAREWELL, ServerConfig};
+use super::{ClientSettings, ServerConfig, WAIT_WHEN_GIVING_UP};
 use crate::protocol::mcp::{
     CAPABILITIES_KEY, HANDSHAKE_REVISIONS, REVISION_KEY, REVISIONS, STATELESS, TASKS_EXTENSION, UNSUPPORTED_REVISION,
 };
@@ -168,7 +168,7 @@ impl Connection {
         // Over stateless HTTP, hanging up is the way to cancel.
         if !matches!(method, "initialize" | "server/discover") && !self.mirrors_arguments() {
             let params = json!({ "requestId": id, "reason": "timed out" });
-            let _ = self.notify("notifications/cancelled", Some(params), Instant::now() + FAREWELL).await;
+            let _ = self.notify("notifications/cancelled", Some(params), Instant::now() + WAIT_WHEN_GIVING_UP).await;
         }
         exchange.inspect(|exchange| exchange.abort());
         Err(self.timed_out())

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::inbox::Inbox;
 use super::sign_in::{Challenge, SignIn};
-use super::{FAREWELL, ServerConfig, headers};
+use super::{ServerConfig, WAIT_WHEN_GIVING_UP, headers};
 use crate::contract::HttpHead;
 use crate::loopback;
 use crate::protocol::mcp::{ENDPOINT_EVENT, EVENT_STREAM, REVISION_HEADER, SESSION_HEADER, json};
@@ -57,7 +57,7 @@ pub struct Envelope {
     /// These take the place of any of the same name.
     pub headers: HeaderMap,
     pub removed: Vec<HeaderName>,
-    /// A refusal is the answer, and says nothing of the session.
+    /// The request tests the server's HTTP, so a refusal is its answer: it starts no sign-in, and ends no session.
     pub is_bare: bool,
     pub response_head: Arc<OnceLock<HttpHead>>,
 }
@@ -146,7 +146,7 @@ impl HttpTransport {
     pub async fn close(&self) {
         self.closed.cancel();
         if self.has_session() && !self.inbox.is_lost() {
-            let _ = timeout(FAREWELL, self.send(Method::DELETE, Envelope::default(), Bytes::new())).await;
+            let _ = timeout(WAIT_WHEN_GIVING_UP, self.send(Method::DELETE, Envelope::default(), Bytes::new())).await;
         }
     }
 
@@ -175,14 +175,14 @@ impl HttpTransport {
             return Ok(());
         }
         let refusal = json::parse_or_null(&body);
-        let is_of_the_protocol =
+        let counts_as_response =
             envelope.is_bare || !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         match refusal["error"]["code"].is_i64() {
-            true if is_of_the_protocol => self.inbox.settle(id, Ok(refusal)),
+            true if counts_as_response => self.inbox.settle(id, Ok(refusal)),
             false if is_greeting && self.speaks_older_transport(status).await => {
                 bail!("it speaks the older HTTP+SSE transport")
             }
-            // So may a server without a handshake refuse one.
+            // A server with no handshake may refuse one like this. After an empty response, `server/discover` is tried.
             false if is_greeting && matches!(status.as_u16(), 400 | 404) => self.inbox.settle(id, Ok(json!({}))),
             _ => bail!("it answered {status}"),
         }
@@ -194,7 +194,7 @@ impl HttpTransport {
         let first_event =
             async { SseStream::new(self.get(&Bookmark::default()).await.ok()?).next().await?.ok()?.event };
         matches!(refusal.as_u16(), 400 | 404 | 405)
-            && timeout(FAREWELL, first_event).await.ok().flatten().is_some_and(|name| name == ENDPOINT_EVENT)
+            && timeout(WAIT_WHEN_GIVING_UP, first_event).await.ok().flatten().is_some_and(|name| name == ENDPOINT_EVENT)
     }
 
     async fn await_response(&self, id: u64, body: Incoming) -> Result<()> {
@@ -253,7 +253,7 @@ impl HttpTransport {
         self.send(Method::POST, envelope, message.to_string().into()).await
     }
 
-    /// Gets a token if the server asks for one, and sends the request again. A farewell is not worth a sign-in.
+    /// Gets a token if the server asks for one, and sends the request again. Ending a session is not worth a sign-in.
     async fn send(&self, method: Method, envelope: Envelope, body: Bytes) -> Result<Response<Incoming>> {
         let Some(sign_in) = &self.sign_in else { return self.send_once(method, &envelope, None, body).await };
         let mut renewals_left = if method == Method::DELETE || envelope.is_bare { 0 } else { MAX_RENEWALS };

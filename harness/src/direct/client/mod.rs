@@ -30,7 +30,7 @@ use http::{Envelope, SessionEnded};
 
 const MAX_PAGES: usize = 10_000;
 /// How long a server gets to take a message that needs no answer, when the client is giving up on it.
-const FAREWELL: Duration = Duration::from_secs(1);
+const WAIT_WHEN_GIVING_UP: Duration = Duration::from_secs(1);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

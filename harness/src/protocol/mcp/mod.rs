@@ -19,6 +19,8 @@ pub use rules::{NOT_JSON_RPC, is_response};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use crate::plumbing::json::items;
+
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const REVISION_HEADER: &str = "mcp-protocol-version";
 pub const EVENT_STREAM: &str = "text/event-stream";
@@ -125,8 +127,4 @@ pub fn is_request(message: &Value) -> bool {
 
 fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::items;
 use super::json::MAX_NESTING;
-use crate::plumbing::json::is_same;
+use crate::plumbing::json::{is_same, resolve};
 
 /// Stops references that lead in a circle, and keeps clear of the parts of a message that are kept as text.
 const MAX_DEPTH: usize = MAX_NESTING - 10;
@@ -40,8 +40,7 @@ pub fn bearing_on<'a>(value: &Value, schemas: impl IntoIterator<Item = &'a Value
 
 /// What a schema's `$ref` leads to within the same document.
 fn referred<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    let pointer = schema["$ref"].as_str()?.strip_prefix('#')?;
-    root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
+    resolve(root, schema["$ref"].as_str()?)
 }
 
 struct Checker<'a> {

@@ -34,6 +34,12 @@ pub enum Block {
     Call(ToolCall),
 }
 
+impl Block {
+    pub(super) fn as_call(&self) -> Option<&ToolCall> {
+        if let Self::Call(call) = self { Some(call) } else { None }
+    }
+}
+
 impl Answer {
     pub fn of_text(text: &str, finish: Finish) -> Self {
         Self { blocks: vec![Block::Text(text.to_owned())], finish }
@@ -44,7 +50,7 @@ impl Answer {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.blocks.iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None })
+        self.blocks.iter().filter_map(Block::as_call)
     }
 
     pub fn text(&self) -> String {

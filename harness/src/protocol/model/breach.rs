@@ -49,7 +49,7 @@ impl Breaches {
         }
     }
 
-    /// For a rule that only a strict provider enforces.
+    /// For a rule that only a strict provider enforces, as are those of the `advise_` methods below.
     pub fn advise(&mut self, holds: bool, rule: &'static str, path: Arguments) {
         if !holds {
             self.0.push(Breach { is_always_refused: false, ..Breach::new(rule, path.to_string()) });

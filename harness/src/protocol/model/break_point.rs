@@ -7,7 +7,7 @@ use crate::contract::BreakPoint;
 
 /// What comes before the break. Without a point, that is half of the first call's arguments, or else of the text.
 pub fn cut<'a>(whole: &Draft<'a>, at: Option<BreakPoint>) -> Draft<'a> {
-    let first_call = whole.blocks.iter().position(|block| matches!(block, Block::Call(_)));
+    let first_call = whole.first_call();
     let first_text = whole.blocks.iter().position(|block| matches!(block, Block::Text(text) if !text.is_empty()));
     let first_text = first_text.filter(|text| first_call.is_none_or(|call| *text < call));
     let broken = match at {

@@ -8,16 +8,13 @@ use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimePrinter;
 
-use super::answer::Block;
 use super::conversation::ApiError;
 use super::draft::Draft;
-use super::{Api, break_point};
-use crate::contract::{ApiKind, Finish, ModelQuirk, StreamBreak, StreamFault};
+use super::{Api, break_point, retry_after};
+use crate::contract::{Finish, ModelQuirk, StreamBreak, StreamFault};
 
-/// Without one, a client such as Node's `fetch` reads the pieces on both sides as one.
+/// Without a pause at a cut, a client such as Node's `fetch` reads the pieces on both sides as one.
 const PAUSE: Duration = Duration::from_millis(20);
 /// A client is slow to begin reading its first body.
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
@@ -119,7 +116,7 @@ impl Delivery {
             }
             StreamFault::End if whole.has(ModelQuirk::EmptyBody) => Self::of_body(api, whole, String::new()),
             StreamFault::End | StreamFault::Malformed | StreamFault::Cut | StreamFault::Stall => {
-                let (beginning, next) = split(api, whole, &part, how);
+                let (beginning, next) = split_at_break(api, whole, &part, how);
                 let torn = &next[..next.floor_char_boundary(next.trim_end().len() * 3 / 4)];
                 // So that the agent sees an answer begin, even where its first event is the whole call.
                 let begun = if beginning.is_empty() { torn } else { &beginning };
@@ -160,7 +157,7 @@ impl Delivery {
             false => Self::new(status, JSON, api.error(error).to_string()),
         };
         let headers = match error.retry_after {
-            Some(wait) => wait_headers(api, wait, quirks, now),
+            Some(wait) => retry_after::headers(api, wait, quirks, now),
             None if skips_wait && !quirks.contains(&ModelQuirk::NoRetryAfter) => {
                 vec![("retry-after-ms", "1".to_owned())]
             }
@@ -202,14 +199,14 @@ impl Delivery {
 }
 
 /// What is sent before a break, and the piece that would have come next.
-fn split(api: Api, whole: &Draft, part: &Draft, how: StreamBreak) -> (String, String) {
+fn split_at_break(api: Api, whole: &Draft, part: &Draft, how: StreamBreak) -> (String, String) {
     if !whole.form.stream {
         let mut beginning = api.answer(whole).to_string();
         let rest = beginning.split_off(beginning.floor_char_boundary(beginning.len() / 2));
         return (beginning, rest);
     }
     let mut to_first_call = whole.clone();
-    let first_call = whole.blocks.iter().position(|block| matches!(block, Block::Call(_)));
+    let first_call = whole.first_call();
     to_first_call.blocks.truncate(first_call.map_or(usize::MAX, |index| index + 1));
     let all = api.stream(&to_first_call);
     let sent = match how.at {
@@ -219,44 +216,7 @@ fn split(api: Api, whole: &Draft, part: &Draft, how: StreamBreak) -> (String, St
     };
     let framing = api.framing(whole.form);
     let next = &all[sent.len().min(all.len() - 1)];
-    // A comment before it could take the tear.
+    // The next piece may be torn, and the tear must fall in the event, not in a comment before it.
     let quirks: Vec<_> = whole.quirks.iter().copied().filter(|quirk| *quirk != ModelQuirk::Comments).collect();
     (framing.join(&sent, whole.quirks), framing.frame(sent.len(), next, &quirks))
-}
-
-fn wait_headers(api: Api, wait: Duration, quirks: &[ModelQuirk], now: SystemTime) -> Vec<(&'static str, String)> {
-    if quirks.contains(&ModelQuirk::NoRetryAfter) {
-        let names = ["x-ratelimit-reset-requests", "x-ratelimit-reset-tokens"];
-        return names
-            .into_iter()
-            .filter(|_| api.kind() != ApiKind::Gemini)
-            .map(|name| (name, as_in_go(wait)))
-            .collect();
-    }
-    // A date has no fractions, and must not be early.
-    let until = now.checked_add(wait.saturating_add(Duration::from_millis(999)));
-    let dates = http_date(now).zip(until.and_then(http_date));
-    match dates.filter(|_| quirks.contains(&ModelQuirk::RetryDate)) {
-        Some((now, until)) => vec![("date", now), ("retry-after", until)],
-        None => {
-            let seconds = wait.as_secs_f64().ceil() as u64;
-            vec![("retry-after-ms", wait.as_millis().to_string()), ("retry-after", seconds.to_string())]
-        }
-    }
-}
-
-/// Nothing for a time after the year 9999.
-fn http_date(time: SystemTime) -> Option<String> {
-    DateTimePrinter::new().timestamp_to_rfc9110_string(&Timestamp::try_from(time).ok()?).ok()
-}
-
-/// Such as `20ms`, `1.5s` or `6m0s`.
-fn as_in_go(wait: Duration) -> String {
-    let (minutes, seconds) = (wait.as_secs() / 60, (wait.as_millis() % 60_000) as f64 / 1000.0);
-    match wait.as_secs() {
-        0 => format!("{}ms", wait.as_millis()),
-        1..60 => format!("{seconds}s"),
-        60..3600 => format!("{minutes}m{seconds}s"),
-        _ => format!("{}h{}m{seconds}s", minutes / 60, minutes % 60),
-    }
 }

@@ -71,7 +71,12 @@ impl<'a> Draft<'a> {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.blocks.iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None })
+        self.blocks.iter().filter_map(Block::as_call)
+    }
+
+    /// Its index among the blocks.
+    pub fn first_call(&self) -> Option<usize> {
+        self.blocks.iter().position(|block| matches!(block, Block::Call(_)))
     }
 
     /// For an API that sends a call in one piece, or not at all.

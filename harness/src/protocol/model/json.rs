@@ -3,10 +3,7 @@
 use serde_json::Value;
 
 use super::conversation::{Attachment, Message, Role, Tool};
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
+pub use crate::plumbing::json::{items, text};
 
 /// For where an API takes one item in place of a list.
 pub fn one_or_many(value: &Value) -> &[Value] {
@@ -15,10 +12,6 @@ pub fn one_or_many(value: &Value) -> &[Value] {
         Value::Array(items) => items,
         one => std::slice::from_ref(one),
     }
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// A message whose content is a string or a list of parts.

@@ -17,6 +17,7 @@ mod ollama;
 mod openai;
 mod partial_json;
 mod responses;
+mod retry_after;
 mod sample;
 pub mod schema;
 mod service;

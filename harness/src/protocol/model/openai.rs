@@ -1,5 +1,7 @@
 //! What OpenAI's two APIs share: errors, the rules for a function, models and embeddings.
 
+use std::fmt::Arguments;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -8,8 +10,8 @@ use super::conversation::{ApiError, ToolChoice};
 use super::json::{is_name, items, text, token_count};
 use super::{MODEL, embeddings, schema};
 
-pub const MAX_CALL_ID_CHARS: usize = 64;
-pub const TOO_LONG: Option<&str> = Some("string_above_max_length");
+const MAX_CALL_ID_CHARS: usize = 64;
+const TOO_LONG: Option<&str> = Some("string_above_max_length");
 const MAX_NAME_CHARS: usize = 128;
 
 pub fn error(error: &ApiError) -> Value {
@@ -48,6 +50,10 @@ pub fn tool_choice(body: &Value) -> ToolChoice {
     };
     let forces_one = choice["type"] == "function" || choice["type"] == "custom";
     ToolChoice { callable, must_call, is_one_at_a_time: forces_one || body["parallel_tool_calls"] == false }
+}
+
+pub fn check_call_id(id: &str, path: Arguments, breaches: &mut Breaches) {
+    breaches.require_coded(id.len() <= MAX_CALL_ID_CHARS, "a call's id may have at most 64 characters", TOO_LONG, path);
 }
 
 pub fn check_function(function: &Value, path: &str, breaches: &mut Breaches) {

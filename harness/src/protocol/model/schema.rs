@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::breach::Breaches;
 use super::json::{items, text};
+pub use crate::plumbing::json::resolve;
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const BY_NAME: [&str; 5] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
@@ -44,11 +45,6 @@ pub fn walk(schema: &Value, path: &str, visit: &mut impl FnMut(&Value, &str)) {
 
 pub fn has_type(schema: &Value, name: &str) -> bool {
     schema["type"] == name || items(&schema["type"]).iter().any(|own| own == name)
-}
-
-/// What a `$ref` into the same document leads to.
-pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
 }
 
 /// The schemas that describe the same value as this one: what it refers to, and then its choices.

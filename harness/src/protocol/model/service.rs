@@ -35,7 +35,7 @@ pub struct ModelService {
 pub struct Received {
     pub api: Api,
     pub request: Request,
-    /// With what it refers to written out.
+    /// With the stored items that it refers to put into its input.
     pub body: Value,
     pub breaches: Vec<Breach>,
     /// The API's own error, if the request is longer than the context window.
@@ -67,7 +67,7 @@ impl ModelService {
         let (mut previous_answer, mut unknown) = (None, None);
         if api.kind() == ApiKind::Responses {
             previous_answer = self.stored.previous_answer(&body);
-            match self.stored.write_out(&mut body) {
+            match self.stored.expand_references(&mut body) {
                 Ok(added_bytes) => bytes += added_bytes,
                 Err(breach) => unknown = Some(breach),
             }

@@ -55,7 +55,7 @@ impl StoredResponses {
     }
 
     /// Puts what a request refers to into its input, and gives the bytes of that.
-    pub fn write_out(&self, body: &mut Value) -> Result<usize, Breach> {
+    pub fn expand_references(&self, body: &mut Value) -> Result<usize, Breach> {
         let unknown = || Breach {
             code: Some("previous_response_not_found"),
             ..Breach::new("a previous response must be one that was stored", "previous_response_id".to_owned())
@@ -84,7 +84,7 @@ impl StoredResponses {
         Ok(added_bytes)
     }
 
-    /// Takes the request as it was written out.
+    /// `body` has been through `expand_references`.
     pub fn store(&mut self, body: &Value, response: Value) {
         let history = match body["input"].as_array() {
             Some(input) => self.extend(None, input),
@@ -124,7 +124,7 @@ impl StoredResponses {
         match (method.as_str(), &segments[..]) {
             ("POST", ["responses", "compact"]) => {
                 let mut body = body.clone();
-                self.write_out(&mut body).ok().map(|_| compacted(&body))
+                self.expand_references(&mut body).ok().map(|_| compacted(&body))
             }
             ("GET", ["responses", id]) => self.responses.get(*id).map(|(response, _)| response.clone()),
             ("DELETE", ["responses", id]) => self.responses.remove(*id).map(|_| deleted(id, "response")),

@@ -43,13 +43,13 @@ pub struct IssuerMetadata {
 }
 
 pub async fn discover(server: &Url, challenge: &Challenge) -> Result<Discovered> {
-    let (origin, path) = split(server);
+    let (origin, path) = origin_and_path(server);
     let places = match &challenge.metadata_url {
         Some(url) => vec![url.clone()],
         None => vec![format!("{origin}{RESOURCE_METADATA}{path}"), format!("{origin}{RESOURCE_METADATA}")],
     };
     let about: ResourceMetadata =
-        serde_json::from_value(first_of(&places).await.context("the server has no metadata")?)?;
+        serde_json::from_value(first_document(&places).await.context("the server has no metadata")?)?;
     let is_own = about.resource.parse().is_ok_and(|resource| covers(&resource, server));
     ensure!(is_own, "the server's metadata is for another resource, {}", about.resource);
     let name = about.authorization_servers.first().context("the server's metadata names no issuer")?;
@@ -57,14 +57,15 @@ pub async fn discover(server: &Url, challenge: &Challenge) -> Result<Discovered>
 }
 
 async fn issuer_metadata(name: &str) -> Result<IssuerMetadata> {
-    let (origin, path) = split(&name.parse()?);
+    let (origin, path) = origin_and_path(&name.parse()?);
     let mut places = vec![
         format!("{origin}{ISSUER_METADATA}{path}"),
         format!("{origin}{OPENID_METADATA}{path}"),
         format!("{origin}{path}{OPENID_METADATA}"),
     ];
     places.dedup();
-    let about: IssuerMetadata = serde_json::from_value(first_of(&places).await.context("the issuer has no metadata")?)?;
+    let about: IssuerMetadata =
+        serde_json::from_value(first_document(&places).await.context("the issuer has no metadata")?)?;
     ensure!(about.issuer == name, "the metadata of {name} is for another issuer, {}", about.issuer);
     ensure!(
         about.code_challenge_methods_supported.iter().any(|method| method == "S256"),
@@ -73,17 +74,18 @@ async fn issuer_metadata(name: &str) -> Result<IssuerMetadata> {
     Ok(about)
 }
 
-/// The origin, and the path without a last `/`.
-fn split(url: &Url) -> (String, String) {
+/// The path has no last `/`.
+fn origin_and_path(url: &Url) -> (String, String) {
     (url.origin().ascii_serialization(), url.path().trim_end_matches('/').to_owned())
 }
 
 /// Whether a resource is the server, or a part of its origin that holds it.
 fn covers(resource: &Url, server: &Url) -> bool {
-    resource.origin() == server.origin() && (split(server).1 + "/").starts_with(&(split(resource).1 + "/"))
+    resource.origin() == server.origin()
+        && (origin_and_path(server).1 + "/").starts_with(&(origin_and_path(resource).1 + "/"))
 }
 
-async fn first_of(places: &[String]) -> Option<Value> {
+async fn first_document(places: &[String]) -> Option<Value> {
     for url in places {
         if let Ok(document @ Value::Object(_)) = web::fetch(url, Request::builder(), String::new()).await {
             return Some(document);

@@ -6,8 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use url::form_urlencoded::{Serializer, byte_serialize};
 
+use super::browser::Code;
 use super::discovery::Discovered;
-use super::user::Code;
 use super::{OauthConfig, web};
 use crate::protocol::oauth::FORM;
 

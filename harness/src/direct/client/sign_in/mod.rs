@@ -1,9 +1,9 @@
 //! Signs in to an HTTP server with OAuth, and keeps its token fresh. Tokens stay in memory.
 
+mod browser;
 mod challenge;
 mod discovery;
 mod issuer;
-mod user;
 mod web;
 
 use std::collections::BTreeSet;
@@ -14,10 +14,10 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use url::Url;
 
+use browser::Callback;
 pub use challenge::Challenge;
 use discovery::Discovered;
 use issuer::{Credentials, Tokens};
-use user::Callback;
 
 /// The key `oauth` of a server's configuration.
 #[derive(Clone, Default, Deserialize)]
@@ -80,12 +80,13 @@ impl SignIn {
             return Ok(false);
         }
         if state.failure.is_none() {
-            state.failure = self.meet(challenge, &mut state.session).await.err().map(|error| format!("{error:#}"));
+            state.failure =
+                self.refresh_or_sign_in(challenge, &mut state.session).await.err().map(|error| format!("{error:#}"));
         }
         state.failure.as_ref().map_or(Ok(true), |failure| Err(anyhow!("cannot sign in: {failure}")))
     }
 
-    async fn meet(&self, challenge: &Challenge, session: &mut Option<Session>) -> Result<()> {
+    async fn refresh_or_sign_in(&self, challenge: &Challenge, session: &mut Option<Session>) -> Result<()> {
         let found = discovery::discover(&self.server, challenge).await?;
         let known = session.as_mut().filter(|session| session.issuer == found.issuer.issuer);
         let mut scopes = if challenge.scopes.is_empty() { found.scopes.clone() } else { challenge.scopes.clone() };

@@ -126,14 +126,7 @@ fn check_calls(message: &Value, index: usize, breaches: &mut Breaches) {
     let rule = "an empty list of calls must be left out";
     breaches.require_coded(!calls.is_empty(), rule, EMPTY, format_args!("messages[{index}].tool_calls"));
     for (place, call) in calls.iter().enumerate() {
-        let (is_short, rule) =
-            (text(&call["id"]).len() <= openai::MAX_CALL_ID_CHARS, "a call's id may have at most 64 characters");
-        breaches.require_coded(
-            is_short,
-            rule,
-            openai::TOO_LONG,
-            format_args!("messages[{index}].tool_calls[{place}].id"),
-        );
+        openai::check_call_id(text(&call["id"]), format_args!("messages[{index}].tool_calls[{place}].id"), breaches);
         breaches.require(
             call["function"].get("arguments").is_none_or(Value::is_string),
             TEXT_ARGUMENTS,

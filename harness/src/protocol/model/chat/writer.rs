@@ -57,7 +57,7 @@ pub fn error_event(draft: &Draft, error: Value) -> Value {
     }
 }
 
-/// OpenAI's own API never does.
+/// Whether the answer has a place for reasoning. Only dialects do, not OpenAI's own API.
 pub fn shows_reasoning(draft: &Draft) -> bool {
     draft.has(ThinkTags) || reasoning_keys(draft).next().is_some()
 }

@@ -32,7 +32,7 @@ const STAND_IN_SIGNATURES: [&str; 2] = ["skip_thought_signature_validator", "con
 struct Turn<'a> {
     /// Of its first content.
     index: usize,
-    is_models: bool,
+    is_from_model: bool,
     parts: Vec<&'a Value>,
 }
 
@@ -45,10 +45,10 @@ impl Turn<'_> {
 fn turns(body: &Value) -> Vec<Turn<'_>> {
     let mut turns: Vec<Turn> = Vec::new();
     for (index, content) in one_or_many(&body["contents"]).iter().enumerate() {
-        let (is_models, parts) = (content["role"] == "model", one_or_many(&content["parts"]));
+        let (is_from_model, parts) = (content["role"] == "model", one_or_many(&content["parts"]));
         match turns.last_mut() {
-            Some(last) if last.is_models && is_models => last.parts.extend(parts),
-            _ => turns.push(Turn { index, is_models, parts: parts.iter().collect() }),
+            Some(last) if last.is_from_model && is_from_model => last.parts.extend(parts),
+            _ => turns.push(Turn { index, is_from_model, parts: parts.iter().collect() }),
         }
     }
     turns
@@ -63,10 +63,10 @@ pub fn breaches(body: &Value) -> Vec<Breach> {
     breaches.0
 }
 
-/// Of each answer since the user last spoke, the first call has one.
+/// In each answer since the user last spoke, the first call must come back with its signature.
 pub fn check_signatures(body: &Value, issued: &Issued, breaches: &mut Breaches) {
     let turns = turns(body);
-    let is_prompt = |turn: &Turn| !turn.is_models && turn.count("functionResponse") == 0;
+    let is_prompt = |turn: &Turn| !turn.is_from_model && turn.count("functionResponse") == 0;
     for turn in &turns[turns.iter().rposition(is_prompt).unwrap_or(0)..] {
         let Some(part) = turn.parts.iter().find(|part| field(part, "functionCall").is_object()) else { continue };
         let (call, signature) = (field(part, "functionCall"), field(part, "thoughtSignature"));

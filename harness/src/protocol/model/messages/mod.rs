@@ -76,7 +76,7 @@ impl ModelApi for Messages {
 
     fn issue(&self, draft: &Draft, issued: &mut Issued) {
         let blocks = draft.thought().map(|thought| thinking::blocks(draft, &thought)).unwrap_or_default();
-        issued.add(draft, blocks.iter().map(|block| thinking::seal(block).clone()).collect(), true);
+        issued.add(draft, blocks.iter().map(|block| thinking::signature_of(block).clone()).collect(), true);
     }
 
     fn answer(&self, draft: &Draft) -> Value {

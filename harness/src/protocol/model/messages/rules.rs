@@ -48,8 +48,9 @@ fn check_tools(tools: &[Value], breaches: &mut Breaches) {
         let rule = "a tool's name may have only letters, digits, `_` and `-`, up to 128";
         breaches.require(is_name(name, "-", 128), rule, format_args!("tools.{index}.custom.name ({name})"));
         breaches.require(names.insert(name), "tool names must be unique", format_args!("tools.{index} ({name})"));
-        let is_vendors = !["", "custom", "function"].contains(&text(&tool["type"]));
-        breaches.advise_tool(is_vendors || tool["input_schema"].is_object(), format_args!("tools.{index} ({name})"));
+        let is_vendor_defined = !["", "custom", "function"].contains(&text(&tool["type"]));
+        breaches
+            .advise_tool(is_vendor_defined || tool["input_schema"].is_object(), format_args!("tools.{index} ({name})"));
         let Some(top) = tool.get("input_schema") else { continue };
         let path = format!("tools.{index} ({name}): input_schema");
         let is_plain = top["type"] == "object" && ["oneOf", "allOf", "anyOf"].iter().all(|key| top.get(key).is_none());

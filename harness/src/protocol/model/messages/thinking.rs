@@ -17,8 +17,8 @@ pub fn is_block(block: &Value) -> bool {
     ["thinking", "redacted_thinking"].contains(&text(&block["type"]))
 }
 
-/// What tells a block from every other.
-pub fn seal(block: &Value) -> &Value {
+/// The signature of a `thinking` block, or the data of a redacted one.
+pub fn signature_of(block: &Value) -> &Value {
     block.get("signature").unwrap_or(&block["data"])
 }
 
@@ -28,8 +28,8 @@ fn signature(salt: &str, thought: &str) -> String {
 }
 
 fn is_signed(block: &Value) -> bool {
-    let salt = text(seal(block)).split('+').next().unwrap_or_default();
-    *seal(block) == signature(salt, text(&block["thinking"]))
+    let salt = text(signature_of(block)).split('+').next().unwrap_or_default();
+    *signature_of(block) == signature(salt, text(&block["thinking"]))
 }
 
 pub fn blocks(draft: &Draft, thought: &str) -> Vec<Value> {
@@ -69,7 +69,7 @@ pub fn check(body: &Value, issued: &Issued, breaches: &mut Breaches) {
             text(&call["name"]),
             || Some(call["input"].clone()),
             |signatures| {
-                let is_same = |run: &[&Value]| run.iter().map(|block| seal(block)).eq(&signatures.values);
+                let is_same = |run: &[&Value]| run.iter().map(|block| signature_of(block)).eq(&signatures.values);
                 let is_turned_off = signatures.were_asked_for && !is_on(body);
                 is_turned_off || is_in_place && blocks[..place].windows(signatures.values.len()).any(is_same)
             },

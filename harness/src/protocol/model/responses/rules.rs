@@ -112,8 +112,7 @@ fn check_pairs(input: &[Value], breaches: &mut Breaches) {
             "no tool call found for an output",
             format_args!("input[{index}]"),
         );
-        let (is_short, rule) = (id.len() <= openai::MAX_CALL_ID_CHARS, "a call's id may have at most 64 characters");
-        breaches.require_coded(is_short, rule, openai::TOO_LONG, format_args!("input[{index}].call_id"));
+        openai::check_call_id(id, format_args!("input[{index}].call_id"), breaches);
         let is_text = !is_output(item) || item["output"].is_string() || item["output"].is_array();
         breaches.require(is_text, "an output must be a text or a list of parts", format_args!("input[{index}].output"));
     }
