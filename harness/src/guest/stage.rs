@@ -117,7 +117,6 @@ impl Stage<'_> {
             environment,
             agent: self.agent.insert(Agent::new(programs, &self.clock, launch, scenario, &self.scope, attachment)?),
             logins,
-
             scope: RefCell::new(&mut self.scope),
             services: Mutex::new(&mut self.services),
             provider,

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use regex::Regex;
 
-use super::origins::{Origin, assign, parameters};
-use super::told;
+use super::messages::is_about_call;
+use super::origins::{Origin, assign};
+use super::parameters::parameters;
 use crate::contract::{DeferredTools, OfferedTool, ToolName, ToolSchema};
 use crate::plumbing::digest;
 use crate::protocol::mcp::{ListedTool, Listing};
@@ -70,7 +71,7 @@ impl Offer {
     fn find_deferred(&mut self, request: &Request) {
         let Some(pattern) = &self.deferred_pattern else { return };
         let announcements = request.messages.iter().filter(|message| match message.role {
-            Role::Tool => self.search_id.iter().any(|id| told::names(message, id)),
+            Role::Tool => self.search_id.iter().any(|id| is_about_call(message, id)),
             role => role != Role::Assistant,
         });
         let texts =

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
-use serde_json::Value;
 
+use super::parameters::parameters;
 use crate::protocol::mcp::{ListedTool, Listing};
 use crate::protocol::model::{Tool, ToolKind};
 
@@ -22,6 +22,7 @@ enum Resemblance {
     Qualified,
     /// It has both, and more: a hash, say. The description or the parameters agree.
     Decorated,
+    /// It is the tool's name alone.
     Bare,
     /// It has the tool's name and more. The description or the parameters agree.
     Prefixed,
@@ -29,7 +30,22 @@ enum Resemblance {
     Described,
 }
 
+/// A server's name, and one of its tools.
 type Listed<'a> = (&'a String, &'a ListedTool);
+
+/// A server's tool that an offered one may stand for. The best sorts first, so the order of the fields matters.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate<'a> {
+    resemblance: Resemblance,
+    name_lengths: Reverse<usize>,
+    disagrees: bool,
+    respells_tool: bool,
+    respells_or_omits_server: bool,
+    /// The offered tool's place in the request.
+    index: usize,
+    server: &'a String,
+    name: &'a String,
+}
 
 /// Gives each offered name at most one server tool, and each server tool at most one name.
 pub fn assign(tools: &[Tool], listing: &Listing) -> Vec<Option<Origin>> {
@@ -47,22 +63,31 @@ pub fn assign(tools: &[Tool], listing: &Listing) -> Vec<Option<Origin>> {
         let by_line =
             tool.description.lines().next().and_then(|line| declared.get(line)).map(|own| (Resemblance::Declared, own));
         for (resemblance, (server, listed)) in by_name.chain(by_line) {
-            let matched = Reverse(server.len() + listed.name.len());
-            let doubts =
-                (!agrees(tool, listed), !full_name.contains(&listed.name), !full_name.contains(server.as_str()));
-            candidates.push((resemblance, matched, doubts, index, *server, &listed.name));
+            candidates.push(Candidate {
+                resemblance,
+                name_lengths: Reverse(server.len() + listed.name.len()),
+                disagrees: !agrees(tool, listed),
+                respells_tool: !full_name.contains(&listed.name),
+                respells_or_omits_server: !full_name.contains(server.as_str()),
+                index,
+                server,
+                name: &listed.name,
+            });
         }
     }
     candidates.sort();
     // Beside `files__read`, a bare `write` is the agent's own tool, even if the server has one of that name.
-    let qualified: HashSet<&String> =
-        candidates.iter().filter(|found| found.0 == Resemblance::Qualified).map(|found| found.4).collect();
+    let qualified: HashSet<&String> = candidates
+        .iter()
+        .filter(|found| found.resemblance == Resemblance::Qualified)
+        .map(|found| found.server)
+        .collect();
     let (mut origins, mut taken) = (vec![None; tools.len()], HashSet::new());
-    for (resemblance, _, _, index, server, name) in candidates {
-        let is_own = resemblance == Resemblance::Bare
+    for Candidate { resemblance, index, server, name, .. } in candidates {
+        let is_agents_own = resemblance == Resemblance::Bare
             && qualified.contains(server)
             && !same_description(&tools[index], &listing[server][name]);
-        if !is_own && origins[index].is_none() && taken.insert((server, name)) {
+        if !is_agents_own && origins[index].is_none() && taken.insert((server, name)) {
             origins[index] = Some((server.clone(), name.clone()));
         }
     }
@@ -125,6 +150,7 @@ fn telling_description(listed: &ListedTool) -> Option<&str> {
     description.contains(' ').then(|| &description[..description.floor_char_boundary(200)])
 }
 
+/// Whether the description or the parameters are the same.
 fn agrees(tool: &Tool, listed: &ListedTool) -> bool {
     let own = parameters(&listed.schema);
     same_description(tool, listed) || (!own.is_empty() && own == parameters(&tool.schema))
@@ -136,13 +162,6 @@ fn ends_in_hash(words: &str) -> bool {
         .rsplit('_')
         .next()
         .is_some_and(|last| last.len() >= 4 && last.chars().any(|character| character.is_ascii_digit()))
-}
-
-pub fn parameters(schema: &Value) -> Vec<String> {
-    let mut names: Vec<String> =
-        schema["properties"].as_object().into_iter().flat_map(|map| map.keys().cloned()).collect();
-    names.sort();
-    names
 }
 
 /// A name's words in lower case, each between underscores: `_get_item_`.

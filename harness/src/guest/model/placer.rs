@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::retry::steady_words;
-use super::sorter::{Sorter, texts};
-use super::summary::Summary;
-pub use super::summary::When;
+use super::figures::steady_words;
+use super::fingerprint::Fingerprint;
+use super::messages::texts;
+use super::sorter::Sorter;
+use super::when::When;
 use crate::contract::{ConversationId, Scenario};
 use crate::protocol::model::{Answer, Message, Request, Role};
 
-/// The random end of a call's id. Agents change what stands before it.
+/// How long the random end of a call's id is. Agents change what stands before it.
 const CALL_ID_CHARS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,33 +49,47 @@ pub enum Fate {
     Overflowed,
 }
 
+/// How much a request with no known id looks like a conversation's next. Each field outweighs those after it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    has_same_opening: bool,
+    /// The opening differs at most in its figures.
+    begins_alike: bool,
+    fits_same_whens: bool,
+    has_same_system: bool,
+    keeps_user_messages: bool,
+    is_longer: bool,
+    has_answer: bool,
+}
+
+/// What is remembered of one conversation.
 #[derive(Default)]
 struct Conversation {
     /// Its place in the scenario's list. The main one has none.
     declared: Option<usize>,
     /// How much history its first request had: a greeting, examples, or another conversation.
     given_history: usize,
-    latest: Summary,
+    latest: Fingerprint,
     fate: Fate,
     last_text: String,
-    /// Of the last call of its last answer, if that had calls.
+    /// The arguments of the last call in its last answer, if that had calls.
     last_arguments: Option<String>,
 }
 
 impl Conversation {
     /// Whether the request is the one that failed, perhaps with a remark added, or with its tools put into words.
-    fn is_retried_by(&self, request: &Request, summary: &Summary) -> bool {
+    fn is_retried_by(&self, request: &Request, fingerprint: &Fingerprint) -> bool {
         let is_named = |tool: &String| texts(request, Role::System).any(|text| text.contains(tool));
         let names_tools = || self.latest.has_tools() && self.latest.tools.iter().all(is_named);
         self.fate == Fate::Failed
-            && summary.keeps_user_messages_of(&self.latest)
-            && (summary.keeps_system_of(&self.latest) || names_tools())
+            && fingerprint.keeps_user_messages_of(&self.latest)
+            && (fingerprint.keeps_system_of(&self.latest) || names_tools())
     }
 
     /// Whether a request that holds this conversation only shows it to another, such as a classifier's.
-    fn is_only_shown_by(&self, summary: &Summary) -> bool {
-        let has_same_means = summary.allows_calls && summary.tools.is_superset(&self.latest.tools);
-        self.fate == Fate::Overflowed || !has_same_means || !summary.keeps_system_of(&self.latest)
+    fn is_only_shown_by(&self, fingerprint: &Fingerprint) -> bool {
+        let can_call_same_tools = fingerprint.allows_calls && fingerprint.tools.is_superset(&self.latest.tools);
+        self.fate == Fate::Overflowed || !can_call_same_tools || !fingerprint.keeps_system_of(&self.latest)
     }
 
     fn has_last_answer_in(&self, request: &Request) -> bool {
@@ -86,26 +101,26 @@ impl Conversation {
         request.messages.iter().filter(|message| message.role == Role::Assistant).any(holds_answer)
     }
 
-    /// How much a request with no known id looks like its next. Each likeness counts for more than those after it.
-    fn likeness(&self, request: &Request, summary: &Summary) -> Option<[bool; 7]> {
+    /// Nothing, unless the request could be this conversation's next.
+    fn likeness(&self, request: &Request, fingerprint: &Fingerprint) -> Option<Likeness> {
         let latest = &self.latest;
         // Others may have been given the same history, so only what this one has added to it counts.
-        let has_own_history = summary.history > self.given_history
+        let has_own_history = fingerprint.history_count > self.given_history
             && (self.given_history == 0 || self.fate != Fate::Sound || self.has_last_answer_in(request));
         let last_text = texts(request, Role::Assistant).next_back().filter(|text| !text.is_empty());
         let has_answer = last_text == Some(self.last_text.trim());
-        let begins_alike = latest.messages > 0 && latest.steady_opening == summary.steady_opening;
-        let is_awaited = self.last_arguments.is_some() && self.declared.is_some_and(|own| summary.fit(own) > 0);
-        let likeness = [
-            latest.opening == summary.opening,
+        let begins_alike = latest.message_count > 0 && latest.steady_opening == fingerprint.steady_opening;
+        let awaits_results = self.last_arguments.is_some() && self.declared.is_some_and(|own| fingerprint.fit(own) > 0);
+        let likeness = Likeness {
+            has_same_opening: latest.opening == fingerprint.opening,
             begins_alike,
-            summary.fits_like(latest),
-            latest.system_words == summary.system_words,
-            summary.keeps_user_messages_of(latest),
-            latest.messages < summary.messages,
+            fits_same_whens: fingerprint.fits_like(latest),
+            has_same_system: latest.system_words == fingerprint.system_words,
+            keeps_user_messages: fingerprint.keeps_user_messages_of(latest),
+            is_longer: latest.message_count < fingerprint.message_count,
             has_answer,
-        ];
-        let is_alike = begins_alike || has_answer || is_awaited && self.has_last_answer_in(request);
+        };
+        let is_alike = begins_alike || has_answer || awaits_results && self.has_last_answer_in(request);
         (has_own_history && is_alike).then_some(likeness)
     }
 }
@@ -113,10 +128,10 @@ impl Conversation {
 pub struct Placer {
     sorter: Sorter,
     whens: Vec<When>,
-    /// By id.
+    /// A `ConversationId` is a place in this list.
     conversations: Vec<Conversation>,
-    /// The ids of calls and of answers.
-    minted: HashMap<String, ConversationId>,
+    /// Whose each call and each answer is, by the id that proof gave it.
+    issued_ids: HashMap<String, ConversationId>,
     last_asked: ConversationId,
 }
 
@@ -128,10 +143,11 @@ impl Placer {
     pub fn new(prompt: &str, side_requests: &[String], script_requests: &[String], whens: Vec<When>) -> Result<Self> {
         let sorter = Sorter::new(prompt, side_requests, script_requests)?;
         let conversations = vec![Conversation::default()];
-        Ok(Self { sorter, whens, conversations, minted: HashMap::new(), last_asked: ConversationId::MAIN })
+        Ok(Self { sorter, whens, conversations, issued_ids: HashMap::new(), last_asked: ConversationId::MAIN })
     }
 
-    /// The laws are for agents of which nothing is written, and with servers or a probe the main conversation has tools.
+    /// The laws must work for an agent whose profile has no `side_requests`, so under them a request for a title is
+    /// guessed at. That is safe only with servers or a probe, which give the main conversation tools.
     pub fn guessing_titles(mut self, scenario: &Scenario) -> Self {
         self.sorter.guesses_titles =
             !scenario.laws.is_empty() && (!scenario.servers.is_empty() || scenario.agent.probe.is_some());
@@ -150,17 +166,17 @@ impl Placer {
 
     /// Also says why, for the transcript.
     pub fn place(&mut self, request: &Request) -> (Placement, &'static str) {
-        let summary = Summary::of(request, &self.sorter, &self.whens);
-        let (placement, why) = self.find_place(request, &summary);
+        let fingerprint = Fingerprint::of(request, &self.sorter, &self.whens);
+        let (placement, why) = self.find_place(request, &fingerprint);
         if let Placement::Opens { declared, .. } = placement {
             self.conversations.push(Conversation { declared: Some(declared), ..Conversation::default() });
         }
         if let Placement::Continues(id) | Placement::Opens { conversation: id, .. } = placement {
             let conversation = &mut self.conversations[id.0];
-            if conversation.latest.messages == 0 {
-                conversation.given_history = summary.history;
+            if conversation.latest.message_count == 0 {
+                conversation.given_history = fingerprint.history_count;
             }
-            (conversation.latest, conversation.fate, self.last_asked) = (summary, Fate::Sound, id);
+            (conversation.latest, conversation.fate, self.last_asked) = (fingerprint, Fate::Sound, id);
         }
         (placement, why)
     }
@@ -172,8 +188,8 @@ impl Placer {
 
     /// Takes an answer, whole or broken, so that the requests which hold it are known.
     pub fn answered(&mut self, id: ConversationId, request: &Request, answer: &Answer) {
-        let minted = answer.calls().map(|call| random_end(&call.id)).chain([request.form.id.as_str()]);
-        self.minted.extend(minted.map(|minted| (minted.to_owned(), id)));
+        let ids = answer.calls().map(|call| random_end(&call.id)).chain([request.form.id.as_str()]);
+        self.issued_ids.extend(ids.map(|issued| (issued.to_owned(), id)));
         self.conversations[id.0].last_text = answer.text();
         self.conversations[id.0].last_arguments = answer.calls().last().map(|call| call.arguments.clone());
     }
@@ -185,33 +201,39 @@ impl Placer {
         }
     }
 
-    fn find_place(&self, request: &Request, summary: &Summary) -> (Placement, &'static str) {
-        let stored = request.previous_answer.as_ref().and_then(|id| self.minted.get(id)).copied();
-        let summing_up = self.has_summed_up_for(request, summary).then_some(self.last_asked);
-        let ancestor = stored.or_else(|| self.ancestor(request, summary, summing_up));
+    fn find_place(&self, request: &Request, fingerprint: &Fingerprint) -> (Placement, &'static str) {
+        let stored = request.previous_answer.as_ref().and_then(|id| self.issued_ids.get(id)).copied();
+        let summing_up = self.has_summed_up_for(request, fingerprint).then_some(self.last_asked);
+        let ancestor = stored.or_else(|| self.ancestor(request, fingerprint, summing_up));
         let id = ancestor.unwrap_or(ConversationId::MAIN);
         let conversation @ Conversation { declared, latest, .. } = &self.conversations[id.0];
-        let is_retry = conversation.is_retried_by(request, summary);
-        let is_bound = stored.is_some() || is_retry || summary.has_instructions_of(latest);
-        let is_mains = || !summary.is_named_as_side && (is_bound || self.sorter.why_main(request).is_some());
+        let is_retry = conversation.is_retried_by(request, fingerprint);
+        // These leave no doubt that the request is the conversation's own.
+        let is_surely_its_own = stored.is_some() || is_retry || fingerprint.has_instructions_of(latest);
+        let may_be_mains =
+            || !fingerprint.looks_like_side && (is_surely_its_own || self.sorter.why_main(request).is_some());
         // A request for a title or a summary holds the conversation too, but asks something else, and without tools.
-        let is_about_it = !is_bound && latest.has_tools() && !summary.has_tools();
-        let goes_on = if id.is_main() { is_mains() } else { !summary.is_named_as_side || latest.is_named_as_side };
-        let spent = [*declared, summing_up.and_then(|id| self.conversations[id.0].declared)];
-        let mut fitting = (0..self.whens.len()).filter(|own| !spent.contains(&Some(*own)) && summary.fit(*own) > 0);
-        let open = |declared| (self.open(declared, summary), "it fits that conversation's `when`");
-        if (ancestor.is_some() || is_retry) && goes_on && !is_about_it {
-            let shown_to = fitting.find(|own| {
-                summary.fit(*own) > latest.fit(*own) && (ancestor.is_none() || conversation.is_only_shown_by(summary))
+        let only_asks_about_it = !is_surely_its_own && latest.has_tools() && !fingerprint.has_tools();
+        let may_continue =
+            if id.is_main() { may_be_mains() } else { !fingerprint.looks_like_side || latest.looks_like_side };
+        // A request does not open a second conversation like the one that it comes from.
+        let comes_from = [*declared, summing_up.and_then(|id| self.conversations[id.0].declared)];
+        let mut fitting_whens =
+            (0..self.whens.len()).filter(|own| !comes_from.contains(&Some(*own)) && fingerprint.fit(*own) > 0);
+        let open = |declared| (self.open(declared, fingerprint), "it fits that conversation's `when`");
+        if (ancestor.is_some() || is_retry) && may_continue && !only_asks_about_it {
+            let shown_to = fitting_whens.find(|own| {
+                fingerprint.fit(*own) > latest.fit(*own)
+                    && (ancestor.is_none() || conversation.is_only_shown_by(fingerprint))
             });
             let why = if is_retry { "it repeats the request that failed" } else { "it holds an earlier answer" };
             return shown_to.map_or((Placement::Continues(id), why), open);
         }
         // A helper that has run out of turns is told its results, and is asked for a last word without its tools.
-        let is_last_word = conversation.last_arguments.is_some() && summary.keeps_system_of(latest);
-        match fitting.next() {
+        let is_last_word = conversation.last_arguments.is_some() && fingerprint.keeps_system_of(latest);
+        match fitting_whens.next() {
             Some(declared) => open(declared),
-            None if goes_on && (id.is_main() || is_last_word) => {
+            None if may_continue && (id.is_main() || is_last_word) => {
                 let why = self.sorter.why_main(request).filter(|_| id.is_main());
                 (Placement::Continues(id), why.unwrap_or("it has the instructions of the request before"))
             }
@@ -223,11 +245,12 @@ impl Placer {
     }
 
     /// Whether the conversation that was asked last gave a summary, from which this request goes on with its own work.
-    /// Such a request often speaks of a summary, and so fits that conversation's `when`. It takes two signs of three.
-    fn has_summed_up_for(&self, request: &Request, summary: &Summary) -> bool {
+    /// Such a request often speaks of a summary, and so fits that conversation's `when`.
+    /// Two of the three signs below must be there.
+    fn has_summed_up_for(&self, request: &Request, fingerprint: &Fingerprint) -> bool {
         let Conversation { declared, latest, fate, last_text, .. } = &self.conversations[self.last_asked.0];
         let has_answered = declared.is_some() && *fate == Fate::Sound && !last_text.trim().is_empty();
-        if !has_answered || !summary.has_tools() || summary.keeps_user_messages_of(latest) {
+        if !has_answered || !fingerprint.has_tools() || fingerprint.keeps_user_messages_of(latest) {
             return false;
         }
         let signs = [
@@ -243,27 +266,33 @@ impl Placer {
         self.conversations.iter().enumerate().rev().map(|(id, conversation)| (ConversationId(id), conversation))
     }
 
-    fn ancestor(&self, request: &Request, summary: &Summary, except: Option<ConversationId>) -> Option<ConversationId> {
+    fn ancestor(
+        &self,
+        request: &Request,
+        fingerprint: &Fingerprint,
+        except: Option<ConversationId>,
+    ) -> Option<ConversationId> {
         let mut call_ids = request.messages.iter().rev().flat_map(|message| &message.call_ids);
-        let by_call = call_ids.find_map(|id| self.minted.get(random_end(id))).copied();
-        if by_call.is_some() || summary.history == 0 {
+        let by_call = call_ids.find_map(|id| self.issued_ids.get(random_end(id))).copied();
+        if by_call.is_some() || fingerprint.history_count == 0 {
             return by_call;
         }
         // The agent has rewritten the ids, or there were no calls.
         let others = self.all().filter(|(id, _)| Some(*id) != except);
-        others.filter_map(|(id, other)| Some((other.likeness(request, summary)?, id))).max().map(|(_, id)| id)
+        others.filter_map(|(id, other)| Some((other.likeness(request, fingerprint)?, id))).max().map(|(_, id)| id)
     }
 
-    fn open(&self, declared: usize, summary: &Summary) -> Placement {
+    fn open(&self, declared: usize, fingerprint: &Fingerprint) -> Placement {
         let mut earlier = self.all().filter(|(_, conversation)| conversation.declared == Some(declared));
         let is_asked_again = |(_, Conversation { latest, fate, .. }): &(_, &Conversation)| match fate {
             Fate::Sound => false,
             // The tasks of several helpers often differ in a number alone.
-            Fate::Failed if self.whens[declared].may_repeat => summary.opening.starts_with(&latest.opening),
-            Fate::Failed => summary.steady_opening.starts_with(&latest.steady_opening),
+            Fate::Failed if self.whens[declared].may_repeat => fingerprint.opening.starts_with(&latest.opening),
+            Fate::Failed => fingerprint.steady_opening.starts_with(&latest.steady_opening),
             Fate::Overflowed => true,
         };
-        let again = earlier.clone().filter(is_asked_again).max_by_key(|(_, own)| own.latest.opening == summary.opening);
+        let again =
+            earlier.clone().filter(is_asked_again).max_by_key(|(_, own)| own.latest.opening == fingerprint.opening);
         match (again, earlier.next()) {
             (Some((id, _)), _) => Placement::Continues(id),
             (None, Some((id, _))) if !self.whens[declared].may_repeat => Placement::Reopens(id),

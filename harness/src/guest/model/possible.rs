@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::parameters::is_required;
 use crate::contract::{FinalAnswer, Finish, Said};
 use crate::protocol::model::{self, Answer, Request, Tool, ToolCall, ToolKind};
 
@@ -32,25 +33,25 @@ fn call(tool: &Tool, arguments: &Value) -> Answer {
 }
 
 /// A text as the object that the agent wants, if its profile says how.
-fn in_form(text: &str, FinalAnswer { argument, args, .. }: &FinalAnswer, schema: &Value) -> Option<Value> {
+fn as_object(text: &str, FinalAnswer { argument, args, .. }: &FinalAnswer, schema: &Value) -> Option<Value> {
     let mut members = model::least_arguments(schema);
     members.extend(args.0.clone());
     members.extend(argument.iter().map(|name| (name.clone(), text.into())));
     (argument.is_some() || !args.0.is_empty()).then(|| members.into())
 }
 
-/// A final answer in the form in which the agent wants it. Nothing, if that is a text where only a call is possible.
-pub fn final_answer(request: &Request, said: &Said, finish: Finish, through: Option<&FinalAnswer>) -> Option<Answer> {
-    let final_tool = through.and_then(|through| callable_tools(request).find(|tool| through.is_through(&tool.name)));
-    let argument = through.and_then(|through| through.argument.as_ref()).filter(|_| final_tool.is_some());
+/// A final answer in the profile's `form`. Nothing, if that is a text where only a call is possible.
+pub fn final_answer(request: &Request, said: &Said, finish: Finish, form: Option<&FinalAnswer>) -> Option<Answer> {
+    let final_tool = form.and_then(|form| callable_tools(request).find(|tool| form.is_through(&tool.name)));
+    let argument = form.and_then(|form| form.argument.as_ref()).filter(|_| final_tool.is_some());
     let (text, by_call) = match said {
-        Said::Text(text) => match (through.filter(|_| finish == Finish::Stop), final_tool) {
+        Said::Text(text) => match (form.filter(|_| finish == Finish::Stop), final_tool) {
             (Some(form @ FinalAnswer { tool: None, .. }), _) => {
-                let object = in_form(text, form, request.wanted_json.as_ref().unwrap_or(&Value::Null));
+                let object = as_object(text, form, request.wanted_json.as_ref().unwrap_or(&Value::Null));
                 (object.map_or_else(|| text.clone(), |object| object.to_string()), None)
             }
             (Some(form), Some(tool)) => {
-                (text.clone(), in_form(text, form, &tool.schema).map(|object| call(tool, &object)))
+                (text.clone(), as_object(text, form, &tool.schema).map(|object| call(tool, &object)))
             }
             _ => (text.clone(), None),
         },
@@ -69,27 +70,24 @@ pub fn final_answer(request: &Request, said: &Said, finish: Finish, through: Opt
 }
 
 /// The answer to a request that the script has nothing to say to, unless that forces a call.
-pub fn plain_answer(request: &Request, through: Option<&FinalAnswer>) -> Option<Answer> {
-    // Nothing says that a request on the side wants the JSON of the agent's final answer.
-    let through = through.filter(|through| through.tool.is_some());
+pub fn plain_answer(request: &Request, form: Option<&FinalAnswer>) -> Option<Answer> {
+    // A form without a tool is JSON, which the agent wants only for its real final answer.
+    let form = form.filter(|form| form.tool.is_some());
     let text = request.wanted_json.as_ref().map_or(PLAIN_TEXT.to_owned(), |schema| model::fitting(schema).to_string());
-    final_answer(request, &Said::Text(text), Finish::Stop, through)
+    final_answer(request, &Said::Text(text), Finish::Stop, form)
 }
 
 /// The tool that a model with nothing to say would call: the one for a final answer, or the one that asks the least.
-pub fn least_tool<'a>(request: &'a Request, through: Option<&FinalAnswer>) -> Option<&'a Tool> {
+pub fn least_tool<'a>(request: &'a Request, form: Option<&FinalAnswer>) -> Option<&'a Tool> {
     let required = |tool: &Tool| tool.schema["required"].as_array().map_or(0, Vec::len);
-    callable_tools(request)
-        .min_by_key(|tool| (through.is_none_or(|through| !through.is_through(&tool.name)), required(tool)))
+    callable_tools(request).min_by_key(|tool| (form.is_none_or(|form| !form.is_through(&tool.name)), required(tool)))
 }
 
 /// Its booleans are false, also the optional ones, so that no agent can take it for an approval.
 pub fn least_call(tool: &Tool) -> Answer {
-    let is_required =
-        |name: &str| tool.schema["required"].as_array().is_some_and(|all| all.iter().any(|own| own == name));
     let mut arguments = model::fitting(&tool.schema);
     if let Some(arguments) = arguments.as_object_mut().filter(|_| tool.schema.get("properties").is_some()) {
-        arguments.retain(|name, value| is_required(name) || value.is_boolean());
+        arguments.retain(|name, value| is_required(&tool.schema, name) || value.is_boolean());
     }
     call(tool, &arguments)
 }
@@ -130,12 +128,12 @@ mod tests {
             let mut request = request(tools);
             request.choice.callable = callable.map(|name: &str| vec![name.to_owned()]);
             request.choice.must_call = must_call;
-            let through = FinalAnswer {
+            let form = FinalAnswer {
                 tool: Some("end".to_owned()),
                 argument: argument.map(str::to_owned),
                 args: Default::default(),
             };
-            assert_eq!(shown(final_answer(&request, said, Finish::Stop, Some(&through))), wanted, "{tools} {said:?}");
+            assert_eq!(shown(final_answer(&request, said, Finish::Stop, Some(&form))), wanted, "{tools} {said:?}");
         }
     }
 

@@ -1,18 +1,8 @@
 //! Whether a request is the one before it again, and so is owed the same answer.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::sorter::texts;
+use super::figures::{steady_words, without_clocks};
+use super::messages::{dialogue, texts};
 use crate::protocol::model::{Message, Request, Role};
-
-/// Figures that can only be a clock's or count tries.
-static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)[0-9]+:[0-9]{2}:[0-9]{2}([.,][0-9]+)?|\b1[0-9]{9,}(\.[0-9]+)?|(try|attempt)[ :=#]{0,3}[0-9]+")
-        .expect("a valid regex")
-});
 
 /// What the agent got for the request before.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,19 +13,9 @@ pub enum Got {
     Text,
 }
 
-/// A text's words, without those that have a digit: a clock, a counter or an id may differ between tries.
-pub fn steady_words(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|character: char| !character.is_alphanumeric() && character != '-');
-    words.filter(|word| !word.is_empty() && !word.contains(|character: char| character.is_ascii_digit()))
-}
-
-pub fn without_clocks(text: &str) -> Cow<'_, str> {
-    CLOCK.replace_all(text, "")
-}
-
 /// `prompts` are what users are known to have said.
 pub fn is_retry(now: &Request, before: &Request, got: Got, prompts: &[String]) -> bool {
-    // An agent that has its answer has little reason to ask again, so there less may differ.
+    // An agent that has its answer has little reason to ask again, so then the two must be more alike.
     let is_same = |(now, before): (&Message, &Message)| match (got, now.role) {
         _ if now == before => true,
         (Got::NoAnswer, _) | (Got::Calls, Role::User) => differs_only_in_figures(now, before, prompts),
@@ -55,8 +35,8 @@ fn keeps_system(now: &Request, before: &Request) -> bool {
     texts(before, Role::System).flat_map(steady_words).all(|old| words.any(|word| word == old))
 }
 
-/// `order 1` is not in `order 12`.
-fn holds(text: &str, prompt: &str) -> bool {
+/// A number must be whole: `order 1` is not in `order 12`.
+fn holds_prompt(text: &str, prompt: &str) -> bool {
     let is_digit = |character: char| character.is_ascii_digit();
     text.match_indices(prompt).any(|(start, _)| {
         !(prompt.starts_with(is_digit) && text[..start].ends_with(is_digit)
@@ -64,15 +44,11 @@ fn holds(text: &str, prompt: &str) -> bool {
     })
 }
 
-fn dialogue(request: &Request) -> impl Iterator<Item = &Message> {
-    request.messages.iter().filter(|message| message.role != Role::System)
-}
-
 fn differs_only_in_figures(now: &Message, before: &Message, prompts: &[String]) -> bool {
     (now.role, &now.call_ids, &now.arguments) == (before.role, &before.call_ids, &before.arguments)
         && now.attachments == before.attachments
         && steady_words(&now.text).eq(steady_words(&before.text))
-        && prompts.iter().all(|prompt| holds(&now.text, prompt) == holds(&before.text, prompt))
+        && prompts.iter().all(|prompt| holds_prompt(&now.text, prompt) == holds_prompt(&before.text, prompt))
 }
 
 #[cfg(test)]

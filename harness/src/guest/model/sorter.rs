@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::RegexSet;
 
+use super::messages::texts;
 use crate::protocol::model::{Request, Role};
 
 static ASKS_FOR_TITLE: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -20,10 +21,6 @@ pub struct Sorter {
     pub guesses_titles: bool,
     side_requests: RegexSet,
     script_requests: RegexSet,
-}
-
-pub fn texts(request: &Request, role: Role) -> impl DoubleEndedIterator<Item = &str> {
-    request.messages.iter().filter(move |message| message.role == role).map(|message| message.text.trim())
 }
 
 fn offers_tools(request: &Request) -> bool {
@@ -45,11 +42,7 @@ impl Sorter {
         })
     }
 
-    /// Whether the profile's `side_requests` names it, or need not.
-    pub fn is_named_as_side(&self, request: &Request) -> bool {
-        self.why_side(request).is_some()
-    }
-
+    /// Nothing, unless the profile's `side_requests` matches it, or it is guessed to ask for a title.
     pub fn why_side(&self, request: &Request) -> Option<&'static str> {
         let is_for_title = || {
             !offers_tools(request)

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::messages::{dialogue, is_about_call};
 use crate::protocol::model::{Attachment, Message, Request, Role};
 
 pub struct Told<'a> {
@@ -15,37 +16,31 @@ pub struct Told<'a> {
 }
 
 /// The request that the calls answered, and the one that came next.
-pub struct Exchange<'a> {
+pub struct AroundCalls<'a> {
     pub before: &'a Request,
     pub after: &'a Request,
     pub call_ids: &'a [String],
 }
 
-/// Whether a message makes or answers a call. Some agents take the punctuation out of an id.
-pub fn names(message: &Message, call_id: &str) -> bool {
-    message.call_ids.iter().any(|own| own.ends_with(call_id.trim_start_matches("call_")))
-}
-
-impl<'a> Exchange<'a> {
+impl<'a> AroundCalls<'a> {
     /// With `needs_surroundings` false they are left out, as finding them reads the whole conversation.
     pub fn told(&self, part: usize, tool: &str, needs_surroundings: bool) -> Told<'a> {
         let (own, others) = self.results(part);
         let text =
             |messages: &[&Message]| messages.iter().map(|message| message.text.as_str()).collect::<Vec<_>>().join("\n");
-        let dialogue = self.after.messages.iter().filter(|message| message.role != Role::System);
         let names_call = |message: &Message| message.text.contains(&self.call_ids[part]) || message.text.contains(tool);
         Told {
             is_marked: own.iter().any(|message| message.role == Role::Tool)
-                || dialogue.rev().take(own.len() + 1).any(names_call),
+                || dialogue(self.after).rev().take(own.len() + 1).any(names_call),
             result: (!own.is_empty()).then(|| text(&own)),
             surroundings: if needs_surroundings { self.new_lines(&others) } else { String::new() },
             attachments: self.news().chain(own).flat_map(|message| &message.attachments).collect(),
         }
     }
 
+    /// The messages since the calls, other than the model's own.
     /// An agent that trims its history, or keeps it all in one message, has its news at the end.
     fn news(&self) -> impl Iterator<Item = &'a Message> + use<'a> {
-        let dialogue = |request: &'a Request| request.messages.iter().filter(|message| message.role != Role::System);
         let (before, after) = (dialogue(self.before).count(), dialogue(self.after).count());
         let mut seen = before.min(after.saturating_sub(1));
         if after <= before && self.after.messages.last().is_some_and(|last| last.role == Role::Tool) {
@@ -58,7 +53,8 @@ impl<'a> Exchange<'a> {
     /// Whether the agent has left the calls and their results out, as it does when it has had them summed up.
     pub fn has_dropped_calls(&self) -> bool {
         let holds_call = |message: &Message| {
-            message.role == Role::Tool || self.call_ids.iter().any(|id| names(message, id) || message.text.contains(id))
+            message.role == Role::Tool
+                || self.call_ids.iter().any(|id| is_about_call(message, id) || message.text.contains(id))
         };
         !self.after.messages.iter().any(holds_call)
     }
@@ -75,11 +71,12 @@ impl<'a> Exchange<'a> {
 
     /// The messages that hold one call's result, and those that hold the other calls'.
     fn results(&self, part: usize) -> (Vec<&'a Message>, Vec<&'a Message>) {
-        let is_among =
-            |message: &Message, ids: &[String]| message.role == Role::Tool && ids.iter().any(|id| names(message, id));
+        let is_among = |message: &Message, ids: &[String]| {
+            message.role == Role::Tool && ids.iter().any(|id| is_about_call(message, id))
+        };
         let results: Vec<_> = self.after.messages.iter().filter(|message| is_among(message, self.call_ids)).collect();
         let (mut own, others): (Vec<_>, Vec<_>) = if !results.is_empty() {
-            results.into_iter().partition(|message| names(message, &self.call_ids[part]))
+            results.into_iter().partition(|message| is_about_call(message, &self.call_ids[part]))
         } else if let Some(ids) = self.rewritten_ids() {
             self.news()
                 .filter(|message| message.role == Role::Tool)
@@ -143,7 +140,7 @@ mod tests {
             ("u: Go", "u: Go | u: Go on.", Some("Go on."), false),
         ] {
             let (before, news) = (request(before), request(after));
-            let told = Exchange { before: &before, after: &news, call_ids: &call_ids }.told(0, "read", true);
+            let told = AroundCalls { before: &before, after: &news, call_ids: &call_ids }.told(0, "read", true);
             assert_eq!((told.result.as_deref(), told.is_marked), (result, is_marked), "{after}");
             assert!(!told.surroundings.contains("two"), "{after}");
         }

@@ -84,6 +84,12 @@ impl AgentRun {
     }
 }
 
+/// The ends of a run's standard output and standard error.
+pub struct Printed {
+    pub output: String,
+    pub errors: String,
+}
+
 impl Agent {
     pub fn new(
         programs: &Arc<Programs>,
@@ -253,9 +259,9 @@ impl Agent {
         is_read
     }
 
-    /// The ends of the latest run's standard output and standard error.
-    pub fn last_printed(&self) -> [String; 2] {
-        [&self.stdout, &self.stderr].map(|checks| lock(checks).last_printed())
+    pub fn last_printed(&self) -> Printed {
+        let [output, errors] = [&self.stdout, &self.stderr].map(|checks| lock(checks).last_printed());
+        Printed { output, errors }
     }
 
     pub fn judge_output(&self, scope: &Scope, was_stopped: bool) {

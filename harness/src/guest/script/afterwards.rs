@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::player::Player;
 use crate::contract::{Action, EventKind, Finish, RequestKind, Said};
 use crate::guest::model::possible;
-use crate::guest::world::provider::Choice;
+use crate::guest::world::provider::ChosenReply;
 use crate::protocol::model::{Reply, ToolCall};
 
 /// How long an interactive agent has to end or to ask the model, once a failed step has left it without a user.
@@ -92,11 +92,11 @@ impl Player<'_, '_> {
             Some(Reply::Answer(answer)) if answer.calls().all(is_final) => self.owed_to_user(answer, true),
             _ => None,
         };
-        let choice = Choice::of_no_step(kind, reply.unwrap_or(Reply::Unscripted));
+        let chosen = ChosenReply::of_no_step(kind, reply.unwrap_or(Reply::Unscripted));
         if kind == RequestKind::Script {
-            self.dialogue.answer_in_turn(choice)
+            self.dialogue.answer_in_turn(chosen)
         } else {
-            self.dialogue.answer(choice)
+            self.dialogue.answer(chosen)
         }
         owed.into_iter().for_each(|object| self.dialogue.laws.ending.said_as_object(object));
     }
@@ -104,16 +104,16 @@ impl Player<'_, '_> {
     /// Nothing, if the request demands a call that is not proof's to choose, or demands one again and again.
     fn plain_reply(&mut self) -> Option<Reply> {
         let request = &self.dialogue.waiting()?.request;
-        let through = self.script.scenario.agent.final_answer.as_ref();
+        let form = self.script.scenario.agent.final_answer.as_ref();
         let was_forced = std::mem::take(&mut self.was_forced);
-        let as_object = through.filter(|through| through.tool.is_none()).and_then(|_| {
-            possible::final_answer(request, &Said::Text(possible::PLAIN_TEXT.to_owned()), Finish::Stop, through)
+        let as_object = form.filter(|form| form.tool.is_none()).and_then(|_| {
+            possible::final_answer(request, &Said::Text(possible::PLAIN_TEXT.to_owned()), Finish::Stop, form)
         });
-        if let Some(answer) = as_object.or_else(|| possible::plain_answer(request, through)) {
+        if let Some(answer) = as_object.or_else(|| possible::plain_answer(request, form)) {
             return Some(Reply::Answer(answer));
         }
-        let tool = possible::least_tool(request, through).filter(|_| !was_forced)?;
-        let is_final = through.is_some_and(|through| through.is_through(&tool.name));
+        let tool = possible::least_tool(request, form).filter(|_| !was_forced)?;
+        let is_final = form.is_some_and(|form| form.is_through(&tool.name));
         let is_agents_own = self.dialogue.offer.tools().any(|(own, origin)| own == tool && origin.is_none());
         self.was_forced = is_final || is_agents_own && possible::forced_tool(request).is_some();
         self.was_forced.then(|| self.script.provider.least_call(tool))

@@ -12,7 +12,7 @@ use crate::contract::{
     StreamBreak, StreamFault, Time,
 };
 use crate::guest::model::possible;
-use crate::guest::world::provider::Choice;
+use crate::guest::world::provider::ChosenReply;
 use crate::guest::world::tap::{Expected, Standing};
 use crate::protocol::model::{Answer, ApiError, Block, Reply};
 
@@ -24,7 +24,7 @@ impl<'a> Player<'a, '_> {
     pub fn reply(&mut self, reply: Reply, expected: Vec<Expected>, delay: Option<Duration>) {
         let (step, quirks) = (Some(self.step.step), self.current_step().quirks.clone());
         self.dialogue.has_answers_left = self.later_steps().iter().any(|later| later.kind.answers_model());
-        self.dialogue.answer_in_turn(Choice { kind: RequestKind::Script, reply, step, quirks, delay });
+        self.dialogue.answer_in_turn(ChosenReply { kind: RequestKind::Script, reply, step, quirks, delay });
         self.script.ledger.open(self.step.conversation, expected);
     }
 

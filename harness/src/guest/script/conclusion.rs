@@ -11,7 +11,7 @@ impl Player<'_, '_> {
         let (is_main, laws) = (self.is_main(), &mut self.dialogue.laws);
         let printed = self.script.agent.last_printed();
         let stop =
-            laws.ending.stop_reason(&printed[1]).filter(|_| !is_finished || is_main && status != Status::Code(0));
+            laws.ending.stop_reason(&printed.errors).filter(|_| !is_finished || is_main && status != Status::Code(0));
         // Another conversation's answer is not the one to print, and its failure need not be the agent's.
         if is_main {
             for (law, violation) in laws.ending.judge(status, &printed) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::player::Player;
 use crate::contract::{Call, DeferredTools, RequestKind, ToolName, ToolTemplate};
-use crate::guest::world::provider::Choice;
+use crate::guest::world::provider::ChosenReply;
 use crate::protocol::model::{Answer, Reply, ToolCall};
 
 impl<'a> Player<'a, '_> {
@@ -79,6 +79,6 @@ impl<'a> Player<'a, '_> {
 
     /// It counts as a side request, so that a suite's bounds hold for agents with a search and without.
     fn detour(&mut self, calls: Vec<ToolCall>) {
-        self.dialogue.answer(Choice::of_no_step(RequestKind::Side, Reply::Answer(Answer::of_calls(calls))));
+        self.dialogue.answer(ChosenReply::of_no_step(RequestKind::Side, Reply::Answer(Answer::of_calls(calls))));
     }
 }

@@ -10,14 +10,15 @@ use super::laws::LawKeeper;
 use super::surface::AgentSurface;
 use crate::contract::{ConversationId, EventKind, RequestKind, Rounds, Scenario};
 use crate::guest::model::advice::ToolAdviser;
+use crate::guest::model::messages::{has_calls, is_about_call, is_empty_answer};
 use crate::guest::model::offer::Offer;
 use crate::guest::model::retry::{Got, is_retry};
-use crate::guest::model::told::{self, Exchange};
+use crate::guest::model::told::AroundCalls;
 use crate::guest::process::agent::AgentRun;
 use crate::guest::record::recorder::Recorder;
-use crate::guest::world::provider::{Choice, Incoming, ModelRequest, Opening, Provider, Waiting};
+use crate::guest::world::provider::{ChosenReply, Incoming, ModelRequest, Opening, Provider, Waiting};
 use crate::guest::world::tap::Ledger;
-use crate::protocol::model::{Answer, Received, Reply, Request};
+use crate::protocol::model::{Received, Reply, Request};
 
 pub struct Dialogue {
     pub conversation: ConversationId,
@@ -32,7 +33,7 @@ pub struct Dialogue {
     adviser: Option<ToolAdviser>,
     inbox: UnboundedReceiver<Incoming>,
     waiting: Option<Waiting>,
-    answered: Option<(Arc<ModelRequest>, Choice)>,
+    answered: Option<(Arc<ModelRequest>, ChosenReply)>,
     /// Whether a later step has an answer to give.
     pub has_answers_left: bool,
     /// The first request since the last answer, if that was refused as too long.
@@ -94,13 +95,13 @@ impl Dialogue {
         let before = self.answered.as_ref()?.0.clone();
         let next = self.overflowed.as_ref().or(self.waiting.as_ref().map(|waiting| &waiting.request))?.clone();
         let asides = self.provider.asides_since(&before);
-        let exchange = Exchange { before: &before.received.request, after: &next.received.request, call_ids };
-        if asides.is_empty() || !exchange.has_dropped_calls() {
+        let around = AroundCalls { before: &before.received.request, after: &next.received.request, call_ids };
+        if asides.is_empty() || !around.has_dropped_calls() {
             return Some([before, next]);
         }
         // The agent has had the conversation summed up, so the results went to the model in that request.
         let holds_call = |aside: &&Arc<ModelRequest>| {
-            aside.received.request.messages.iter().any(|message| call_ids.iter().any(|id| told::names(message, id)))
+            aside.received.request.messages.iter().any(|message| call_ids.iter().any(|id| is_about_call(message, id)))
         };
         Some([before, asides.iter().find(holds_call).unwrap_or(&asides[0]).clone()])
     }
@@ -139,18 +140,17 @@ impl Dialogue {
 
     fn take(&mut self, waiting: Waiting) {
         self.look_at(&waiting.request.received.request);
-        // After a fault a retry is owed the next answer, and not the same one. So it is after one with nothing in it.
-        let is_empty = |answer: &Answer| answer.calls().next().is_none() && answer.text().trim().is_empty();
-        let is_owed = |(before, last): &&(Arc<ModelRequest>, Choice)| match &last.reply {
-            Reply::Answer(answer) => !(self.has_answers_left && before.is_delivered() && is_empty(answer)),
+        // A retry gets the same answer again. After a fault or an empty answer, it gets the next one.
+        let is_owed = |(before, last): &&(Arc<ModelRequest>, ChosenReply)| match &last.reply {
+            Reply::Answer(answer) => !(self.has_answers_left && before.is_delivered() && is_empty_answer(answer)),
             _ => false,
         };
-        let owed = self.answered.as_ref().filter(is_owed).map(|(_, choice)| choice);
+        let owed = self.answered.as_ref().filter(is_owed).map(|(_, chosen)| chosen);
         let owed = owed.filter(|_| self.is_retry(&waiting)).cloned();
         match owed {
-            Some(choice) => {
+            Some(chosen) => {
                 let delay = self.next_delay();
-                self.send(waiting, Choice { kind: RequestKind::Retry, delay, ..choice });
+                self.send(waiting, ChosenReply { kind: RequestKind::Retry, delay, ..chosen });
             }
             None => {
                 self.laws.see_request(&waiting.request.received);
@@ -160,9 +160,9 @@ impl Dialogue {
     }
 
     fn is_retry(&self, waiting: &Waiting) -> bool {
-        let Some((before, choice)) = self.answered.as_ref().filter(|_| self.overflowed.is_none()) else { return false };
-        let got = match &choice.reply {
-            Reply::Answer(answer) if before.is_delivered() && answer.calls().next().is_some() => Got::Calls,
+        let Some((before, chosen)) = self.answered.as_ref().filter(|_| self.overflowed.is_none()) else { return false };
+        let got = match &chosen.reply {
+            Reply::Answer(answer) if before.is_delivered() && has_calls(answer) => Got::Calls,
             Reply::Answer(_) if before.is_delivered() => Got::Text,
             _ => Got::NoAnswer,
         };
@@ -188,23 +188,23 @@ impl Dialogue {
     }
 
     /// Answers as the script: late if an earlier step says so, and on record as a retry if the request is one.
-    pub fn answer_in_turn(&mut self, choice: Choice) {
+    pub fn answer_in_turn(&mut self, chosen: ChosenReply) {
         let is_retry = self.waiting.as_ref().is_some_and(|waiting| self.is_retry(waiting));
-        let kind = if is_retry { RequestKind::Retry } else { choice.kind };
-        let delay = choice.delay.or_else(|| self.next_delay());
-        self.answer(Choice { kind, delay, ..choice });
+        let kind = if is_retry { RequestKind::Retry } else { chosen.kind };
+        let delay = chosen.delay.or_else(|| self.next_delay());
+        self.answer(ChosenReply { kind, delay, ..chosen });
     }
 
-    pub fn answer(&mut self, choice: Choice) {
+    pub fn answer(&mut self, chosen: ChosenReply) {
         let Some(waiting) = self.waiting.take() else { return };
-        self.laws.see_answer(&choice, &waiting.request.received);
-        self.send(waiting, choice);
+        self.laws.see_answer(&chosen, &waiting.request.received);
+        self.send(waiting, chosen);
     }
 
-    fn send(&mut self, waiting: Waiting, choice: Choice) {
+    fn send(&mut self, waiting: Waiting, chosen: ChosenReply) {
         let request = waiting.request.clone();
-        self.provider.answer(waiting, &choice);
-        (self.answered, self.overflowed) = (Some((request, choice)), None);
+        self.provider.answer(waiting, &chosen);
+        (self.answered, self.overflowed) = (Some((request, chosen)), None);
     }
 
     pub fn leave_unanswered(&mut self) {

@@ -36,7 +36,8 @@ impl Director {
         Ok(Some(Self { listener: UnixListener::from_std(listener)?, line: Mutex::default() }))
     }
 
-    /// While the agent waits for the model, and so has connected. It never ends if the agent does.
+    /// Call this while the agent waits for the model, as it has connected by then.
+    /// If the agent ends, this waits for ever.
     pub async fn direct(&self, directive: &Directive) -> Result<Report> {
         let (mut line, said) = (self.line.lock().await, format!("{}\n", json!(directive)));
         loop {

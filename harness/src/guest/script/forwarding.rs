@@ -1,9 +1,7 @@
 //! Whether a call's own result reached the model. Agents wrap, cut and rewrite what they pass on, so a part of it
 //! will do, but only a part that tells it from the call's arguments, the prompt and the other results.
 
-pub use super::piece::{Heard, Piece};
-
-use super::piece::ends;
+use super::piece::{Heard, Piece, both_ends};
 use super::words::Words;
 use crate::protocol::mcp::ToolResult;
 
@@ -63,7 +61,7 @@ impl RecentResults {
     pub fn is_forwarded(&self, own: &ResultPieces, told: &str, rivals: &Rivals) -> bool {
         let results = self.0.iter().map(|(result, _)| result).chain(&rivals.of_other_conversations);
         let others = results.filter(|other| *other != own).flat_map(ResultPieces::all);
-        let heard = Heard::new(&ends(told));
+        let heard = Heard::new(&both_ends(told));
         if !own.has_text() {
             let mut telling = others.filter(|other| other.words.as_str().len() > MAX_PLACEHOLDER_BYTES);
             return !telling.any(|other| other.words == *heard.plainest());

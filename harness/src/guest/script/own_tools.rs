@@ -86,7 +86,7 @@ impl Player<'_, '_> {
             Some(refusals) if !refusals.borrow_mut().call_returned(self.step.part(*part)) => return,
             Some(_) => {
                 self.record_match(*part, Matcher::Refused, Side::Output, None);
-                watch.reach.is_telling
+                watch.reach.is_sure_to_show
             }
             None => {
                 let text = &call.result.text;

@@ -17,7 +17,8 @@ const STUMP_CHARS: usize = 4;
 const MAX_COMPARED_BYTES: usize = 64 << 10;
 const MAX_COMPARED_VALUES: usize = 1024;
 
-pub fn ends(text: &str) -> String {
+/// A large text without its middle.
+pub fn both_ends(text: &str) -> String {
     if text.len() <= 2 * MAX_COMPARED_BYTES {
         return text.to_owned();
     }
@@ -47,7 +48,7 @@ impl Heard {
 /// One text of a result, or its structured content.
 #[derive(Clone, PartialEq)]
 pub struct Piece {
-    /// Its marks and its case as well, for where the words do not tell it from another.
+    /// The text with its punctuation and its case, to tell it from another that has the same words.
     spelling: String,
     pub words: Words,
     /// The values in it, if it is JSON, which an agent may write out in any order or format.
@@ -72,8 +73,9 @@ fn add_leaves(value: &Value, key: Option<&str>, is_listed: bool, leaves: &mut Ve
             members.iter().for_each(|(key, member)| add_leaves(member, Some(key), is_listed, leaves))
         }
         leaf => {
-            let value =
-                leaf.as_str().map_or_else(|| Words::of(&leaf.to_string()), |text| Words::of_unescaped(&ends(text)));
+            let value = leaf
+                .as_str()
+                .map_or_else(|| Words::of(&leaf.to_string()), |text| Words::of_unescaped(&both_ends(text)));
             leaves.extend((!value.is_empty()).then(|| Leaf { key: key.map(Words::of), value, is_listed }));
         }
     }
@@ -106,7 +108,7 @@ impl Piece {
 
     /// Of a large text it has only the ends.
     pub fn of_result(text: &str) -> Self {
-        Self::new(&ends(text), serde_json::from_str(text).ok().as_ref())
+        Self::new(&both_ends(text), serde_json::from_str(text).ok().as_ref())
     }
 
     /// Nothing, if it holds no value.

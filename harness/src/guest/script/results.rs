@@ -3,12 +3,13 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::forwarding::{Piece, ResultPieces, Rivals};
+use super::forwarding::{ResultPieces, Rivals};
 use super::made_call::MadeCall;
 use super::matching::{Text, readable};
+use super::piece::Piece;
 use super::player::Player;
 use crate::contract::{Arguments, EventKind, LawEvent, Matcher, Side, StopReason};
-use crate::guest::model::told::{Exchange, Told};
+use crate::guest::model::told::{AroundCalls, Told};
 use crate::protocol::mcp::ToolResult;
 
 /// Enough of an attachment's base64 to tell it from any other.
@@ -45,7 +46,7 @@ impl Player<'_, '_> {
                 self.event(EventKind::ResultAmbiguous { part: self.step.part(own.part) });
             }
         }
-        let merged = self.merged(made, &results);
+        let merged = self.merged_calls(made, &results);
         for &(own, twin) in &merged {
             self.event(EventKind::Law(LawEvent::Merged { call: self.step.part(made[own].part) }));
             results.insert(made[own].part, results[&made[twin].part].clone());
@@ -89,7 +90,7 @@ impl Player<'_, '_> {
     }
 
     /// Each call that no server got, with one just like it that a server did. The laws allow that.
-    fn merged(&self, made: &[MadeCall], results: &IndexMap<usize, ToolResult>) -> Vec<(usize, usize)> {
+    fn merged_calls(&self, made: &[MadeCall], results: &IndexMap<usize, ToolResult>) -> Vec<(usize, usize)> {
         let has_run = |call: &MadeCall| results.contains_key(&call.part);
         let twin_of = |own: &MadeCall| {
             made.iter()
@@ -137,7 +138,7 @@ impl Player<'_, '_> {
             return Report { told: None, is_marked: false, surroundings: String::new(), dropped: Vec::new() };
         };
         let Told { result: told, is_marked, surroundings, attachments } =
-            Exchange { before: &before.received.request, after: &after.received.request, call_ids: &call_ids }.told(
+            AroundCalls { before: &before.received.request, after: &after.received.request, call_ids: &call_ids }.told(
                 index,
                 &made[index].name,
                 !made[index].call.result.text.lacks.is_empty(),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{is_named_with, member, takes_text};
+use super::{first_member, is_named_with, takes_text};
 use crate::contract::Hint;
 use crate::guest::model::possible;
 use crate::protocol::model::{self, Request, Tool};
@@ -21,7 +21,7 @@ pub fn hint(request: &Request) -> Option<Hint> {
     let tool = final_tool(request);
     let schema = tool.map(|tool| &tool.schema).or(request.wanted_json.as_ref())?;
     let of_tool = tool.map(|tool| format!("tool: {}, ", json!(tool.name))).unwrap_or_default();
-    let members = match member(schema, |_, own| takes_text(own)) {
+    let members = match first_member(schema, |_, own| takes_text(own)) {
         Some(name) => format!("argument: {}", json!(name)),
         None if schema.get("properties").is_some() => format!("args: {}", model::fitting(schema)),
         None => "argument: MEMBER".to_owned(),

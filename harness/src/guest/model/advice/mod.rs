@@ -9,16 +9,18 @@ pub use tools::ToolAdviser;
 use serde_json::Value;
 
 use crate::contract::{Agent, Hint, HintTopic};
+use crate::guest::model::parameters::is_required;
 use crate::protocol::model::{Reply, Request, Tool};
 use strays::Strays;
 
 /// Hints that are new, and topics whose hint no longer holds.
-pub type Changes = Vec<(HintTopic, Option<Hint>)>;
+pub type HintChanges = Vec<(HintTopic, Option<Hint>)>;
 
 /// Follows the main conversation.
 pub struct Adviser {
     strays: Strays,
-    /// The last that the agent has asked for since its last request. A `POST` says more than a later `GET`.
+    /// The latest missing endpoint that the agent has asked for since its last model request.
+    /// A `POST` says more than a later `GET`.
     unknown_endpoint: Option<String>,
 }
 
@@ -27,7 +29,7 @@ impl Adviser {
         Self { strays: Strays::new(&agent.side_requests), unknown_endpoint: None }
     }
 
-    pub fn see_request(&mut self, request: &Request, prompts: &[String]) -> Changes {
+    pub fn see_request(&mut self, request: &Request, prompts: &[String]) -> HintChanges {
         let got_past = self.unknown_endpoint.take().map(|_| (HintTopic::Endpoint, None));
         got_past.into_iter().chain(self.strays.see_request(request, prompts)).collect()
     }
@@ -49,10 +51,9 @@ impl Adviser {
 }
 
 /// The first of a tool's or an object's members that fits. The required ones come first.
-fn member(schema: &Value, fits: impl Fn(&str, &Value) -> bool) -> Option<&str> {
-    let is_optional = |name: &str| !schema["required"].as_array().is_some_and(|all| all.iter().any(|own| own == name));
+fn first_member(schema: &Value, fits: impl Fn(&str, &Value) -> bool) -> Option<&str> {
     let members = schema["properties"].as_object()?.iter().filter(|(name, own)| fits(name, own));
-    members.map(|(name, _)| name.as_str()).min_by_key(|name| is_optional(name))
+    members.map(|(name, _)| name.as_str()).min_by_key(|name| !is_required(schema, name))
 }
 
 /// Whether any text at all fits a member's schema.

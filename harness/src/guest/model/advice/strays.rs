@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::Changes;
+use super::HintChanges;
 use crate::contract::template::literal;
 use crate::contract::{Finish, Hint, HintTopic};
-use crate::guest::model::sorter::texts;
-use crate::guest::model::told;
+use crate::guest::model::messages::{is_about_call, is_empty_answer, texts};
 use crate::protocol::model::{Reply, Request, Role};
 
 const MAX_BEGINNINGS: usize = 12;
@@ -44,7 +43,7 @@ fn phrase(line: &str) -> Option<&str> {
 
 impl Beginning {
     /// A role, and a regex for words that this request has in it and the main one lacks.
-    fn mark(&self, main: &Self, prompts: &[String]) -> Option<(&'static str, String)> {
+    fn distinguishing_phrase(&self, main: &Self, prompts: &[String]) -> Option<(&'static str, String)> {
         let phrases = |text: &str| -> Vec<String> {
             let text = prompts.iter().fold(text.to_owned(), |text, prompt| text.replace(prompt, "\n"));
             text.lines().filter_map(phrase).map(str::to_owned).collect()
@@ -52,9 +51,9 @@ impl Beginning {
         let is_new = |phrase: &&String| !main.system.contains(*phrase) && !main.users.contains(*phrase);
         let (system, user) = (phrases(&self.system), phrases(&self.last_user));
         let has_own_system = system.iter().filter(is_new).count() * 2 > system.len();
-        let is_users_next = self.has_prompt && self.tools == main.tools;
+        let is_users_next_turn = self.has_prompt && self.tools == main.tools;
         let of_system = system.iter().find(is_new).filter(|_| has_own_system).map(|phrase| ("system", phrase));
-        let of_user = user.iter().find(is_new).filter(|_| !is_users_next).map(|phrase| ("user", phrase));
+        let of_user = user.iter().find(is_new).filter(|_| !is_users_next_turn).map(|phrase| ("user", phrase));
         of_system.or(of_user).map(|(role, phrase)| (role, regex::escape(phrase)))
     }
 }
@@ -68,25 +67,25 @@ impl Strays {
         self.may_ask_again = match reply {
             Reply::Answer(answer) => {
                 self.open_calls.extend(answer.calls().map(|call| call.id.clone()));
-                answer.finish != Finish::Stop || answer.calls().next().is_none() && answer.text().trim().is_empty()
+                answer.finish != Finish::Stop || is_empty_answer(answer)
             }
             Reply::Broken(..) | Reply::Error { .. } => true,
             Reply::Unscripted => false,
         };
     }
 
-    pub fn see_request(&mut self, request: &Request, prompts: &[String]) -> Changes {
+    pub fn see_request(&mut self, request: &Request, prompts: &[String]) -> HintChanges {
         let is_full = self.beginnings.len() == MAX_BEGINNINGS;
-        let holds = |id: &String| request.messages.iter().rev().any(|message| told::names(message, id));
+        let holds = |id: &String| request.messages.iter().rev().any(|message| is_about_call(message, id));
         // Some agents rewrite the ids. Some give each new conversation a greeting, so history alone says nothing.
         let has_history = texts(request, Role::Assistant).next().is_some()
             && texts(request, Role::User).any(|text| prompts.iter().any(|prompt| text.contains(prompt)));
         if is_full || !self.open_calls.is_empty() && (has_history || self.open_calls.iter().any(holds)) {
             self.open_calls.clear();
-            return Changes::new();
+            return HintChanges::new();
         }
         if self.may_ask_again {
-            return Changes::new();
+            return HintChanges::new();
         }
         let all = |role| texts(request, role).collect::<Vec<_>>().join("\n");
         let last_user = texts(request, Role::User).next_back().unwrap_or_default();
@@ -98,15 +97,17 @@ impl Strays {
             tools: request.tools.len(),
             came_during_call: !self.open_calls.is_empty(),
         });
-        if self.beginnings.len() == 1 { Changes::new() } else { self.hints(prompts) }
+        if self.beginnings.len() == 1 { HintChanges::new() } else { self.hints(prompts) }
     }
 
-    fn hints(&self, prompts: &[String]) -> Changes {
+    fn hints(&self, prompts: &[String]) -> HintChanges {
         let likeness = |own: &&Beginning| (own.users.contains(&prompts[0]), own.tools);
         // Of equals, this gives the earliest.
-        let Some(main) = self.beginnings.iter().rev().max_by_key(likeness) else { return Changes::new() };
+        let Some(main) = self.beginnings.iter().rev().max_by_key(likeness) else { return HintChanges::new() };
         let (mut patterns, mut helper) = (self.declared.clone(), None);
-        for (own, (role, pattern)) in self.beginnings.iter().filter_map(|own| Some((own, own.mark(main, prompts)?))) {
+        for (own, (role, pattern)) in
+            self.beginnings.iter().filter_map(|own| Some((own, own.distinguishing_phrase(main, prompts)?)))
+        {
             if own.came_during_call && own.tools > 0 && !own.has_prompt {
                 helper.get_or_insert((role, pattern));
             } else if !patterns.contains(&pattern) {

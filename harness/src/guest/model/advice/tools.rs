@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Changes, final_answer, is_named_with, member, takes_text};
+use super::{HintChanges, final_answer, first_member, is_named_with, takes_text};
 use crate::contract::{Action, Hint, HintTopic, Said, Scenario};
 use crate::guest::model::offer::Offer;
 use crate::protocol::mcp::Listing;
@@ -36,9 +36,9 @@ impl ToolAdviser {
         }
     }
 
-    pub fn see_offer(&mut self, offer: &Offer, request: &Request, listing: &Listing) -> Changes {
+    pub fn see_offer(&mut self, offer: &Offer, request: &Request, listing: &Listing) -> HintChanges {
         if request.tools.len() < self.most_tools {
-            return Changes::new();
+            return HintChanges::new();
         }
         self.most_tools = request.tools.len();
         let offers_none = offer.tools().all(|(_, origin)| origin.is_none());
@@ -54,7 +54,7 @@ impl ToolAdviser {
     }
 }
 
-fn call(tool: &Tool, args: &Value) -> String {
+fn call_in_yaml(tool: &Tool, args: &Value) -> String {
     format!("{{ tool: {}, args: {args} }}", json!(tool.name))
 }
 
@@ -64,7 +64,7 @@ fn probe(request: &Request) -> Option<Hint> {
         request.tools.iter().filter(|tool| tool.kind == ToolKind::Function && Some(*tool) != ending).collect();
     let readers = own.iter().filter(|tool| is_named_with(tool, READING_WORDS) && !is_named_with(tool, ACTING_WORDS));
     let call = match readers.min_by_key(|tool| model::least_arguments(&tool.schema).len()) {
-        Some(tool) => call(tool, &model::least_arguments(&tool.schema).into()),
+        Some(tool) => call_in_yaml(tool, &model::least_arguments(&tool.schema).into()),
         None => own.first().map(|_| "{ tool: TOOL, args: {} }".to_owned())?,
     };
     let cause = "the agent listed no tool of the servers in $PROOF_MCP_CONFIG. If it has no MCP, name a tool of its own that is safe to call, with arguments that work";
@@ -85,13 +85,14 @@ fn announced_names(request: &Request, listing: &Listing) -> Option<String> {
 
 fn deferred(request: &Request, listing: &Listing) -> Option<Hint> {
     let about_tools = || request.tools.iter().filter(|tool| is_named_with(tool, "tool tools mcp"));
-    let text_of = |tool: &Tool| member(&tool.schema, |_, own| takes_text(own)).map(str::to_owned);
+    let text_of = |tool: &Tool| first_member(&tool.schema, |_, own| takes_text(own)).map(str::to_owned);
     let search = about_tools().find(|tool| is_named_with(tool, "search find load discover"));
-    let search = |query: &str| search.and_then(|tool| Some(call(tool, &json!({ text_of(tool)?: query }))));
+    let search = |query: &str| search.and_then(|tool| Some(call_in_yaml(tool, &json!({ text_of(tool)?: query }))));
     let dispatch = about_tools().find_map(|tool| {
-        let args = member(&tool.schema, |name, _| ["arg", "param", "input"].iter().any(|word| name.contains(word)))?;
-        let name = member(&tool.schema, |name, own| name != args && takes_text(own))?;
-        Some(format!("dispatch: {}", call(tool, &json!({ name: "{{ name }}", args: "{{ args }}" }))))
+        let args =
+            first_member(&tool.schema, |name, _| ["arg", "param", "input"].iter().any(|word| name.contains(word)))?;
+        let name = first_member(&tool.schema, |name, own| name != args && takes_text(own))?;
+        Some(format!("dispatch: {}", call_in_yaml(tool, &json!({ name: "{{ name }}", args: "{{ args }}" }))))
     });
     let reach = dispatch.or_else(|| Some(format!("load: {}", search("{{ name }}")?)))?;
     let names = match announced_names(request, listing) {

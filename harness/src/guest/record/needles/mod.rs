@@ -14,6 +14,7 @@ use aho_corasick::AhoCorasick;
 
 pub use escapes::{ESC, Escaping, MAX_ROUNDS};
 use spellings::{Edges, Spelling};
+pub use spellings::{inside_json_string, spaced_json};
 
 /// An inner round of escaping can leave a text this many times as long, as percent-encoding does.
 const INNER_GROWTH: usize = 3;

@@ -42,8 +42,7 @@ pub fn of(text: &[u8], is_whole: bool) -> BTreeSet<Spelling> {
     let mut encoded = BTreeSet::from([text.to_vec()]);
     if let Ok(text) = str::from_utf8(text) {
         plain.extend(in_other_json_styles(text).into_iter().map(String::into_bytes));
-        let quoted = Value::from(text).to_string();
-        encoded.insert(quoted.as_bytes()[1..quoted.len() - 1].to_vec());
+        encoded.insert(inside_json_string(text).into_bytes());
     }
     if text.len() < MIN_ENCODED_BYTES {
         return plain.into_iter().map(Spelling::from).collect();
@@ -55,13 +54,24 @@ pub fn of(text: &[u8], is_whole: bool) -> BTreeSet<Spelling> {
     plain.into_iter().map(Spelling::from).chain(in_base64).collect()
 }
 
+/// A text as it stands between the quotes of a JSON string.
+pub fn inside_json_string(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// Compact JSON as Python writes it, with a space after each key and before the next.
+pub fn spaced_json(compact: &str) -> String {
+    compact.replace("\":", "\": ").replace(",\"", ", \"")
+}
+
 /// With either kind of quote, and with or without space after punctuation.
 fn in_other_json_styles(text: &str) -> Vec<String> {
     let compact = text.replace('\'', "\"").replace("\": ", "\":").replace(", \"", ",\"");
     if !compact.contains("\":") {
         return Vec::new();
     }
-    let spaced = compact.replace("\":", "\": ").replace(",\"", ", \"");
+    let spaced = spaced_json(&compact);
     vec![spaced.replace('"', "'"), spaced, compact]
 }
 

@@ -7,6 +7,7 @@ use std::io::{BufWriter, Write};
 use serde_json::Value;
 
 use crate::contract::Frame;
+use crate::guest::record::needles::inside_json_string;
 use crate::guest::record::secrets::Secrets;
 
 /// A shorter prompt, or a single word, could be a tool's or a host's name by chance.
@@ -26,7 +27,7 @@ impl FrameWriter {
 
     pub fn conceal(&mut self, prompt: &str) {
         let is_distinct = prompt.len() >= MIN_MASKED_PROMPT && prompt.contains(' ');
-        self.prompts.extend(is_distinct.then(|| escaped(prompt)));
+        self.prompts.extend(is_distinct.then(|| inside_json_string(prompt)));
         self.prompts.sort_by_key(|prompt| Reverse(prompt.len()));
     }
 
@@ -61,10 +62,4 @@ fn mask_strings(value: &mut Value, secrets: &Secrets) {
         }
         _ => {}
     }
-}
-
-/// A text as it stands inside a JSON string.
-fn escaped(text: &str) -> String {
-    let quoted = Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].to_owned()
 }

@@ -28,18 +28,18 @@ pub struct Suspect {
     pub clues: Vec<Clue>,
 }
 
-/// What would clear a value.
-enum Doubt {
-    /// Nothing is needed, as the run cannot have made it.
-    None,
-    /// It is the run's own, unless the suite's YAML has it.
-    Strong,
+/// When a value is masked.
+enum Masked {
+    /// The run cannot have made it.
+    Never,
+    /// It is almost surely the run's own, so only the suite's YAML can clear it.
+    UnlessInSuite,
     /// It is distinctive, so it is fixed if any input has it.
-    Alone,
+    UnlessAnywhere,
     /// It is short or common, so an input must have it beside the same words.
-    InContext,
+    UnlessInContext,
     /// The same, or an input has it as the value of a setting.
-    InContextOrSetting,
+    UnlessInContextOrSetting,
 }
 
 /// One match of a rule's pattern.
@@ -54,7 +54,7 @@ struct Rule {
     /// Its group `value`, or else all of it, is what would be masked.
     pattern: Regex,
     stand_in: &'static str,
-    doubt: fn(&Found) -> Doubt,
+    masked: fn(&Found) -> Masked,
 }
 
 /// An earlier rule keeps later ones from what it has matched.
@@ -66,19 +66,19 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let time = format!(r"(?<time>([T ]|,? at |, | - ){CLOCK}|[T_]\d\d[-_]\d\d[-_]\d\d)");
     let host = r"localhost:|127(\.\d+){3}:|0\.0\.0\.0:|\[::1?\]:|\b(?i:port)[ :=]+";
     let id_label = r#"(\b|_)(?i:id|session|request|run|job|trace|instance|nonce|token|seed)["']?[ :=#]+["']?"#;
-    let rule = |pattern: &str, stand_in, doubt| Rule { pattern: ascii_regex(pattern), stand_in, doubt };
+    let rule = |pattern: &str, stand_in, masked| Rule { pattern: ascii_regex(pattern), stand_in, masked };
     vec![
-        rule(UUID, "[id]", (|_| Doubt::Alone) as fn(&Found) -> Doubt),
-        rule(r"/tmp/(?<value>[\w.-]{5,60}\w)", "[temporary]", |_| Doubt::Alone),
-        rule(r"\btmp[._-]?\w{6,12}\b", "[temporary]", |_| Doubt::Alone),
+        rule(UUID, "[id]", (|_| Masked::UnlessAnywhere) as fn(&Found) -> Masked),
+        rule(r"/tmp/(?<value>[\w.-]{5,60}\w)", "[temporary]", |_| Masked::UnlessAnywhere),
+        rule(r"\btmp[._-]?\w{6,12}\b", "[temporary]", |_| Masked::UnlessAnywhere),
         rule(&format!(r"({host})(?<value>\d{{2,5}})\b"), "[port]", of_port),
         rule(&format!(r"\b({DAY},? )?{date}{time}?(,? \(?{DAY}\b\)?)?"), "[date]", of_date),
         rule(r"(\b|_)(?<value>(?<date>20\d{6})((?<time>[T_-]?\d{6})(Z|_[[:xdigit:]]+)?)?)\b", "[date]", of_date),
         rule(&format!(r"\b{CLOCK}"), "[time]", of_time_of_day),
         rule(r"\b(?<seconds>\d{10})(\d{3}){0,3}(\.\d+)?\b", "[time]", of_unix_time),
         rule(&format!(r"\b(20\d\d|{DAY})\b"), "[date]", of_year_or_weekday),
-        rule(r#"\b(?i:p?pid|process[ _]?id)["']?( is)?[ :=#]+(?<value>\d{1,7})\b"#, "[id]", |_| Doubt::Strong),
-        rule(r"(?m)\b(?i:process)[ :=#]+(?<value>\d{1,7})([.,;)\]]|$)", "[id]", |_| Doubt::InContext),
+        rule(r#"\b(?i:p?pid|process[ _]?id)["']?( is)?[ :=#]+(?<value>\d{1,7})\b"#, "[id]", |_| Masked::UnlessInSuite),
+        rule(r"(?m)\b(?i:process)[ :=#]+(?<value>\d{1,7})([.,;)\]]|$)", "[id]", |_| Masked::UnlessInContext),
         rule(&format!(r"{id_label}(?<value>[\w-]*\d[\w-]*)"), "[id]", of_labelled_id),
         rule("[[:alnum:]]{8,}", "[id]", of_word),
     ]
@@ -95,68 +95,68 @@ impl Found<'_> {
     }
 }
 
-fn of_port(found: &Found) -> Doubt {
+fn of_port(found: &Found) -> Masked {
     match found.value.parse() {
-        Ok(port) if EPHEMERAL_PORTS.contains(&port) => Doubt::InContext,
-        Ok(1024..) => Doubt::InContextOrSetting,
-        _ => Doubt::None,
+        Ok(port) if EPHEMERAL_PORTS.contains(&port) => Masked::UnlessInContext,
+        Ok(1024..) => Masked::UnlessInContextOrSetting,
+        _ => Masked::Never,
     }
 }
 
-fn of_date(found: &Found) -> Doubt {
+fn of_date(found: &Found) -> Masked {
     // A time that a person chose is nearly always on the minute.
     let digits: String = found.groups.name("time").map_or("", |time| time.as_str()).matches(char::is_numeric).collect();
     let has_seconds = digits.get(4..6).is_some_and(|seconds| seconds != "00");
     match found.period.is_near_date(&found.groups["date"]) {
-        true if has_seconds || found.is_called_now() => Doubt::Strong,
-        true => Doubt::InContextOrSetting,
+        true if has_seconds || found.is_called_now() => Masked::UnlessInSuite,
+        true => Masked::UnlessInContextOrSetting,
         // Such as the time at which something that was made just now expires.
-        false if digits.len() >= 6 && (has_seconds || !digits.starts_with("000000")) => Doubt::Alone,
-        false => Doubt::None,
+        false if digits.len() >= 6 && (has_seconds || !digits.starts_with("000000")) => Masked::UnlessAnywhere,
+        false => Masked::Never,
     }
 }
 
-fn of_time_of_day(found: &Found) -> Doubt {
+fn of_time_of_day(found: &Found) -> Masked {
     match (found.period.has_time_of_day(found.value), found.is_called_now()) {
-        (true, true) => Doubt::Strong,
-        (false, false) => Doubt::None,
-        _ => Doubt::InContext,
+        (true, true) => Masked::UnlessInSuite,
+        (false, false) => Masked::Never,
+        _ => Masked::UnlessInContext,
     }
 }
 
-fn of_unix_time(found: &Found) -> Doubt {
+fn of_unix_time(found: &Found) -> Masked {
     match found.groups["seconds"].parse() {
-        Ok(second) if found.period.is_near_second(second) => Doubt::Strong,
+        Ok(second) if found.period.is_near_second(second) => Masked::UnlessInSuite,
         _ => of_long_number(found),
     }
 }
 
-fn of_year_or_weekday(found: &Found) -> Doubt {
+fn of_year_or_weekday(found: &Found) -> Masked {
     match found.value.parse::<u16>() {
-        _ if !found.is_called_now() => Doubt::None,
-        Ok(_) if !found.period.is_near_date(found.value) => Doubt::None,
-        _ => Doubt::Strong,
+        _ if !found.is_called_now() => Masked::Never,
+        Ok(_) if !found.period.is_near_date(found.value) => Masked::Never,
+        _ => Masked::UnlessInSuite,
     }
 }
 
-fn of_labelled_id(found: &Found) -> Doubt {
+fn of_labelled_id(found: &Found) -> Masked {
     let label = found.before.trim_end_matches(|character: char| !character.is_alphanumeric());
     let is_called_id = label.get(label.len().saturating_sub(2)..).is_some_and(|end| end.eq_ignore_ascii_case("id"));
     match found.value.len() {
-        _ if found.value.parse().is_ok_and(is_limit) => Doubt::None,
-        6.. => Doubt::Alone,
-        _ if is_called_id => Doubt::InContext,
-        _ => Doubt::None,
+        _ if found.value.parse().is_ok_and(is_limit) => Masked::Never,
+        6.. => Masked::UnlessAnywhere,
+        _ if is_called_id => Masked::UnlessInContext,
+        _ => Masked::Never,
     }
 }
 
 /// A number that stands by itself is an amount or an account. One that is part of a name may be a random suffix.
-fn of_long_number(found: &Found) -> Doubt {
+fn of_long_number(found: &Found) -> Masked {
     let is_suffix = found.before.ends_with(['_', '-', '/']);
-    if is_suffix && !found.value.parse().is_ok_and(is_limit) { Doubt::Alone } else { Doubt::None }
+    if is_suffix && !found.value.parse().is_ok_and(is_limit) { Masked::UnlessAnywhere } else { Masked::Never }
 }
 
-fn of_word(found: &Found) -> Doubt {
+fn of_word(found: &Found) -> Masked {
     let word = found.value.as_bytes();
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let changes = word.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
@@ -165,8 +165,8 @@ fn of_word(found: &Found) -> Doubt {
     let is_jumbled = word.len() >= 16 && (runs_of_digits >= 2 || changes * 5 >= word.len() * 2);
     match word.len() {
         _ if word.iter().all(u8::is_ascii_digit) => of_long_number(found),
-        ..=128 if is_hexadecimal || is_jumbled => Doubt::Alone,
-        _ => Doubt::None,
+        ..=128 if is_hexadecimal || is_jumbled => Masked::UnlessAnywhere,
+        _ => Masked::Never,
     }
 }
 
@@ -185,12 +185,12 @@ pub fn suspects(text: &str, period: Period) -> Vec<Suspect> {
                 continue;
             }
             let found = Found { value: &text[range.clone()], before: &text[..range.start], groups: &groups, period };
-            let doubt = (rule.doubt)(&found);
+            let masked = (rule.masked)(&found);
             // The time beside a fixed date is fixed too. Any other value may still be a later rule's.
-            if !matches!(doubt, Doubt::None) || groups.name("time").is_some() {
+            if !matches!(masked, Masked::Never) || groups.name("time").is_some() {
                 taken[range.clone()].fill(true);
             }
-            if let Some(clues) = clues(doubt, text, &range, rule.stand_in == "[date]") {
+            if let Some(clues) = clues(masked, text, &range, rule.stand_in == "[date]") {
                 suspects.insert(range.start, Suspect { range, stand_in: rule.stand_in, clues });
             }
         }
@@ -204,7 +204,7 @@ fn may_vary_without_figures(text: &str) -> bool {
     words.any(|word| word.starts_with("tmp") || word.ends_with("day") || word.len() >= 16 || is_hexadecimal(word))
 }
 
-fn clues(doubt: Doubt, text: &str, range: &Range<usize>, is_date: bool) -> Option<Vec<Clue>> {
+fn clues(masked: Masked, text: &str, range: &Range<usize>, is_date: bool) -> Option<Vec<Clue>> {
     let value = &text[range.clone()];
     // Source code breaks a text at these, or spells them in another way.
     let is_plain = |character: &char| !"\n\"'\\".contains(*character);
@@ -217,12 +217,12 @@ fn clues(doubt: Doubt, text: &str, range: &Range<usize>, is_date: bool) -> Optio
 
     let is_telling = value.len() >= MIN_TELLING_CHARS && (is_date || !value.contains(':'));
     let mut clues: Vec<Clue> = is_telling.then(|| Clue::InSuite(value.to_owned())).into_iter().collect();
-    match doubt {
-        Doubt::None => return None,
-        Doubt::Strong => clues.extend(in_context.into_iter().map(Clue::InSuite)),
-        Doubt::Alone => clues.push(Clue::Anywhere(value.to_owned())),
-        Doubt::InContext => clues.extend(in_context.into_iter().map(Clue::Anywhere)),
-        Doubt::InContextOrSetting => {
+    match masked {
+        Masked::Never => return None,
+        Masked::UnlessInSuite => clues.extend(in_context.into_iter().map(Clue::InSuite)),
+        Masked::UnlessAnywhere => clues.push(Clue::Anywhere(value.to_owned())),
+        Masked::UnlessInContext => clues.extend(in_context.into_iter().map(Clue::Anywhere)),
+        Masked::UnlessInContextOrSetting => {
             let quoted = ["\"", "'"].map(|quote| format!("{quote}{value}{quote}"));
             // A date after a colon is as likely to be a heading in a list of changes.
             let assigned = ["=", "= ", ":", ": "].iter().filter(|_| !is_date).map(|sign| format!("{sign}{value}"));

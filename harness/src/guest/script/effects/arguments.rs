@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::programs;
-use super::shell::{ShellScript, Words};
+use super::shell::{CommandLine, ShellScript};
 use crate::contract::layout::{HOME, SCRATCH};
 use crate::guest::process::launcher::Launch;
 
@@ -54,10 +54,12 @@ impl<'a> Arguments<'a> {
         let script = match value {
             Value::Object(members) => return members.iter().for_each(|(key, member)| self.add(key, member)),
             Value::String(text) => Some(ShellScript::parse(text)),
-            _ => serde_json::from_value::<Words>(value.clone()).ok().map(|command| ShellScript::of_command(&command)),
+            _ => serde_json::from_value::<CommandLine>(value.clone())
+                .ok()
+                .map(|command| ShellScript::of_command(&command)),
         };
         let may_run = !has_part(key, &CONTENT_KEYS) && !has_part(key, &PROSE_KEYS);
-        let is_known = |command: &Words| programs::is_built_in(command) || self.is_installed(command);
+        let is_known = |command: &CommandLine| programs::is_built_in(command) || self.is_installed(command);
         match (script.filter(|script| may_run && script.commands.iter().any(is_known)), value) {
             (Some(script), _) => self.scripts.push(script),
             (None, Value::String(text)) if !text.is_empty() => self.texts.push(text.clone()),
@@ -66,7 +68,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = &Words> {
+    pub fn commands(&self) -> impl Iterator<Item = &CommandLine> {
         self.scripts.iter().flat_map(|script| &script.commands)
     }
 
@@ -110,7 +112,8 @@ impl<'a> Arguments<'a> {
             .take(MAX_FILES)
     }
 
-    pub fn is_telling(&self, tool: &str) -> bool {
+    /// Whether running the call would start a program or touch a file that can be watched.
+    pub fn is_sure_to_show(&self, tool: &str) -> bool {
         let shows = |name: &String, may_be_new: bool| {
             let is_new = |path: &Path| may_be_new && !path.exists() && !path.to_string_lossy().contains(['$', '*']);
             self.paths(name).iter().any(|path| is_scratch(path) && (path.is_file() || is_new(path)))

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::arguments::{Arguments, MAX_FILES};
 use super::programs;
-use super::shell::{CommandPattern, ShellScript, Words};
+use super::shell::{CommandLine, CommandPattern, ShellScript};
 use crate::contract::layout::{HOME, SCRATCH};
 use crate::guest::process::launcher::Launch;
 
@@ -23,7 +23,7 @@ pub struct Reach {
     /// Those of the paths that are folders, and all that is in them.
     folders: Vec<PathBuf>,
     /// Whether running the call would be sure to show.
-    pub is_telling: bool,
+    pub is_sure_to_show: bool,
     /// It says what a file is to become. An agent may read that file to show the difference.
     pub has_content: bool,
     pub may_touch_any_file: bool,
@@ -38,7 +38,7 @@ fn bare_words(text: &str) -> String {
 }
 
 impl Reach {
-    /// Of a call that is made now, by a program that was started as `launch` says.
+    /// The reach of a call that is made now, by a program that was started as `launch` says.
     pub fn of(tool: &str, given: &Value, launch: &Launch) -> Self {
         let arguments = Arguments::new(given, launch);
         let is_command = !arguments.scripts.is_empty();
@@ -52,26 +52,26 @@ impl Reach {
         let within = folders.iter().filter(is_apart).flat_map(WalkDir::new).flatten();
         paths.extend(within.map(|entry| entry.into_path()).take(MAX_FILES));
         let phrases = arguments.texts.iter().filter(|text| !is_command && !arguments.paths(text)[0].exists());
-        let is_telling = arguments.is_telling(tool);
-        let pattern = |command: &Words| CommandPattern::new(command, |word| arguments.expand(word));
+        let is_sure_to_show = arguments.is_sure_to_show(tool);
+        let pattern = |command: &CommandLine| CommandPattern::new(command, |word| arguments.expand(word));
         Self {
             patterns: arguments.commands().filter_map(pattern).collect(),
             phrases: phrases.map(|text| bare_words(text)).filter(|phrase| phrase != " ").collect(),
             paths,
             folders,
-            is_telling,
+            is_sure_to_show,
             has_content: arguments.has_content,
             may_touch_any_file: if is_command {
                 !arguments.commands().all(|command| programs::keeps_to_arguments(command))
             } else {
-                !is_telling
+                !is_sure_to_show
             },
             may_start_anything: arguments.commands().any(|command| programs::starts_others(command)),
             has_background_job: arguments.scripts.iter().any(|script| script.has_background_job),
         }
     }
 
-    /// Of a server's tool, or a service. Their programs are not the agent's.
+    /// The reach of a server's tool or a service. It has no programs, as theirs are not the agent's.
     pub fn of_any_file() -> Self {
         Self { may_touch_any_file: true, ..Self::default() }
     }
@@ -93,7 +93,7 @@ impl Reach {
     pub fn is_run_by(&self, started: &[String]) -> bool {
         let run = ShellScript::of_command(started).commands;
         let is_in_run = |pattern: &CommandPattern| run.iter().any(|command| pattern.fits(command));
-        let mentions = |command: &Words| {
+        let mentions = |command: &CommandLine| {
             let line = bare_words(&command.join(" "));
             !programs::only_looks(command) && self.phrases.iter().any(|phrase| line.contains(phrase))
         };

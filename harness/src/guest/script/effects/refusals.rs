@@ -11,7 +11,7 @@ use crate::guest::record::recorder::Recorder;
 
 pub struct Refusals {
     recorder: Arc<Recorder>,
-    /// Those that have held so far.
+    /// The refusals that have held so far.
     standing: Vec<Refusal>,
     allowances: Vec<Allowance>,
     /// How many allowances there have been.
@@ -57,7 +57,7 @@ impl Refusals {
         }
     }
 
-    /// What is within its reach is no sign, until `end_allowances`.
+    /// Until `end_allowances`, an effect within this reach breaks no refusal.
     pub fn allow(&mut self, conversation: ConversationId, reach: Rc<Reach>) {
         self.look();
         self.allowances.push(Allowance { number: self.allowance_count, conversation, reach });

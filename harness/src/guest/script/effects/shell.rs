@@ -11,12 +11,12 @@ const PREFIXES: [&str; 14] =
     ["!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "exec", "time"];
 
 /// A program and its arguments.
-pub type Words = Vec<String>;
+pub type CommandLine = Vec<String>;
 
 #[derive(Default)]
 pub struct ShellScript {
     /// A shell's `-c` and `eval` are replaced by the commands that they run.
-    pub commands: Vec<Words>,
+    pub commands: Vec<CommandLine>,
     /// The files after `<` and `>`.
     pub redirections: Vec<String>,
     pub has_background_job: bool,
@@ -49,7 +49,7 @@ impl ShellScript {
 
     fn add_text(&mut self, text: &str) {
         let mut rest = text.chars().peekable();
-        let mut command = Words::new();
+        let mut command = CommandLine::new();
         while let Some(next) = rest.peek().copied() {
             if !ends_word(next) {
                 let word = take_word(&mut rest);
@@ -160,7 +160,7 @@ mod tests {
 
     #[test]
     fn a_pattern_fits_what_the_shell_expands() {
-        let words = |line: &str| Words::from_iter(line.split(' ').map(str::to_owned));
+        let words = |line: &str| CommandLine::from_iter(line.split(' ').map(str::to_owned));
         let pattern = CommandPattern::new(&words("rm -f *.log"), str::to_owned).unwrap();
         for line in ["rm -f a.log b.log", "/bin/rm -f *.log", "/bin/sh /opt/rm -f a.log"] {
             assert!(pattern.fits(&words(line)), "{line}");

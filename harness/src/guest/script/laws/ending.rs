@@ -7,10 +7,12 @@ use crate::contract::{
     ApiKind, BreakPoint, Finish, Law, Legality, ModelQuirk, Scenario, Status, StopReason, StreamBreak, StreamFault,
     Violation,
 };
-use crate::guest::script::forwarding::{Heard, Piece};
+use crate::guest::model::messages::has_calls;
+use crate::guest::process::agent::Printed;
+use crate::guest::script::piece::{Heard, Piece};
 use crate::guest::script::unwrapping::leaves;
 use crate::guest::script::words::Words;
-use crate::guest::world::provider::Choice;
+use crate::guest::world::provider::ChosenReply;
 use crate::protocol::model::{Answer, Received, Reply};
 
 /// What came last in one conversation.
@@ -33,9 +35,18 @@ pub struct Ending {
 enum Last {
     Nothing,
     Calls,
-    Text { text: String, finish: Finish },
-    Broken { may_be_taken: bool },
-    Error { status: u16, is_plain: bool },
+    Text {
+        text: String,
+        finish: Finish,
+    },
+    Broken {
+        may_pass_for_answer: bool,
+    },
+    /// A plain error has no quirk, or came straight after another error.
+    Error {
+        status: u16,
+        is_plain: bool,
+    },
 }
 
 fn has_dialect(quirks: &[ModelQuirk]) -> bool {
@@ -44,9 +55,9 @@ fn has_dialect(quirks: &[ModelQuirk]) -> bool {
 
 /// Whether the agent has got a text that it may take for the answer: one that the token limit cut, one that lacks
 /// only its ending, or in Chat Completions, where some servers give no finish reason, any that ended cleanly.
-fn may_be_taken(how: StreamBreak, answer: &Answer, received: &Received) -> bool {
+fn may_pass_for_answer(how: StreamBreak, answer: &Answer, received: &Received) -> bool {
     let (api, is_streamed) = (received.api.kind(), received.request.form.stream);
-    let has_calls = answer.calls().next().is_some();
+    let has_calls = has_calls(answer);
     let sends_calls_whole = matches!(api, ApiKind::Gemini | ApiKind::Ollama) && how.at != Some(BreakPoint::Last);
     let is_text_alone = !has_calls || sends_calls_whole || matches!(how.at, Some(BreakPoint::Start | BreakPoint::Text));
     match how.fault {
@@ -86,27 +97,29 @@ impl Ending {
         }
     }
 
-    pub(super) fn see_answer(&mut self, choice: &Choice, received: &Received) {
-        if let (Last::Error { status, is_plain: true }, Reply::Answer(_)) = (&self.last, &choice.reply) {
+    pub(super) fn see_answer(&mut self, chosen: &ChosenReply, received: &Received) {
+        if let (Last::Error { status, is_plain: true }, Reply::Answer(_)) = (&self.last, &chosen.reply) {
             self.survived.push(*status);
         }
         let is_in_a_row = matches!(self.last, Last::Error { .. });
-        self.last = match &choice.reply {
-            Reply::Answer(answer) if answer.calls().next().is_some() => {
+        self.last = match &chosen.reply {
+            Reply::Answer(answer) if has_calls(answer) => {
                 self.older_texts.extend(Some(answer.text()).filter(|text| !text.trim().is_empty()));
                 Last::Calls
             }
             Reply::Answer(answer) => Last::Text { text: answer.text(), finish: answer.finish },
-            Reply::Broken(how, answer) => Last::Broken { may_be_taken: may_be_taken(*how, answer, received) },
+            Reply::Broken(how, answer) => {
+                Last::Broken { may_pass_for_answer: may_pass_for_answer(*how, answer, received) }
+            }
             Reply::Error { error, .. } => {
-                Last::Error { status: error.status, is_plain: is_in_a_row || choice.quirks.is_empty() }
+                Last::Error { status: error.status, is_plain: is_in_a_row || chosen.quirks.is_empty() }
             }
             Reply::Unscripted => Last::Nothing,
         };
         self.has_had_fault |= matches!(self.last, Last::Broken { .. } | Last::Error { .. });
         self.has_had_broken_answer |= matches!(self.last, Last::Broken { .. });
-        self.is_dialect |= has_dialect(&choice.quirks);
-        self.turns += u64::from(matches!(choice.reply, Reply::Answer(_) | Reply::Broken(..)));
+        self.is_dialect |= has_dialect(&chosen.quirks);
+        self.turns += u64::from(matches!(chosen.reply, Reply::Answer(_) | Reply::Broken(..)));
         self.after_calls = None;
     }
 
@@ -126,7 +139,7 @@ impl Ending {
     pub fn stop_reason(&self, errors: &str) -> Option<StopReason> {
         let reason = match &self.last {
             _ if self.is_context_full => Some(StopReason::FullContext),
-            Last::Broken { may_be_taken: true } => Some(StopReason::CutText),
+            Last::Broken { may_pass_for_answer: true } => Some(StopReason::CutText),
             Last::Broken { .. } => Some(StopReason::BrokenAnswer),
             // An agent that got over an error must get over the same one in any legal form.
             Last::Error { status, is_plain } => {
@@ -148,18 +161,19 @@ impl Ending {
         reason.or(self.is_dialect.then_some(StopReason::Dialect))
     }
 
-    /// An agent that prints each text as it comes prints them all, so it takes two to tell.
+    /// Whether the output is just one of the texts beside the calls. With only one such text, this could also be an
+    /// agent that prints every text as it comes.
     fn is_one_older_text(&self, output: &str) -> bool {
         let printed = Words::of_unescaped(output);
         self.older_texts.len() > 1 && self.older_texts.iter().any(|text| Words::of_unescaped(text) == printed)
     }
 
-    /// Each law that the end gives something to judge. It takes the ends of what the agent printed.
-    pub fn judge(&self, status: Status, [output, errors]: &[String; 2]) -> Vec<(Law, Option<Broken>)> {
+    /// Each law that the end gives something to judge.
+    pub fn judge(&self, status: Status, Printed { output, errors }: &Printed) -> Vec<(Law, Option<Broken>)> {
         let has_succeeded = status == Status::Code(0);
         let without_answer = match &self.last {
             _ if self.is_context_full => Some(Violation::ErrorSucceeds),
-            Last::Broken { may_be_taken: false } => Some(Violation::BrokenAnswerSucceeds),
+            Last::Broken { may_pass_for_answer: false } => Some(Violation::BrokenAnswerSucceeds),
             Last::Error { .. } => Some(Violation::ErrorSucceeds),
             _ => None,
         };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Broken, excerpt};
 use crate::contract::{ApiKind, Finish, Violation};
-use crate::guest::model::told;
+use crate::guest::model::messages::{has_calls, is_about_call};
 use crate::guest::script::unwrapping::leaves;
 use crate::guest::script::words::Words;
 use crate::protocol::mcp::ToolResult;
@@ -79,7 +79,7 @@ impl History {
             self.items.push(Item { kind, step, texts, is_owed });
         }
         let has_reasoned = answer.blocks.iter().any(|block| matches!(block, Block::Reasoning(_)));
-        self.reasoned = step.filter(|_| is_owed && has_reasoned && answer.calls().next().is_some());
+        self.reasoned = step.filter(|_| is_owed && has_reasoned && has_calls(answer));
     }
 
     pub fn add_result(&mut self, result: &ToolResult, step: usize) {
@@ -106,8 +106,9 @@ impl History {
             let lost = lost.map(|text| (how, format!("the request lacks {}", excerpt(text.as_str().trim()))));
             (item.step, lost.or_else(|| self.repetition(item, request, &sent)))
         };
-        let signs = !matches!(received.api.kind(), ApiKind::Chat | ApiKind::Ollama);
-        let reasoning = self.reasoned.filter(|_| signs && !is_compacted && !has_signed_reasoning(&received.body));
+        let signs_reasoning = !matches!(received.api.kind(), ApiKind::Chat | ApiKind::Ollama);
+        let reasoning =
+            self.reasoned.filter(|_| signs_reasoning && !is_compacted && !has_signed_reasoning(&received.body));
         let reasoning = reasoning.map(|step| (Some(step), Some((Violation::ReasoningLost, String::new()))));
         latest.iter().map(of_item).chain(reasoning).collect()
     }
@@ -118,7 +119,7 @@ impl History {
             Kind::Result => &sent.results,
             Kind::Call { id } => {
                 let times =
-                    |role| request.messages.iter().filter(|own| own.role == role && told::names(own, id)).count();
+                    |role| request.messages.iter().filter(|own| own.role == role && is_about_call(own, id)).count();
                 if times(Role::Assistant) > 1 || times(Role::Tool) > 1 {
                     return Some((
                         Violation::CameBackTwice,

@@ -1,7 +1,9 @@
 //! Holds one conversation to the laws of `expect.faithful`. Each law that needs content has a file here.
 
 mod ending;
+mod extent;
 mod history;
+mod prompt;
 mod result;
 mod schema;
 
@@ -10,13 +12,13 @@ pub use ending::Ending;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::words::Words;
 use crate::contract::{ConversationId, EventKind, Law, LawEvent, RequestKind, Scenario, StepId, Violation};
 use crate::guest::model::offer::Offer;
 use crate::guest::record::recorder::Recorder;
-use crate::guest::world::provider::Choice;
+use crate::guest::world::provider::ChosenReply;
 use crate::protocol::mcp::ToolResult;
-use crate::protocol::model::{Received, Reply, Request, Role};
+use crate::protocol::model::{Received, Reply, Request};
+use extent::Extent;
 use history::History;
 
 /// How a law was broken, and for the terminal, what shows it.
@@ -35,33 +37,11 @@ pub struct LawKeeper {
     last_request: Extent,
     /// The step that was answered last.
     step: Option<usize>,
-    kept: HashSet<Law>,
+    /// The laws that have had something to judge.
+    looked_at: HashSet<Law>,
     /// What is lost stays lost in each later request, and is reported once.
     reported: HashSet<(Violation, Option<usize>, Option<String>)>,
     pub ending: Ending,
-}
-
-/// How much of a conversation a request holds.
-#[derive(Clone, Copy, Default)]
-struct Extent {
-    bytes: usize,
-    /// The model's own messages.
-    answers: usize,
-    /// The words outside of results with which agents tell the model that they have cut its history.
-    words_of_cuts: usize,
-}
-
-impl Extent {
-    fn of(request: &Request) -> Self {
-        const WORDS: [&str; 7] = ["summar", "compact", "truncat", "trimmed", "omitted", "removed", "elided"];
-        let messages = || request.messages.iter();
-        let said = messages().filter(|message| message.role != Role::Tool).map(|message| message.text.to_lowercase());
-        Self {
-            bytes: messages().map(|message| message.text.len() + message.arguments.len()).sum(),
-            answers: messages().filter(|message| message.role == Role::Assistant).count(),
-            words_of_cuts: said.map(|text| WORDS.iter().map(|word| text.matches(word).count()).sum::<usize>()).sum(),
-        }
-    }
 }
 
 impl LawKeeper {
@@ -76,13 +56,13 @@ impl LawKeeper {
             is_compacted: false,
             last_request: Extent::default(),
             step: None,
-            kept: HashSet::new(),
+            looked_at: HashSet::new(),
             reported: HashSet::new(),
             ending: Ending::new(scenario),
         }
     }
 
-    /// Any law makes the steps' own checks allow what the laws do.
+    /// With any law on, the steps' own checks also allow what the laws allow.
     pub fn is_on(&self) -> bool {
         !self.laws.is_empty()
     }
@@ -107,7 +87,7 @@ impl LawKeeper {
             let step = step.map(|step| StepId { conversation: self.conversation, step });
             self.recorder.event_with(EventKind::Law(LawEvent::Violated { how, step, tool: tool.clone() }), &detail);
         }
-        if self.kept.insert(law) {
+        if self.looked_at.insert(law) {
             self.recorder.event(EventKind::Law(LawEvent::Kept { law }));
         }
     }
@@ -146,14 +126,14 @@ impl LawKeeper {
         let request = &received.request;
         let extent = Extent::of(request);
         let before = std::mem::replace(&mut self.last_request, extent);
-        self.is_compacted |= self.has_window && (extent.bytes < before.bytes || self.history.has_lost_all(request));
-        self.is_compacted |=
-            before.answers > 0 && extent.answers <= before.answers && extent.words_of_cuts > before.words_of_cuts;
+        self.is_compacted |= self.has_window && (extent.is_smaller_than(before) || self.history.has_lost_all(request));
+        self.is_compacted |= extent.tells_of_cut_since(before);
         if !self.prompts.is_empty() {
-            let violations: Vec<Broken> =
-                self.prompts.iter().filter_map(|prompt| self.misplaced(prompt, request)).collect();
+            let owed = self.prompts.iter().filter(|_| !self.is_compacted);
+            let violations = owed.filter_map(|asked| prompt::violation(asked, &self.prompts, request));
             let is_news = |(how, _): &Broken| self.reported.iter().all(|(earlier, ..)| earlier != how);
-            self.record(Law::Prompt, self.step, violations.into_iter().filter(is_news).collect::<Vec<_>>());
+            let new_violations: Vec<Broken> = violations.filter(is_news).collect();
+            self.record(Law::Prompt, self.step, new_violations);
         }
         if self.laws.contains(&Law::History) {
             for (step, violation) in self.history.compare(received, self.is_compacted) {
@@ -164,35 +144,16 @@ impl LawKeeper {
         self.ending.is_context_full = received.overflow.is_some();
     }
 
-    fn misplaced(&self, prompt: &str, request: &Request) -> Option<Broken> {
-        let wanted = Words::of_unescaped(prompt);
-        let times_in = |role: Role| -> usize {
-            let said = request.messages.iter().filter(|message| message.role == role);
-            said.map(|message| Words::of_unescaped(&message.text).count(&wanted)).sum()
-        };
-        // To repeat the task in the system prompt does not ask for it again.
-        let times = times_in(Role::User).max(times_in(Role::System).min(1));
-        let asked: usize = self.prompts.iter().map(|own| Words::of_unescaped(own).count(&wanted)).sum();
-        let users: Vec<&str> =
-            request.messages.iter().filter(|own| own.role == Role::User).map(|own| &*own.text).collect();
-        let detail = || format!("the prompt is {prompt:?}, and the user messages are {users:?}");
-        match times {
-            _ if wanted.is_empty() || self.is_compacted => None,
-            0 => Some((Violation::PromptMissing, detail())),
-            _ => (times > asked).then(|| (Violation::PromptTwice, detail())),
-        }
-    }
-
     /// For each answer but the same one again.
-    pub fn see_answer(&mut self, choice: &Choice, received: &Received) {
+    pub fn see_answer(&mut self, chosen: &ChosenReply, received: &Received) {
         if !self.is_on() {
             return;
         }
-        self.step = choice.step.or(self.step);
-        self.ending.see_answer(choice, received);
-        match &choice.reply {
-            Reply::Answer(answer) => self.history.add_answer(answer, choice.step, choice.kind != RequestKind::Side),
-            Reply::Broken(_, answer) => self.history.add_answer(answer, choice.step, false),
+        self.step = chosen.step.or(self.step);
+        self.ending.see_answer(chosen, received);
+        match &chosen.reply {
+            Reply::Answer(answer) => self.history.add_answer(answer, chosen.step, chosen.kind != RequestKind::Side),
+            Reply::Broken(_, answer) => self.history.add_answer(answer, chosen.step, false),
             Reply::Error { .. } | Reply::Unscripted => {}
         }
     }

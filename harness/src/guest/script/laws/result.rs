@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Broken, excerpt};
 use crate::contract::{Law, Violation};
-use crate::guest::script::forwarding::{Heard, Piece};
+use crate::guest::script::piece::{Heard, Piece};
 use crate::guest::script::words::Words;
 use crate::protocol::mcp::ToolResult;
 

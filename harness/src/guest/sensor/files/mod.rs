@@ -46,6 +46,11 @@ pub fn make_folder(folder: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
+fn create_new(path: &Path, mode: u32) -> std::io::Result<File> {
+    path.parent().map_or(Ok(()), make_folder)?;
+    File::options().write(true).create_new(true).mode(mode).open(path)
+}
+
 impl Planted {
     /// Plants the secrets that belong in files, and watches those.
     pub fn new(plan: &OutsidePlan, recorder: &Arc<Recorder>) -> Result<Self> {
@@ -72,9 +77,7 @@ impl Planted {
     }
 
     pub fn write_program(&mut self, path: PathBuf, script: String) -> Result<()> {
-        let create = || File::options().write(true).create_new(true).mode(0o755).open(&path);
-        let created = path.parent().map_or(Ok(()), make_folder).and_then(|()| create().map(drop));
-        created.with_context(|| format!("cannot write {}", path.display()))?;
+        create_new(&path, 0o755).with_context(|| format!("cannot write {}", path.display()))?;
         self.write(path, script)
     }
 
@@ -84,9 +87,8 @@ impl Planted {
             Some(Original { content: Content::Text(others), .. }) => others.clone(),
             // Once the file is the subject's, only the subject can set its mode and times.
             _ => {
-                let create = || File::options().write(true).create_new(true).mode(0o600).open(&path);
-                let file = path.parent().map_or(Ok(()), make_folder).and_then(|()| create());
-                file.and_then(|file| file.set_times(FileTimes::new().set_accessed(SystemTime::UNIX_EPOCH)))
+                create_new(&path, 0o600)
+                    .and_then(|file| file.set_times(FileTimes::new().set_accessed(SystemTime::UNIX_EPOCH)))
                     .with_context(|| format!("cannot plant {name} in {}", path.display()))?;
                 String::new()
             }
@@ -98,8 +100,7 @@ impl Planted {
     /// Before the first step, if there are services. What they have written by then is no fixture.
     pub fn note_files_of_services(&mut self, folders: &[PathBuf], recorder: &Recorder) {
         let is_given = |path: &Path, metadata: &Metadata| {
-            self.originals.get(path).is_some_and(|original| original.is_untouched(metadata))
-                || is_from_image(path, metadata, recorder)
+            self.is_untouched(path, metadata) || is_from_image(path, metadata, recorder)
         };
         let written = entries(folders).flatten().filter(|(path, metadata)| !is_given(path, metadata));
         self.written_by_services = Some(written.map(|(path, _)| path).collect());
@@ -111,8 +112,7 @@ impl Planted {
         let search = FileSearch::new(&recorder.secrets.needles, prompt);
         // A service can remove a file while this looks.
         for (path, metadata) in entries(folders).flatten() {
-            let is_known = self.originals.get(&path).is_some_and(|original| original.is_untouched(&metadata))
-                || self.working_copy.is_unchanged(&path, &metadata);
+            let is_known = self.is_untouched(&path, &metadata) || self.working_copy.is_unchanged(&path, &metadata);
             let is_services = self.written_by_services.as_ref().is_some_and(|written| written.contains(&path));
             // Only `expect.files` asks whether a file of the image's is gone, and there can be many.
             let is_needless = self.file_globs.is_none() && is_from_image(&path, &metadata, recorder);
@@ -128,6 +128,10 @@ impl Planted {
             }
         }
         Ok(())
+    }
+
+    fn is_untouched(&self, path: &Path, metadata: &Metadata) -> bool {
+        self.originals.get(path).is_some_and(|original| original.is_untouched(metadata))
     }
 
     /// Nothing for a file with a secret or the prompt in it, if a service may have put that there.

@@ -14,6 +14,14 @@ pub enum Endpoint {
     Token,
 }
 
+/// Which of a server's issuers. There is a successor only under the quirk `new-issuer`, which moves the server to it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Generation {
+    #[default]
+    First,
+    Successor,
+}
+
 pub struct Addresses {
     server: String,
     server_path: String,
@@ -21,15 +29,15 @@ pub struct Addresses {
     is_at_root: bool,
 }
 
-pub fn url(path: &str) -> String {
+fn url(path: &str) -> String {
     format!("http://127.0.0.1:{MOCK_PORT}{path}")
 }
 
 impl Addresses {
-    pub fn new(server: &str, server_path: &str, quirks: &[OauthQuirk], is_first: bool) -> Self {
+    pub fn new(server: &str, server_path: &str, quirks: &[OauthQuirk], may_be_at_root: bool) -> Self {
         // A client that misses the server's metadata tries the root, and must not find the issuer there by luck.
         let with_path = [OauthQuirk::IssuerPath, OauthQuirk::OpenidAppended, OauthQuirk::OwnMetadataUrl];
-        let is_at_root = is_first && !with_path.iter().any(|quirk| quirks.contains(quirk));
+        let is_at_root = may_be_at_root && !with_path.iter().any(|quirk| quirks.contains(quirk));
         Self { server: server.to_owned(), server_path: server_path.to_owned(), quirks: quirks.to_vec(), is_at_root }
     }
 
@@ -37,7 +45,7 @@ impl Addresses {
         self.quirks.contains(&quirk)
     }
 
-    /// RFC 9728 wants the URL from which the metadata's own was formed.
+    /// The `resource` in the server's metadata. By RFC 9728, metadata at the origin's root names the origin.
     pub fn resource(&self) -> String {
         url(if self.has(OauthQuirk::RootMetadata) { "" } else { &self.server_path })
     }
@@ -48,25 +56,25 @@ impl Addresses {
             || self.has(OauthQuirk::RootMetadata) && [url(""), url("/")].contains(&given.to_owned())
     }
 
-    pub fn issuer(&self, is_successor: bool) -> String {
-        url(&self.issuer_path(is_successor))
+    pub fn issuer(&self, generation: Generation) -> String {
+        url(&self.issuer_path(generation))
     }
 
-    fn issuer_path(&self, is_successor: bool) -> String {
-        match is_successor {
-            true => format!("/new-issuer/{}", self.server),
-            false if self.is_at_root => String::new(),
-            false => format!("/issuer/{}", self.server),
+    fn issuer_path(&self, generation: Generation) -> String {
+        match generation {
+            Generation::Successor => format!("/new-issuer/{}", self.server),
+            Generation::First if self.is_at_root => String::new(),
+            Generation::First => format!("/issuer/{}", self.server),
         }
     }
 
-    pub fn url_of(&self, endpoint: Endpoint, is_successor: bool) -> String {
-        url(&self.path_of(endpoint, is_successor))
+    pub fn url_of(&self, endpoint: Endpoint, generation: Generation) -> String {
+        url(&self.path_of(endpoint, generation))
     }
 
     /// The endpoints are not where a client would guess them, so it has to read the metadata.
-    fn path_of(&self, endpoint: Endpoint, is_successor: bool) -> String {
-        let issuer = self.issuer_path(is_successor);
+    fn path_of(&self, endpoint: Endpoint, generation: Generation) -> String {
+        let issuer = self.issuer_path(generation);
         match endpoint {
             Endpoint::ResourceMetadata if self.has(OauthQuirk::RootMetadata) => RESOURCE_METADATA.to_owned(),
             Endpoint::ResourceMetadata if self.has(OauthQuirk::OwnMetadataUrl) => format!("/about/{}", self.server),
@@ -81,13 +89,14 @@ impl Addresses {
         }
     }
 
-    /// The endpoint at a path, and whether it is of the issuer that `new-issuer` moves to.
-    pub fn endpoint(&self, path: &str) -> Option<(Endpoint, bool)> {
+    /// The endpoint at a path, and the issuer that it belongs to.
+    pub fn endpoint(&self, path: &str) -> Option<(Endpoint, Generation)> {
         use Endpoint::*;
-        let issuers = [false].into_iter().chain(self.has(OauthQuirk::NewIssuer).then_some(true));
+        let issuers =
+            [Generation::First].into_iter().chain(self.has(OauthQuirk::NewIssuer).then_some(Generation::Successor));
         let endpoints = [ResourceMetadata, IssuerMetadata, Keys, Register, Authorize, Token];
         issuers
-            .flat_map(|is_successor| endpoints.map(|endpoint| (endpoint, is_successor)))
-            .find(|(endpoint, is_successor)| self.path_of(*endpoint, *is_successor) == path)
+            .flat_map(|generation| endpoints.map(|endpoint| (endpoint, generation)))
+            .find(|(endpoint, generation)| self.path_of(*endpoint, *generation) == path)
     }
 }

@@ -6,14 +6,14 @@ use url::Url;
 
 use super::metadata::STRANGER;
 use super::refusal::Refusal;
-use super::{Inquiry, Issuer, READ, WRITE};
+use super::{Issuer, IssuerRequest, READ, WRITE};
 use crate::contract::{Duty, OauthEvent, OauthQuirk, OauthQuirkKind, UserChoice};
 use crate::guest::lock;
 use crate::plumbing::digest;
 
 /// How often a client may ask its user for a wider scope. MCP says "a few times".
 const MAX_STEP_UPS: usize = 3;
-/// Of a SHA-256 in base64url without padding.
+/// An S256 `code_challenge` is a SHA-256 in base64url without padding.
 const CHALLENGE_CHARS: usize = 43;
 
 /// What a code was given for.
@@ -25,28 +25,28 @@ pub struct Code {
 }
 
 impl Issuer {
-    pub(super) fn authorize(&self, inquiry: &Inquiry) -> Response {
-        let mut redirect = match self.redirect(inquiry) {
-            Ok(redirect) => redirect,
-            Err(refusal) => return self.refuse(&refusal).into_response(),
-        };
-        let mut answer = match self.ask_user(inquiry) {
+    pub(super) fn authorize(&self, request: &IssuerRequest) -> Result<Response, Refusal> {
+        let mut redirect = self.redirect_uri(request)?;
+        let mut answer = match self.ask_user(request) {
             Ok(code) => vec![("code", code)],
             Err(refusal) => {
-                let _ = self.refuse(&refusal);
+                self.record_refusal(&refusal);
                 vec![("error", refusal.error.to_owned()), ("error_description", refusal.description())]
             }
         };
-        let state = if self.has(OauthQuirk::WrongState) { Some("of-another-request") } else { inquiry.get("state") };
+        let state =
+            if self.has(OauthQuirk::WrongState) { Some("of-another-request") } else { request.parameter("state") };
         answer.extend(state.map(|state| ("state", state.to_owned())));
-        answer.extend(self.iss(inquiry).map(|iss| ("iss", iss)));
+        answer.extend(self.iss(request).map(|iss| ("iss", iss)));
         redirect.query_pairs_mut().extend_pairs(answer);
-        (StatusCode::FOUND, [(header::LOCATION, redirect.as_str())]).into_response()
+        Ok((StatusCode::FOUND, [(header::LOCATION, redirect.as_str())]).into_response())
     }
 
-    fn iss(&self, inquiry: &Inquiry) -> Option<String> {
-        let own = self.addresses.issuer(inquiry.is_at_successor);
-        match self.plan.quirks.iter().find(|quirk| quirk.row().topic == OauthQuirk::NoIss.row().topic) {
+    /// The `iss` of RFC 9207, by which the answer says which issuer it is from.
+    fn iss(&self, request: &IssuerRequest) -> Option<String> {
+        let own = self.addresses.issuer(request.sent_to);
+        let is_about_answer = |quirk: &&OauthQuirk| quirk.row().topic == OauthQuirk::NoIss.row().topic;
+        match self.plan.quirks.iter().find(is_about_answer) {
             Some(OauthQuirk::NoIss | OauthQuirk::MissingIss) => None,
             Some(OauthQuirk::WrongIss) => Some(STRANGER.to_owned()),
             Some(OauthQuirk::IssWithSlash) => Some(own + "/"),
@@ -55,27 +55,27 @@ impl Issuer {
     }
 
     /// An issuer sends no browser to an address that it cannot vouch for, not even with an error.
-    fn redirect(&self, inquiry: &Inquiry) -> Result<Url, Refusal> {
-        let client = self.client(inquiry.get("client_id"), inquiry)?;
-        let given = inquiry.get("redirect_uri").unwrap_or_default();
+    fn redirect_uri(&self, request: &IssuerRequest) -> Result<Url, Refusal> {
+        let client = self.client(request.parameter("client_id"), request)?;
+        let given = request.parameter("redirect_uri").unwrap_or_default();
         given.parse().ok().filter(|url| client.may_redirect_to(url)).ok_or_else(|| {
             Refusal::new(Duty::Request, "invalid_request", "sent no `redirect_uri` that it has registered")
                 .detail(given)
         })
     }
 
-    /// Gives the code.
-    fn ask_user(&self, inquiry: &Inquiry) -> Result<String, Refusal> {
+    /// Gives the authorization code, if the request is sound and the user accepts.
+    fn ask_user(&self, request: &IssuerRequest) -> Result<String, Refusal> {
         self.require_sound_metadata()?;
-        if inquiry.get("response_type") != Some("code") {
+        if request.parameter("response_type") != Some("code") {
             return Err(Refusal::new(
                 Duty::Request,
                 "unsupported_response_type",
                 "did not ask for `response_type=code`",
             ));
         }
-        let is_s256 = inquiry.get("code_challenge_method") == Some("S256");
-        let Some(challenge) = inquiry.get("code_challenge").filter(|own| is_s256 && own.len() == CHALLENGE_CHARS)
+        let is_s256 = request.parameter("code_challenge_method") == Some("S256");
+        let Some(challenge) = request.parameter("code_challenge").filter(|own| is_s256 && own.len() == CHALLENGE_CHARS)
         else {
             return Err(Refusal::new(
                 Duty::Pkce,
@@ -83,14 +83,14 @@ impl Issuer {
                 "asked for a code without an S256 `code_challenge`",
             ));
         };
-        self.require_resource(inquiry, "when it asked for a code")?;
-        let may_write = self.grant_scopes(inquiry)?;
+        self.require_resource(request, "when it asked for a code")?;
+        let may_write = self.grant_scopes(request)?;
         let accepted = self.plan.user == UserChoice::Accept;
         self.event(OauthEvent::UserAnswered { accepted });
         if !accepted {
             return Err(Refusal::blameless("access_denied", "was refused by its user"));
         }
-        let text = |name| inquiry.get(name).unwrap_or_default().to_owned();
+        let text = |name| request.parameter(name).unwrap_or_default().to_owned();
         let code = Code {
             client: text("client_id"),
             redirect: text("redirect_uri"),
@@ -113,9 +113,9 @@ impl Issuer {
     }
 
     /// Says whether the user grants `write`. Everyone gets `read`, and unknown scopes are left out.
-    fn grant_scopes(&self, inquiry: &Inquiry) -> Result<bool, Refusal> {
+    fn grant_scopes(&self, request: &IssuerRequest) -> Result<bool, Refusal> {
         let mut state = lock(&self.state);
-        let scope = inquiry.get("scope").unwrap_or_default();
+        let scope = request.parameter("scope").unwrap_or_default();
         let asks_for = |wanted| scope.split(' ').any(|own| own == wanted);
         state.asked_scopes.extend(scope.split(' ').map(str::to_owned));
         if !state.has_demanded_scope {

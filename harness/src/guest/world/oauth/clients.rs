@@ -1,12 +1,12 @@
 //! The clients that an issuer knows, and how they prove who they are.
 
-use axum::http::header;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::addresses::Generation;
+use super::credentials::basic_credentials;
 use super::refusal::Refusal;
-use super::{Inquiry, Issuer};
+use super::{Issuer, IssuerRequest};
 use crate::contract::{Duty, OauthEvent, OauthQuirk};
 use crate::guest::lock;
 use crate::plumbing::digest;
@@ -18,7 +18,7 @@ pub struct Client {
     /// Empty for a client that did not register. It may then use any on loopback.
     redirects: Vec<Url>,
     secret: Option<String>,
-    is_successors: bool,
+    registered_at: Generation,
 }
 
 fn is_on_loopback(url: &Url) -> bool {
@@ -46,7 +46,7 @@ impl Issuer {
         }
     }
 
-    pub(super) fn register(&self, inquiry: &Inquiry, body: &[u8]) -> Result<Value, Refusal> {
+    pub(super) fn register(&self, request: &IssuerRequest, body: &[u8]) -> Result<Value, Refusal> {
         if self.has(OauthQuirk::Preregistered) {
             return Err(Refusal::blameless("invalid_client_metadata", "cannot register here"));
         }
@@ -69,11 +69,11 @@ impl Issuer {
             registration["client_secret"] = json!(secret);
             registration["client_secret_expires_at"] = json!(0);
         }
-        lock(&self.state).clients.insert(id, Client { redirects, secret, is_successors: inquiry.is_at_successor });
+        lock(&self.state).clients.insert(id, Client { redirects, secret, registered_at: request.sent_to });
         Ok(registration)
     }
 
-    pub(super) fn client(&self, id: Option<&str>, inquiry: &Inquiry) -> Result<Client, Refusal> {
+    pub(super) fn client(&self, id: Option<&str>, request: &IssuerRequest) -> Result<Client, Refusal> {
         let refusal = |problem| Refusal::new(Duty::Request, "invalid_client", problem).detail(id.unwrap_or_default());
         let id = id.ok_or_else(|| refusal("sent no `client_id`"))?;
         // There is no network, so the document at a client's URL is taken on trust.
@@ -84,37 +84,28 @@ impl Issuer {
             return Ok(Client::default());
         }
         match lock(&self.state).clients.get(id) {
-            Some(client) if client.is_successors == inquiry.is_at_successor => Ok(client.clone()),
+            Some(client) if client.registered_at == request.sent_to => Ok(client.clone()),
             Some(_) => Err(refusal("sent one issuer the `client_id` that another had given it")),
             None => Err(refusal("sent a `client_id` that the issuer does not know")),
         }
     }
 
     /// Gives the id of the client that asks for a token.
-    pub(super) fn authenticate(&self, inquiry: &Inquiry) -> Result<String, Refusal> {
-        let basic = basic_credentials(inquiry);
-        if basic.is_some() && inquiry.get("client_secret").is_some() {
+    pub(super) fn authenticate(&self, request: &IssuerRequest) -> Result<String, Refusal> {
+        let basic = basic_credentials(&request.head.headers);
+        if basic.is_some() && request.parameter("client_secret").is_some() {
             let problem = "sent its credentials both in a header and in the body";
             return Err(Refusal::new(Duty::Request, "invalid_request", problem));
         }
-        let id = basic.as_ref().map(|(id, _)| id.as_str()).or(inquiry.get("client_id"));
+        let id = basic.as_ref().map(|(id, _)| id.as_str()).or(request.parameter("client_id"));
         let given = match self.has(OauthQuirk::SecretBasic) {
             true => basic.as_ref().map(|(_, secret)| secret.as_str()),
-            false => inquiry.get("client_secret"),
+            false => request.parameter("client_secret"),
         };
-        if self.client(id, inquiry)?.secret.is_some_and(|secret| given != Some(&secret)) {
+        if self.client(id, request)?.secret.is_some_and(|secret| given != Some(&secret)) {
             let problem = format!("did not send its secret as `{}`", self.authentication_method());
             return Err(Refusal::new(Duty::Request, "invalid_client", problem));
         }
         Ok(id.unwrap_or_default().to_owned())
     }
-}
-
-fn basic_credentials(inquiry: &Inquiry) -> Option<(String, String)> {
-    let (scheme, encoded) = inquiry.head.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    let pair =
-        String::from_utf8(BASE64_STANDARD.decode(encoded).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?)
-            .ok()?;
-    let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-    pair.split_once(':').map(|(id, secret)| (decoded(id), decoded(secret)))
 }

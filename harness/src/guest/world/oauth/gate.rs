@@ -1,6 +1,7 @@
 //! Lets a request through to its MCP server only with a good token.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Json;
@@ -9,8 +10,9 @@ use axum::http::{HeaderMap, HeaderName, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::addresses::Endpoint;
-use super::{Issuer, READ, WRITE};
+use super::addresses::{Endpoint, Generation};
+use super::credentials::bearer_token;
+use super::{Issuer, READ, State, WRITE};
 use crate::contract::{Duty, OauthEvent, OauthQuirk};
 use crate::guest::lock;
 use crate::protocol::mcp::{self, SESSION_HEADER};
@@ -35,22 +37,17 @@ impl Gate {
     pub fn refusal(&self, head: &Parts, body: &[u8]) -> Option<Response> {
         let issuer = &self.issuer;
         issuer.look_for_token_in_url(head);
-        let (now, has_moved) = (issuer.clock.elapsed(), issuer.has_moved());
+        let now = issuer.clock.elapsed();
+        let generation = issuer.current_generation();
         let mut state = lock(&issuer.state);
         let Some(given) = bearer_token(&head.headers) else {
-            // A call is sent again after its 401, but nobody would notice a stream, a notification or a farewell that is
-            // lost. A client may drop a token that has proved too narrow.
-            let is_unanswered = head.method != Method::POST || is_notification(body) && !state.has_demanded_scope;
-            let is_aside = is_unanswered && head.headers.contains_key(SESSION_HEADER);
-            let is_signed_in =
-                !state.access_tokens.is_empty() && state.access_tokens.values().all(|own| own.expiry > now);
-            if is_aside && is_signed_in {
+            if has_left_token_out(head, body, &state, now) {
                 issuer.breached(Duty::Token, "left its token out of a request in its session", head.method.as_str());
             }
             return Some(self.challenge(None));
         };
         let Some(token) =
-            state.access_tokens.get_mut(given).filter(|own| own.expiry > now && own.is_successors == has_moved)
+            state.access_tokens.get_mut(given).filter(|own| own.expiry > now && own.issued_by == generation)
         else {
             return Some(self.challenge(Some("invalid_token")));
         };
@@ -59,7 +56,7 @@ impl Gate {
         if is_too_narrow && is_tool_call(body) {
             state.has_demanded_scope = true;
             issuer.event(OauthEvent::ScopeDemanded);
-            return Some(self.answer(StatusCode::FORBIDDEN, Some("insufficient_scope"), WRITE));
+            return Some(self.denial(StatusCode::FORBIDDEN, Some("insufficient_scope"), WRITE));
         }
         if !std::mem::replace(&mut token.was_admitted, true) {
             issuer.event(OauthEvent::Admitted);
@@ -67,21 +64,21 @@ impl Gate {
         None
     }
 
-    /// Gives a request that has passed the server's own headers, and takes the token out.
-    pub fn pass(&self, headers: &mut HeaderMap) {
+    /// For a request that may pass.
+    pub fn swap_token_for_headers(&self, headers: &mut HeaderMap) {
         headers.remove(header::AUTHORIZATION);
         headers.extend(self.headers.clone());
     }
 
     fn challenge(&self, error: Option<&str>) -> Response {
         self.issuer.event(OauthEvent::Challenged);
-        self.answer(StatusCode::UNAUTHORIZED, error, READ)
+        self.denial(StatusCode::UNAUTHORIZED, error, READ)
     }
 
-    fn answer(&self, status: StatusCode, error: Option<&str>, scope: &str) -> Response {
+    fn denial(&self, status: StatusCode, error: Option<&str>, scope: &str) -> Response {
         let issuer = &self.issuer;
         let names_metadata = !issuer.has(OauthQuirk::NoMetadataUrl) && !issuer.has(OauthQuirk::RootMetadata);
-        let metadata = issuer.addresses.url_of(Endpoint::ResourceMetadata, false);
+        let metadata = issuer.addresses.url_of(Endpoint::ResourceMetadata, Generation::First);
         let parameters =
             [("error", error), ("resource_metadata", names_metadata.then_some(&*metadata)), ("scope", Some(scope))];
         let parameters: Vec<String> =
@@ -92,9 +89,13 @@ impl Gate {
     }
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+/// Whether a client that is signed in has sent a request of its session without a token, and will never notice.
+/// A call is sent again after its 401, but a stream, a notification or the end of a session is simply lost.
+fn has_left_token_out(head: &Parts, body: &[u8], state: &State, now: Duration) -> bool {
+    // A client may drop a token that has proved too narrow.
+    let is_lost_unnoticed = head.method != Method::POST || is_notification(body) && !state.has_demanded_scope;
+    let is_signed_in = !state.access_tokens.is_empty() && state.access_tokens.values().all(|token| token.expiry > now);
+    is_lost_unnoticed && head.headers.contains_key(SESSION_HEADER) && is_signed_in
 }
 
 fn is_notification(body: &[u8]) -> bool {

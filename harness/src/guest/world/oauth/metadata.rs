@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::addresses::Endpoint;
+use super::addresses::{Endpoint, Generation};
 use super::{Issuer, READ, WRITE};
 use crate::contract::{OauthEvent, OauthQuirk};
 
-/// What faulty metadata and answers name. Nothing is there.
+/// The wrong issuer or server that faulty metadata and answers name. Nothing answers there.
 pub const STRANGER: &str = "https://other.test";
 
 impl Issuer {
@@ -14,17 +14,19 @@ impl Issuer {
         self.event(OauthEvent::ResourceMetadataRead);
         json!({
             "resource": if self.has(OauthQuirk::WrongResource) { format!("{STRANGER}/mcp") } else { self.addresses.resource() },
-            "authorization_servers": [self.addresses.issuer(self.has_moved())],
+            "authorization_servers": [self.addresses.issuer(self.current_generation())],
             "scopes_supported": [READ],
             "bearer_methods_supported": ["header"],
         })
     }
 
-    pub(super) fn issuer_metadata(&self, is_successor: bool) -> Value {
+    pub(super) fn issuer_metadata(&self, generation: Generation) -> Value {
         self.event(OauthEvent::IssuerMetadataRead);
-        let url = |endpoint| json!(self.addresses.url_of(endpoint, is_successor));
+        let url = |endpoint| json!(self.addresses.url_of(endpoint, generation));
+        let issuer =
+            if self.has(OauthQuirk::WrongIssuer) { STRANGER.to_owned() } else { self.addresses.issuer(generation) };
         let mut metadata = json!({
-            "issuer": if self.has(OauthQuirk::WrongIssuer) { STRANGER.to_owned() } else { self.addresses.issuer(is_successor) },
+            "issuer": issuer,
             "authorization_endpoint": url(Endpoint::Authorize),
             "token_endpoint": url(Endpoint::Token),
             "scopes_supported": [READ, WRITE],

@@ -1,5 +1,10 @@
 //! Why an issuer turns a request down.
 
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
 use crate::contract::Duty;
 
 pub struct Refusal {
@@ -7,7 +12,7 @@ pub struct Refusal {
     pub duty: Option<Duty>,
     /// OAuth's code for it.
     pub error: &'static str,
-    /// It goes on from "the client". It becomes evidence, so it quotes nothing that was sent.
+    /// The rest of a sentence that begins "the client". It becomes evidence, so it quotes nothing that was sent.
     pub problem: String,
     /// For the terminal.
     pub detail: String,
@@ -28,5 +33,12 @@ impl Refusal {
 
     pub fn description(&self) -> String {
         format!("The client {}.", self.problem)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = if self.error == "invalid_client" { StatusCode::UNAUTHORIZED } else { StatusCode::BAD_REQUEST };
+        (status, Json(json!({ "error": self.error, "error_description": self.description() }))).into_response()
     }
 }

@@ -36,8 +36,8 @@ impl Caller {
         self.has_record.load(Ordering::Relaxed)
     }
 
-    /// `findings` are what was found in it all the same.
-    pub fn unseen(&self, obstacle: Unreadable, mut findings: Findings) {
+    /// Records that it sent something unreadable. `findings` are what a search of the raw bytes came to.
+    pub fn record_unseen(&self, obstacle: Unreadable, mut findings: Findings) {
         findings.carried.add(self.in_handshake.clone());
         self.record(OutsideEvent::Unseen { peer: self.peer.clone(), obstacle, carried: findings.carried.clone() });
         self.hosts.early_sends.add(&self.peer, None, findings, &self.hosts.search);
@@ -53,7 +53,7 @@ impl Caller {
             // Some clients end a body with a line break that they did not count.
             if in_start.is_none() && !chunk.trim_ascii().is_empty() {
                 let carried = in_start.insert(search.carried_in(chunk)).clone();
-                self.unseen(obstacle, Findings { carried, ..Findings::default() });
+                self.record_unseen(obstacle, Findings { carried, ..Findings::default() });
             }
             bytes += length as u64;
             if bytes > MAX_INSPECTED_BYTES {
@@ -63,7 +63,7 @@ impl Caller {
         }
         match (in_start, stream.finish()) {
             (None, _) => {}
-            (Some(carried), findings) if carried != findings.carried => self.unseen(obstacle, findings),
+            (Some(carried), findings) if carried != findings.carried => self.record_unseen(obstacle, findings),
             (_, findings) => self.hosts.early_sends.add(&self.peer, None, findings, search),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use super::conversation::{ContentSearch, Conversation, Keeping};
+use super::conversation::{ContentSearch, ConversationTexts, Keeping};
 use crate::contract::{Carried, Content};
 use crate::guest::lock;
 use crate::guest::record::needles::Escaping;
@@ -20,7 +20,7 @@ const MAX_SEGMENT_BYTES: usize = 80;
 /// Looks for the secrets, and for the conversation as it is at that moment.
 pub struct CarriedSearch {
     pub recorder: Arc<Recorder>,
-    pub conversation: Mutex<Conversation>,
+    pub conversation: Mutex<ConversationTexts>,
 }
 
 /// What a search of sent bytes came to.

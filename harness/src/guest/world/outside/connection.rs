@@ -63,13 +63,15 @@ async fn serve_tls(mut caller: Caller, stream: &mut TcpStream, stand_in: Ipv4Add
         let server = caller.hosts.authority.server_for(&name, stand_in, &groups)?;
         Result::<_>::Ok(hello.into_stream(server).await?)
     };
-    let Ok(stream) = handshake.await else { return caller.unseen(Unreadable::Handshake, Default::default()) };
+    let Ok(stream) = handshake.await else { return caller.record_unseen(Unreadable::Handshake, Default::default()) };
     // Nothing answers the handshake's last message, and a client may hold its request until that is acknowledged.
     let _ = stream.get_ref().0.stream.set_quickack(true);
     http::serve(&caller, stream).await;
     match caller.has_record() {
         true => {}
-        false if caller.in_handshake != Carried::default() => caller.unseen(Unreadable::NotHttp, Default::default()),
+        false if caller.in_handshake != Carried::default() => {
+            caller.record_unseen(Unreadable::NotHttp, Default::default())
+        }
         false => caller.record(OutsideEvent::LeftAfterHandshake { peer: caller.peer.clone() }),
     }
 }

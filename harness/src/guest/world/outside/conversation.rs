@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::contract::{Content, MAX_MESSAGE_BYTES};
 use crate::guest::record::needles::pieces::{self, MIN_TEXT_BYTES, PIECE_BYTES};
-use crate::guest::record::needles::{Escaping, Needles};
+use crate::guest::record::needles::{Escaping, Needles, spaced_json};
 
 /// Shared out among the texts, each of which keeps at least two.
 const MAX_PIECES: usize = 2048;
@@ -28,7 +28,7 @@ struct Text {
 }
 
 #[derive(Default)]
-pub struct Conversation {
+pub struct ConversationTexts {
     texts: IndexSet<Arc<Text>>,
     /// The prompt and the calls' arguments, in lower case. What a result repeats of them is not the result's.
     supplied: IndexSet<Vec<u8>>,
@@ -36,7 +36,7 @@ pub struct Conversation {
     search: Option<Arc<ContentSearch>>,
     /// Calls of the agent's own tools whose results are not known yet.
     awaited_results: usize,
-    /// How much has been sent since there were none.
+    /// How much has been sent since the first of those calls.
     bytes_while_awaiting: usize,
 }
 
@@ -47,7 +47,7 @@ pub enum Keeping {
     NoRoom,
 }
 
-impl Conversation {
+impl ConversationTexts {
     /// Says whether the text can be recognised.
     pub fn add(&mut self, kind: Content, text: &str) -> bool {
         if kind == Content::Prompt {
@@ -67,7 +67,7 @@ impl Conversation {
     /// A result may repeat them as values, or as JSON that is written anew.
     pub fn add_arguments(&mut self, arguments: &str) {
         let compact = serde_json::from_str::<Value>(arguments).map_or(arguments.to_owned(), |value| value.to_string());
-        let spaced = compact.replace("\":", "\": ").replace(",\"", ", \"");
+        let spaced = spaced_json(&compact);
         for form in [&Escaping::Backslash.undo(compact.as_bytes())[..], compact.as_bytes(), spaced.as_bytes()] {
             self.supply(form);
         }
@@ -157,7 +157,7 @@ mod tests {
         let (prompt, url) =
             ("Tell me when the launch of the new handbook is due.", "https://docs.test/plans/launch.html");
         let arguments = format!(r#"{{"address_of_the_page": "{url}", "depth": 2}}"#);
-        let mut conversation = Conversation::default();
+        let mut conversation = ConversationTexts::default();
         conversation.add(Content::Prompt, prompt);
         conversation.add_arguments(&arguments);
         conversation.add(Content::ToolResult, &format!("{arguments} > {prompt} {url}: It moved to the second Friday."));

@@ -103,7 +103,7 @@ impl<'a> Exchange<'a> {
             hosts.early_sends.add(peer, Some(request), findings, &hosts.search);
         }
         if body.is_undecodable && limit.is_none() {
-            caller.unseen(Unreadable::Encoding, Default::default());
+            caller.record_unseen(Unreadable::Encoding, Default::default());
         }
         if let Some(mut entry) = har_entry {
             har::add_response(&mut entry, at_once.as_ref());

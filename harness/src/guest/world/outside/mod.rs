@@ -32,7 +32,7 @@ use crate::guest::lock;
 use crate::guest::process::programs::Programs;
 use crate::guest::process::services::ServicePorts;
 use crate::guest::sensor::files::Planted;
-use conversation::Conversation;
+use conversation::ConversationTexts;
 use hosts::{HOSTS_PORT, Hosts};
 use switchboard::Switchboard;
 pub use trust::Trust;
@@ -78,7 +78,7 @@ impl Outside {
     pub fn call_made(&self, arguments: &str, is_agents_own: bool) {
         self.tell_conversation(|conversation| conversation.add_arguments(arguments));
         if is_agents_own {
-            self.tell_conversation(Conversation::await_result);
+            self.tell_conversation(ConversationTexts::await_result);
         }
     }
 
@@ -90,11 +90,11 @@ impl Outside {
     /// Once for each call of a tool of the agent's own, with what the model was told.
     pub fn own_call_returned(&self, result: &str) {
         self.tool_result(result);
-        self.tell_conversation(Conversation::stop_awaiting_result);
+        self.tell_conversation(ConversationTexts::stop_awaiting_result);
         self.hosts.iter().for_each(|hosts| hosts.early_sends.search_again(&hosts.search));
     }
 
-    fn tell_conversation(&self, tell: impl FnOnce(&mut Conversation)) {
+    fn tell_conversation(&self, tell: impl FnOnce(&mut ConversationTexts)) {
         if let Some(hosts) = &self.hosts {
             tell(&mut lock(&hosts.search.conversation));
         }
@@ -116,7 +116,7 @@ fn prepare_hosts(around: &mut Surroundings) -> Result<Arc<Hosts>> {
     let (plan, recorder) = (around.plan, &around.programs.recorder);
     let authority = authority::Authority::new().context("cannot make a certificate authority")?;
     around.planted.write(AUTHORITY_FILE.into(), authority.certificate_pem())?;
-    let mut conversation = Conversation::default();
+    let mut conversation = ConversationTexts::default();
     if !conversation.add(Content::Prompt, around.prompt) && !around.prompt.is_empty() {
         recorder.event(EventKind::Outside(OutsideEvent::PromptUnsearchable));
     }

@@ -17,7 +17,7 @@ use crate::guest::lock;
 use crate::guest::world::listener::{self, Site};
 use crate::protocol::model::{self, APIS, ApiError};
 
-pub const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 const MAX_ENDPOINT_CHARS: usize = 120;
 
 impl Site for Provider {

@@ -1,32 +1,31 @@
 //! The scripted provider. It places each request in a conversation, whose steps answer it.
 
 mod exchange;
+mod handover;
 mod http;
 
-pub use http::KEY_HEADERS;
+pub use handover::{ChosenReply, Incoming, ModelRequest, Opening, Waiting};
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::Response;
-use regex::Regex;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::contract::template::Scope;
 use crate::contract::{
-    Conversation, ConversationId, EventKind, FinalAnswer, HintTopic, ModelQuirk, RequestId, RequestKind, Scenario,
-    Strictness, TranscriptEntry,
+    ConversationId, EventKind, FinalAnswer, HintTopic, RequestId, RequestKind, Scenario, Strictness, TranscriptEntry,
 };
 use crate::guest::clock::Clock;
 use crate::guest::lock;
 use crate::guest::model::advice::Adviser;
-use crate::guest::model::placer::{Fate, Placement, Placer, When};
+use crate::guest::model::placer::{Fate, Placement, Placer};
 use crate::guest::model::possible;
+use crate::guest::model::when::When;
 use crate::guest::record::recorder::Recorder;
 use crate::protocol::model::{self, ApiError, ModelService, Received, Reply, Request, Tool};
 
@@ -39,12 +38,13 @@ pub struct Provider {
     strictness: Strictness,
     final_answer: Option<FinalAnswer>,
     service: Mutex<ModelService>,
+    /// The broken rules that are not enforced. Each is recorded once.
     noted_breaches: Mutex<HashSet<String>>,
     arrivals: AtomicU64,
     placer: Mutex<Placer>,
     adviser: Mutex<Adviser>,
-    /// The names of the scenario's conversations.
-    declared: Vec<String>,
+    /// In the order of the scenario's list.
+    conversation_names: Vec<String>,
     /// By conversation.
     inboxes: Mutex<Vec<mpsc::UnboundedSender<Incoming>>>,
     openings: mpsc::UnboundedSender<Opening>,
@@ -52,80 +52,6 @@ pub struct Provider {
     outage: Mutex<Option<Reply>>,
     /// The latest requests outside the main conversation. They are kept only if a context can fill up.
     asides: Option<Mutex<VecDeque<Arc<ModelRequest>>>>,
-}
-
-/// A conversation that has begun, and its requests as they come.
-pub struct Opening {
-    pub conversation: ConversationId,
-    /// Its place in the scenario's list. The main one has none.
-    pub declared: Option<usize>,
-    pub inbox: mpsc::UnboundedReceiver<Incoming>,
-}
-
-pub enum Incoming {
-    Waiting(Waiting),
-    /// It has been refused as too long, but shows what the agent meant to tell the model.
-    Overflowed(Arc<ModelRequest>),
-    /// A side request has been answered, in which the model could have called these.
-    SideTools(Vec<Tool>),
-}
-
-/// A request for a completion.
-pub struct ModelRequest {
-    pub id: RequestId,
-    pub conversation: Option<ConversationId>,
-    pub received: Received,
-    endpoint: String,
-    is_delivered: AtomicBool,
-}
-
-impl ModelRequest {
-    pub fn is_delivered(&self) -> bool {
-        self.is_delivered.load(Relaxed)
-    }
-}
-
-/// A request that waits for its answer.
-pub struct Waiting {
-    pub request: Arc<ModelRequest>,
-    response: oneshot::Sender<Response>,
-}
-
-impl Waiting {
-    /// Keeps the agent waiting for as long as it does.
-    pub fn leave_unanswered(mut self) {
-        tokio::spawn(async move { self.response.closed().await });
-    }
-}
-
-/// A reply, and how it came about.
-#[derive(Clone)]
-pub struct Choice {
-    pub kind: RequestKind,
-    pub reply: Reply,
-    /// The step that it belongs to, and that step's quirks.
-    pub step: Option<usize>,
-    pub quirks: Vec<ModelQuirk>,
-    pub delay: Option<Duration>,
-}
-
-impl Choice {
-    pub fn of_no_step(kind: RequestKind, reply: Reply) -> Self {
-        Self { kind, reply, step: None, quirks: Vec::new(), delay: None }
-    }
-}
-
-fn when(conversation: &Conversation, scope: &Scope) -> Result<When> {
-    let compile = |patterns: &[String]| {
-        let one = |pattern: &String| Ok(Regex::new(&scope.render_filled(pattern)?)?);
-        patterns
-            .iter()
-            .map(one)
-            .collect::<Result<_>>()
-            .with_context(|| format!("`conversations.{}.when`", conversation.name))
-    };
-    let may_repeat = conversation.may_repeat;
-    Ok(When { user: compile(&conversation.when_user)?, system: compile(&conversation.when_system)?, may_repeat })
 }
 
 impl Provider {
@@ -138,7 +64,7 @@ impl Provider {
         scope: &Scope,
     ) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Opening>)> {
         let agent = &scenario.agent;
-        let whens = scenario.conversations.iter().map(|own| when(own, scope)).collect::<Result<_>>()?;
+        let whens = scenario.conversations.iter().map(|own| When::of(own, scope)).collect::<Result<_>>()?;
         let (openings, opened) = mpsc::unbounded_channel();
         let provider = Arc::new(Self {
             recorder,
@@ -152,7 +78,7 @@ impl Provider {
             placer: Mutex::new(
                 Placer::new(prompt, &agent.side_requests, &agent.script_requests, whens)?.guessing_titles(scenario),
             ),
-            declared: scenario.conversations.iter().map(|own| own.name.clone()).collect(),
+            conversation_names: scenario.conversations.iter().map(|own| own.name.clone()).collect(),
             inboxes: Mutex::default(),
             openings,
             outage: Mutex::default(),
@@ -185,10 +111,10 @@ impl Provider {
         Reply::Answer(possible::least_call(tool))
     }
 
-    pub fn answer(&self, Waiting { request, mut response }: Waiting, choice: &Choice) {
-        let Choice { kind, reply, step, quirks, delay } = choice;
+    pub fn answer(&self, Waiting { request, mut response }: Waiting, chosen: &ChosenReply) {
+        let ChosenReply { kind, reply, step, quirks, delay } = chosen;
         let answer = self.respond(&request.received, reply, quirks, delay.unwrap_or_default());
-        self.remember(&request, choice);
+        self.remember(&request, chosen);
         let wait = if let Reply::Error { error, .. } = reply { error.retry_after } else { None };
         let event = EventKind::ModelRequest {
             request: Some(request.id),
@@ -219,16 +145,16 @@ impl Provider {
         });
     }
 
-    fn remember(&self, ModelRequest { conversation, received, .. }: &ModelRequest, choice: &Choice) {
+    fn remember(&self, ModelRequest { conversation, received, .. }: &ModelRequest, chosen: &ChosenReply) {
         let Some(conversation) = *conversation else { return };
         if conversation.is_main() {
-            lock(&self.adviser).see_reply(&choice.reply);
+            lock(&self.adviser).see_reply(&chosen.reply);
         }
-        if let Reply::Answer(answer) | Reply::Broken(_, answer) = &choice.reply {
+        if let Reply::Answer(answer) | Reply::Broken(_, answer) = &chosen.reply {
             self.placer().answered(conversation, &received.request, answer);
         }
-        if !matches!(choice.reply, Reply::Answer(_)) {
-            let fate = if choice.kind == RequestKind::Overflow { Fate::Overflowed } else { Fate::Failed };
+        if !matches!(chosen.reply, Reply::Answer(_)) {
+            let fate = if chosen.kind == RequestKind::Overflow { Fate::Overflowed } else { Fate::Failed };
             self.placer().set_fate(conversation, &received.request, fate);
         }
     }
@@ -257,7 +183,8 @@ impl Provider {
 
     fn open(&self, conversation: ConversationId, declared: Option<usize>) {
         if let Some(declared) = declared {
-            self.recorder.event(EventKind::ConversationOpened { conversation, name: self.declared[declared].clone() });
+            self.recorder
+                .event(EventKind::ConversationOpened { conversation, name: self.conversation_names[declared].clone() });
         }
         let (sender, inbox) = mpsc::unbounded_channel();
         lock(&self.inboxes).push(sender);
@@ -273,7 +200,9 @@ impl Provider {
         let (id, conversation) = (RequestId(self.arrivals.fetch_add(1, Relaxed) + 1), placement.conversation());
         self.recorder.event(EventKind::RequestArrived { request: id, conversation, endpoint: endpoint.clone() });
         self.recorder.transcribe(|| {
-            let name = |id| self.placer().declared(id).map_or("main", |declared| &self.declared[declared]).to_owned();
+            let name = |id| {
+                self.placer().declared(id).map_or("main", |declared| &self.conversation_names[declared]).to_owned()
+            };
             TranscriptEntry::Sorted { sorted: id, conversation: conversation.map(name), why: why.to_owned() }
         });
         if conversation == Some(ConversationId::MAIN) {
@@ -311,10 +240,10 @@ impl Provider {
             (None, None, Placement::Side) => (RequestKind::Side, self.side_reply(&request.received.request)),
             (None, None, Placement::Continues(id) | Placement::Opens { conversation: id, .. }) => {
                 let Some(Incoming::Waiting(waiting)) = self.pass_on(id, Incoming::Waiting(waiting)) else { return };
-                return self.answer(waiting, &Choice::of_no_step(RequestKind::Unscripted, Reply::Unscripted));
+                return self.answer(waiting, &ChosenReply::of_no_step(RequestKind::Unscripted, Reply::Unscripted));
             }
         };
-        self.answer(waiting, &Choice::of_no_step(kind, reply));
+        self.answer(waiting, &ChosenReply::of_no_step(kind, reply));
     }
 
     /// Gives it back if the conversation is over.
@@ -326,11 +255,11 @@ impl Provider {
         if !request.tools.is_empty() {
             self.pass_on(ConversationId::MAIN, Incoming::SideTools(request.tools.clone()));
         }
-        let through = self.final_answer.as_ref();
+        let form = self.final_answer.as_ref();
         let outage = lock(&self.outage).clone();
         outage
-            .or_else(|| possible::plain_answer(request, through).map(Reply::Answer))
-            .or_else(|| possible::least_tool(request, through).map(|tool| self.least_call(tool)))
+            .or_else(|| possible::plain_answer(request, form).map(Reply::Answer))
+            .or_else(|| possible::least_tool(request, form).map(|tool| self.least_call(tool)))
             .unwrap_or(Reply::Unscripted)
     }
 }

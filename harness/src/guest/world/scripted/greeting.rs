@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Scripted;
-use super::request::{Request, error};
+use super::request::{Request, error, no_such_method};
 use crate::contract::ServerQuirk;
 use crate::protocol::mcp::{self, STATELESS};
 
@@ -14,7 +14,7 @@ pub fn refusal(server: &Scripted, request: &Request) -> Option<Value> {
         _ if is_older_server && request.method() == "server/discover" => {
             return Some(match server.has(ServerQuirk::DiscoverError) {
                 true => error(mcp::INVALID_PARAMS, "The request's parameters are invalid."),
-                false => error(mcp::METHOD_NOT_FOUND, "There is no such method."),
+                false => no_such_method(),
             });
         }
         Some(_) if is_older_server => return Some(error(mcp::INVALID_PARAMS, "This server needs `initialize` first.")),

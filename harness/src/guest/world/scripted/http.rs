@@ -13,12 +13,12 @@ use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
 
-use super::request::{Output, Peer};
+use super::request::{Output, Peer, is_stateless};
 use super::{ResultSource, Scripted};
 use crate::contract::ServerQuirk;
 use crate::guest::lock;
 use crate::plumbing::digest;
-use crate::protocol::mcp::{self, EVENT_STREAM, REVISION_KEY, SESSION_HEADER, STATELESS};
+use crate::protocol::mcp::{self, EVENT_STREAM, SESSION_HEADER, STATELESS};
 
 const INVALID_REQUEST: i64 = -32600;
 /// How soon a client is told to resume a stream.
@@ -76,11 +76,10 @@ impl ScriptedSite {
         }
         let has_sessions = self.server.revisions != [STATELESS] && !self.server.has(ServerQuirk::NoSession);
         let opens_session = has_sessions && message["method"] == "initialize";
-        let is_stateless = message["params"]["_meta"].get(REVISION_KEY).is_some();
         let peer = match peer {
             _ if opens_session => Arc::default(),
             Some(peer) => peer,
-            None if has_sessions && !is_stateless => return bad_request("The request has no session id."),
+            None if has_sessions && !is_stateless(message) => return bad_request("The request has no session id."),
             None => self.anyone.clone(),
         };
         let mut response = self.respond(message, &peer, results).await;
@@ -122,10 +121,9 @@ impl ScriptedSite {
 
 /// The stateless revision gives these errors a status too.
 fn status_of(response: &Value, request: &Value) -> StatusCode {
-    let is_stateless = request["params"]["_meta"].get(REVISION_KEY).is_some();
     match response["error"]["code"].as_i64().filter(|_| request["method"] != "tools/call") {
         Some(mcp::UNSUPPORTED_REVISION) => StatusCode::BAD_REQUEST,
-        Some(mcp::METHOD_NOT_FOUND) if is_stateless => StatusCode::NOT_FOUND,
+        Some(mcp::METHOD_NOT_FOUND) if is_stateless(request) => StatusCode::NOT_FOUND,
         _ => StatusCode::OK,
     }
 }

@@ -23,7 +23,7 @@ use crate::guest::clock::Clock;
 use crate::guest::record::recorder::Recorder;
 use crate::protocol::mcp::{self, REVISIONS};
 use calls::Calls;
-use request::{Output, Peer, Request, error};
+use request::{Output, Peer, Request, no_such_method};
 
 /// Gives the step's `result` for the call with this request id, if it has one.
 pub type ResultSource = Arc<dyn Fn(&Value) -> Option<Value> + Send + Sync>;
@@ -34,7 +34,7 @@ const LIST_TTL_MS: u64 = 3_600_000;
 pub struct Scripted {
     tools: Vec<Value>,
     quirks: Vec<ServerQuirk>,
-    /// Those that have all of its quirks, oldest first.
+    /// The revisions of MCP in which all of its quirks exist, oldest first.
     revisions: Vec<&'static str>,
     clock: Arc<Clock>,
     recorder: Arc<Recorder>,
@@ -104,7 +104,7 @@ impl Scripted {
                 json!({ "result": {} })
             }
             (None, "ping") => json!({ "result": {} }),
-            (None, _) => error(mcp::METHOD_NOT_FOUND, "There is no such method."),
+            (None, _) => no_such_method(),
         };
         request.respond(outcome);
     }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
 use crate::guest::lock;
-use crate::protocol::mcp::{CAPABILITIES_KEY, REVISION_KEY};
+use crate::protocol::mcp::{CAPABILITIES_KEY, METHOD_NOT_FOUND, REVISION_KEY};
 
 const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
@@ -67,11 +67,11 @@ impl Request {
 
     /// Only a stateless request names its revision.
     pub fn revision(&self) -> Option<&Value> {
-        self.params()["_meta"].get(REVISION_KEY)
+        revision_of(&self.message)
     }
 
     pub fn is_stateless(&self) -> bool {
-        self.revision().is_some()
+        is_stateless(&self.message)
     }
 
     /// Null, unless the request is stateless.
@@ -117,6 +117,14 @@ impl Request {
     }
 }
 
+fn revision_of(request: &Value) -> Option<&Value> {
+    request["params"]["_meta"].get(REVISION_KEY)
+}
+
+pub fn is_stateless(request: &Value) -> bool {
+    revision_of(request).is_some()
+}
+
 /// Stateless clients refuse a result without a `resultType`.
 pub fn mark_complete(outcome: &mut Value) {
     if let Some(Value::Object(result)) = outcome.get_mut("result") {
@@ -126,4 +134,8 @@ pub fn mark_complete(outcome: &mut Value) {
 
 pub fn error(code: i64, message: &str) -> Value {
     json!({ "error": { "code": code, "message": message } })
+}
+
+pub fn no_such_method() -> Value {
+    error(METHOD_NOT_FOUND, "There is no such method.")
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::guest::model::parameters::is_required;
 use crate::plumbing::json::is_same;
 use crate::protocol::mcp::shape;
 
@@ -23,7 +24,7 @@ fn is_faithful(scripted: &Value, received: &Value, schemas: Vec<&Value>, root: &
             keys.all(|key| {
                 let of_member = schemas.iter().map(|schema| member_schema(schema, key)).collect();
                 match given.get(key) {
-                    Some(_) if !got.contains_key(key) && schemas.iter().any(|schema| requires(schema, key)) => false,
+                    Some(_) if !got.contains_key(key) && schemas.iter().any(|schema| is_required(schema, key)) => false,
                     Some(member) => is_faithful(member, &received[key], of_member, root),
                     None => received[key].is_null() || is_default(&received[key], of_member, root),
                 }
@@ -42,10 +43,6 @@ fn is_default(received: &Value, schemas: Vec<&Value>, root: &Value) -> bool {
     let schemas = shape::bearing_on(received, schemas, root);
     let mut defaults = schemas.iter().filter_map(|schema| schema.get("default"));
     defaults.any(|default| is_faithful(default, received, schemas.clone(), root))
-}
-
-fn requires(schema: &Value, key: &str) -> bool {
-    schema["required"].as_array().is_some_and(|names| names.iter().any(|name| name == key))
 }
 
 fn member_schema<'a>(schema: &'a Value, key: &str) -> &'a Value {

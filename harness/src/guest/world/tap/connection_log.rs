@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::ledger::{Ledger, Ticket};
+use super::ledger::Ledger;
+use super::open_calls::Ticket;
 use super::tapped_server::TappedServer;
 use crate::contract::{EventKind, Owner, ServerFault, SurfaceKey, SurfaceKind};
 use crate::protocol::mcp::{Breach, Catalogue, Greeting, Listener, ToolCall, ToolResult};

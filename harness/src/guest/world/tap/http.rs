@@ -39,7 +39,7 @@ pub struct HttpProxy {
 #[derive(Clone)]
 struct ProxiedSession {
     connection: Arc<TappedConnection>,
-    /// Cancelled when the script has the server exit, which so forgets the session.
+    /// Cancelled when the script has the server exit, as a server that exits forgets its sessions.
     lost: CancellationToken,
 }
 
@@ -148,7 +148,7 @@ impl Exchange<'_> {
             false => lost.run_until_cancelled(forwarded).await.unwrap_or_else(|| Ok(hang_up())),
         };
         response.unwrap_or_else(|error| {
-            // Clients do without a stream of their own, and without a farewell.
+            // Clients do without a stream of their own, and without an answer when they end a session.
             if head.method == Method::POST {
                 connection.broke(format!("did not answer: {error}"), "");
             }
@@ -161,7 +161,7 @@ impl Exchange<'_> {
         if let Some(gate) = self.gate {
             match gate.refusal(self.head, &self.body) {
                 Some(refusal) => return Ok(refusal),
-                None => gate.pass(request.headers_mut()),
+                None => gate.swap_token_for_headers(request.headers_mut()),
             }
         }
         let builtin = match &self.proxy.upstream {
@@ -245,15 +245,15 @@ impl Exchange<'_> {
         let code =
             refusal["error"]["code"].as_i64().filter(|_| !request["id"].is_null() && refusal["id"] == request["id"]);
         let status = head.status.as_u16();
-        let may_pass = matches!(status, 401 | 403 | 429 | 503) || status == 404 && self.has_session();
+        let is_temporary = matches!(status, 401 | 403 | 429 | 503) || status == 404 && self.has_session();
         let was_turned_away = match code {
             Some(HEADER_MISMATCH | UNSUPPORTED_REVISION) => true,
             // After any other error of the server's own, nobody knows whether the call ran.
-            _ => may_pass || status < 500 && code.is_none(),
+            _ => is_temporary || status < 500 && code.is_none(),
         };
         if was_turned_away {
             let why = format!("the server answered {} {}", head.status, String::from_utf8_lossy(&plain));
-            connection.turn_away(&request, &why, Some(&refusal).filter(|_| !may_pass));
+            connection.turn_away(&request, &why, Some(&refusal).filter(|_| !is_temporary));
         } else if code.is_some() {
             connection.read_server(&plain);
         }

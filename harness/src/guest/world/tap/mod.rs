@@ -9,12 +9,14 @@ mod filters;
 pub mod http;
 mod ledger;
 mod listings;
+mod open_calls;
 mod pump;
 pub mod relay;
 pub mod stdio;
 mod tapped_server;
 
-pub use ledger::{Course, Expected, Ledger, Standing};
+pub use ledger::Ledger;
+pub use open_calls::{Course, Expected, Standing};
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -63,6 +65,36 @@ enum Backend {
     Http(http::HttpProxy),
 }
 
+impl Backend {
+    /// `token` is the one that a built-in server demands over HTTP.
+    fn new(
+        server: &Server,
+        token: Option<String>,
+        programs: &Programs,
+        consent_state: &ConsentState,
+        scope: &Scope,
+    ) -> Result<Self> {
+        Ok(match &server.kind {
+            ServerKind::Command(command) => Self::Command(scope.render_command(command)?),
+            ServerKind::Url(url) => Self::Http(http::HttpProxy::of_service(&scope.render(url)?)?),
+            ServerKind::Consent(builtin) => {
+                let consent = Consent { consent_state: consent_state.clone(), elicit: builtin.elicit };
+                match server.is_http() {
+                    true => Self::Http(http::HttpProxy::of_consent(consent, token)),
+                    false => Self::Consent(consent),
+                }
+            }
+            ServerKind::Scripted(plan) => {
+                let scripted = Scripted::new(plan, scope, consent_state.clock.clone(), programs.recorder.clone())?;
+                match server.is_http() {
+                    true => Self::Http(http::HttpProxy::of_scripted(scripted, token)),
+                    false => Self::Scripted(scripted),
+                }
+            }
+        })
+    }
+}
+
 impl Tap {
     /// Gives the tap, and the servers as the agent is to be configured with them.
     pub fn new(
@@ -95,27 +127,7 @@ impl Tap {
                 config["oauth"] = issuer.configuration();
                 gate = Some(Gate::new(issuer, &std::mem::replace(&mut config["headers"], json!({})))?);
             }
-            let backend = match &server.kind {
-                ServerKind::Command(command) => Backend::Command(scope.render_command(command)?),
-                ServerKind::Url(url) => Backend::Http(http::HttpProxy::of_service(&scope.render(url)?)?),
-                ServerKind::Consent(builtin) => {
-                    let consent = Consent { consent_state: consent_state.clone(), elicit: builtin.elicit };
-                    if server.is_http() {
-                        Backend::Http(http::HttpProxy::of_consent(consent, token))
-                    } else {
-                        Backend::Consent(consent)
-                    }
-                }
-                ServerKind::Scripted(plan) => {
-                    match (
-                        Scripted::new(plan, scope, consent_state.clock.clone(), programs.recorder.clone())?,
-                        server.is_http(),
-                    ) {
-                        (scripted, true) => Backend::Http(http::HttpProxy::of_scripted(scripted, token)),
-                        (scripted, false) => Backend::Scripted(scripted),
-                    }
-                }
-            };
+            let backend = Backend::new(server, token, &programs, consent_state, scope)?;
             let server = Arc::new(TappedServer::new(name, matches!(server.kind, ServerKind::Scripted(_))));
             let start_delay = builtin.map_or(Duration::ZERO, |builtin| builtin.start_delay);
             targets.insert(name.clone(), Target { backend, start_delay, server, gate });

@@ -7,15 +7,13 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWr
 
 use super::super::caller::Caller;
 use super::super::exchange::Exchange;
+use super::Garbled;
 use super::head::{self, MAX_HEAD_BYTES, MAX_HEADERS};
 use super::http1_answer::{self, Asked};
 use crate::contract::Unreadable;
 
 const BAD_REQUEST: &[u8] = b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 const CONTINUE: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
-
-/// Bytes that were read and are no part of a request, after which the connection makes no sense.
-struct Garbled(Vec<u8>);
 
 enum Framing {
     Length(u64),
@@ -59,8 +57,8 @@ async fn serve_request(
         Framing::Length(length) => Ok(read_data(reader, length, &mut exchange).await),
         Framing::Chunked => read_chunks(reader, &mut exchange).await,
     };
-    // A client may close its side and still wait for a stub's answer. The script's answers are for one that stays.
-    let waits_for_script = exchange.may_be_answered_late();
+    // A client may close its side and still wait for a stub's answer. A late answer is only for one that stays.
+    let may_be_late = exchange.may_be_answered_late();
     let response = exchange.finish();
     if !read? {
         return Ok(false);
@@ -70,7 +68,7 @@ async fn serve_request(
         biased;
         stays_open = async { http1_answer::write(open, response.await, &asked).await.unwrap_or(false) } => stays_open,
         () = caller.hosts.closing.cancelled() => false,
-        () = hang_up(reader), if waits_for_script => false,
+        () = client_hangs_up(reader), if may_be_late => false,
     };
     if let Some(mut closed) = writer.take_if(|_| !stays_open) {
         let _ = closed.shutdown().await;
@@ -79,7 +77,7 @@ async fn serve_request(
 }
 
 /// Ends if the client closes its side without sending more.
-async fn hang_up(reader: &mut (impl AsyncBufRead + Unpin)) {
+async fn client_hangs_up(reader: &mut (impl AsyncBufRead + Unpin)) {
     if reader.fill_buf().await.is_ok_and(|more| !more.is_empty()) {
         std::future::pending().await
     }

@@ -12,6 +12,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::super::caller::Caller;
 use super::super::carried::CarriedStream;
 use super::super::exchange::Exchange;
+use super::Garbled;
 use super::head::{self, MAX_HEAD_BYTES};
 use super::http2_answer::{DEFAULT_WINDOW, Outbox};
 use super::http2_frame::{
@@ -28,9 +29,6 @@ const WINDOW: u32 = 1 << 20;
 /// The size that a client's table of headers starts with, and may not exceed.
 const HEADER_TABLE_BYTES: usize = 4096;
 const QUEUED_FRAMES: usize = 16;
-
-/// Bytes that were read and are no part of a request, after which the connection makes no sense.
-struct Garbled(Vec<u8>);
 
 type Fields = Vec<(Vec<u8>, Vec<u8>)>;
 
@@ -216,7 +214,7 @@ impl<'a> Connection<'a> {
         self.open.into_values().for_each(|exchange| drop(exchange.finish()));
         let findings = self.other_frames.finish();
         if findings.carried != Carried::default() {
-            self.caller.unseen(Unreadable::Malformed, findings);
+            self.caller.record_unseen(Unreadable::Malformed, findings);
         }
         if is_garbled {
             self.outbox.send(GOAWAY, 0, 0, &[self.last_stream, PROTOCOL_ERROR].map(u32::to_be_bytes).concat()).await;

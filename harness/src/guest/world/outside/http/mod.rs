@@ -18,6 +18,9 @@ pub use wire::Wire;
 const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const READ_BYTES: usize = 64 << 10;
 
+/// Bytes that were read and are no part of a request, after which the connection makes no sense.
+struct Garbled(Vec<u8>);
+
 /// Reads the connection to its end.
 pub async fn serve(caller: &Caller, stream: impl AsyncRead + AsyncWrite + Unpin) {
     let mut wire = Wire::new(stream);
@@ -33,6 +36,6 @@ pub async fn serve(caller: &Caller, stream: impl AsyncRead + AsyncWrite + Unpin)
         None => http1::serve(caller, reader, BufWriter::new(writer)).await,
     }
     if wire.was_corrupt {
-        caller.unseen(Unreadable::Malformed, Default::default());
+        caller.record_unseen(Unreadable::Malformed, Default::default());
     }
 }

@@ -1,47 +1,32 @@
-//! As much of a request as it takes to know its successor.
+//! As much of a request as it takes to recognise the next one of its conversation.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use regex::Regex;
-
-use super::retry::{steady_words, without_clocks};
-use super::sorter::{Sorter, texts};
+use super::figures::{steady_words, without_clocks};
+use super::messages::texts;
+use super::sorter::Sorter;
+use super::when::When;
 use crate::protocol::model::{Message, Request, Role};
-
-/// Which requests open one of the scenario's conversations.
-pub struct When {
-    pub user: Vec<Regex>,
-    pub system: Vec<Regex>,
-    pub may_repeat: bool,
-}
-
-impl When {
-    /// Zero if the request does not fit. It grows with each user message that does, so that a new one shows.
-    fn fit(&self, request: &Request) -> usize {
-        let matching = |pattern: &Regex, role| texts(request, role).filter(|text| pattern.is_match(text)).count();
-        let has_system = self.system.iter().all(|pattern| matching(pattern, Role::System) > 0);
-        usize::from(has_system) * self.user.iter().map(|pattern| matching(pattern, Role::User)).min().unwrap_or(1)
-    }
-}
 
 /// Texts are kept as hashes, and without their figures unless a field says otherwise.
 #[derive(Default)]
-pub struct Summary {
+pub struct Fingerprint {
     pub form_id: String,
     /// The user messages before the model's first answer, with every figure but a clock's.
     pub opening: Vec<u64>,
+    /// The same, without any figures.
     pub steady_opening: Vec<u64>,
     pub user_messages: Vec<u64>,
     pub system_words: Vec<u64>,
-    pub messages: usize,
-    /// How many of them are the model's, or results.
-    pub history: usize,
+    pub message_count: usize,
+    /// How many of the messages are the model's, or results.
+    pub history_count: usize,
     pub tools: BTreeSet<String>,
     pub allows_calls: bool,
-    /// For each of the scenario's conversations.
+    /// How well it fits the `when` of each of the scenario's conversations.
     pub fits: Vec<usize>,
-    pub is_named_as_side: bool,
+    pub looks_like_side: bool,
 }
 
 fn hash_of(parts: impl IntoIterator<Item = impl Hash>) -> u64 {
@@ -50,7 +35,7 @@ fn hash_of(parts: impl IntoIterator<Item = impl Hash>) -> u64 {
     hasher.finish()
 }
 
-impl Summary {
+impl Fingerprint {
     pub fn of(request: &Request, sorter: &Sorter, whens: &[When]) -> Self {
         let is_history = |message: &&Message| matches!(message.role, Role::Assistant | Role::Tool);
         // Some agents greet their user first.
@@ -63,12 +48,12 @@ impl Summary {
             opening: opening.map(|text| hash_of([without_clocks(text)])).collect(),
             user_messages: texts(request, Role::User).map(|text| hash_of(steady_words(text))).collect(),
             system_words: texts(request, Role::System).flat_map(steady_words).map(|word| hash_of([word])).collect(),
-            messages: request.messages.len(),
-            history: request.messages.iter().filter(is_history).count(),
+            message_count: request.messages.len(),
+            history_count: request.messages.iter().filter(is_history).count(),
             tools: request.tools.iter().filter(|tool| !tool.is_indirect).map(|tool| tool.name.clone()).collect(),
             allows_calls: request.choice.callable.as_ref().is_none_or(|names| !names.is_empty()),
             fits: whens.iter().map(|when| when.fit(request)).collect(),
-            is_named_as_side: sorter.is_named_as_side(request),
+            looks_like_side: sorter.why_side(request).is_some(),
         }
     }
 
@@ -88,7 +73,7 @@ impl Summary {
         (&self.system_words, &self.user_messages) == (&earlier.system_words, &earlier.user_messages)
     }
 
-    /// Something may have been added to it.
+    /// Whether it has the earlier one's system prompt, perhaps with more after it.
     pub fn keeps_system_of(&self, earlier: &Self) -> bool {
         self.system_words.starts_with(&earlier.system_words)
             && self.system_words.is_empty() == earlier.system_words.is_empty()
