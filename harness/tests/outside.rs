@@ -95,6 +95,18 @@ fn real_clients_trust_the_authority() {
 }
 
 #[test]
+fn stubs_can_be_changed_by_keys_that_are_merged_in_later() {
+    let suite = r#"
+agent: { command: [python3, -c, "import urllib.request as web; web.urlopen('http://b.test/')"], probe: { tool: find } }
+network: { stubs: { a.test: {}, b.test: {} } }
+scenarios: { kept: {}, deleted: { without_mcp: { network: { stubs: { b.test: null } } } } }
+"#;
+    let project = Project::new(suite).beside_test_host();
+    project.proof("run --only kept").passes();
+    project.proof("run --only deleted").exits(1).says("network.attempt").never_says("deletes nothing");
+}
+
+#[test]
 fn bodies_go_only_to_the_transcript() {
     let command = json!(["python3", "/suite/caller.py", "send_prompt"]);
     let project = project_with(command, json!({ "inspect": true }));

@@ -126,6 +126,12 @@ scenarios: { starts: {} }",
 }
 
 #[test]
+fn a_tool_that_cannot_write_beside_its_code_is_untried_for_that_reason() {
+    let ran = pantry().proof("vet --budget 5m -e HOME=/suite -- python3 pantry_server.py ./data");
+    ran.says("its own folder is read-only here").says("with -e or an argument (add_note)");
+}
+
+#[test]
 fn a_server_that_does_not_start_is_a_finding_and_no_time_is_no_pass() {
     let project = pantry();
     project.proof("vet -- python3 pantry_server.py").exits(1).says("does-not-start").says("IndexError");

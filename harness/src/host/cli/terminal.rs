@@ -11,7 +11,7 @@ use crate::contract::{
 use crate::host::runner::{Content, Run};
 use crate::host::suite::Source;
 use crate::verdict::report::word_diff::Edit;
-use crate::verdict::report::{comparison, cut, departures, duration, inline, printable, summary, tally};
+use crate::verdict::report::{comparison, counted, cut, departures, duration, inline, printable, summary, tally};
 use crate::verdict::snapshot::Departures;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -203,11 +203,14 @@ pub fn hints(content: &Content) -> String {
 pub fn traces(scenario: &ScenarioResult) -> String {
     let folded = scenario.folded_files.iter();
     let folded = folded.map(|files| format!("{}/**  {} files, {} bytes", files.folder, files.count, files.size));
-    let files = scenario.files.iter().map(|file| format!("{}  {} bytes, mode {}", file.path, file.size, file.mode));
+    let files = scenario
+        .files
+        .iter()
+        .map(|file| format!("{}  {}, mode {}", file.path, counted(file.size as usize, "byte"), file.mode));
     let hosts = section("hosts tried", scenario.network.attempts.iter().flat_map(attempt_lines).collect());
     let why = format!("  {BAD}{}{BAD:#}  trying any host is a FAIL\n", Code::NetworkAttempt);
     let why = if scenario.network.attempts.is_empty() { "" } else { &why };
-    hosts + &section("files left", folded.chain(files).collect()) + why
+    hosts + why + &section("files left", folded.chain(files).collect())
 }
 
 fn attempt_lines(attempt: &Attempt) -> Vec<String> {

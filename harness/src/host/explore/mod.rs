@@ -66,7 +66,7 @@ impl Explorer {
             let is_known = catalogue.0.iter().any(|entry| entry.is_named(name));
             ensure!(
                 is_known,
-                "the catalogue has no entry, group or family `{name}`; `proof explore --list` shows them. For a finding, name one of its entries"
+                "the catalogue has no entry, group or family `{name}`; `proof explore --list` shows the families and their entries. For a finding, name one of its entries"
             );
         }
         catalogue.0.iter_mut().for_each(|entry| entry.alone |= scope.is_unpacked);

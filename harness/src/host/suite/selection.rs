@@ -15,7 +15,8 @@ pub fn select(mut cases: Vec<Case>, not_applicable: &[NotApplicable], choices: &
     cases.retain(|case| choices.selects(&case.outline.scenario));
     match not_applicable.iter().find(|left| choices.selects(&left.name)) {
         Some(NotApplicable { name, reason }) if cases.is_empty() => {
-            Err(Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}")))
+            let mistake = Mistake::new(format!("no scenario applies to this agent; for {name}, {reason}"));
+            Err(mistake.help("choose another agent with --agent, or add what is missing to its profile"))
         }
         None if cases.is_empty() => Err(Mistake::new("--skip leaves no scenario to run")),
         _ => Ok(cases),

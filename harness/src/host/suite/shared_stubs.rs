@@ -19,6 +19,10 @@ pub struct SharedStubs {
 impl SharedStubs {
     /// Nothing, if the suite has no stubs or there is something to say about them. Each scenario then reads them itself.
     pub fn of(root: &Node, vars: &Scope) -> Option<Self> {
+        // `without_mcp`, `silence` and policies are merged in later, and can have a `network` of their own.
+        if ["agent", "without_mcp"].iter().filter_map(|key| root.get(key)).any(changes_stubs) {
+            return None;
+        }
         let written = root.get("network")?.get("stubs").filter(|stubs| stubs.idle_nulls().is_empty())?;
         let stubs = lower_stubs(&typed(written).ok()?, vars).ok()?;
         let mut lean_root = root.clone();
@@ -28,9 +32,7 @@ impl SharedStubs {
 
     /// These stubs, unless the scenario changes them.
     pub fn inherited_by(&self, scenario: &Node) -> Option<&Self> {
-        let network = scenario.entry("network").map(|network| &network.value);
-        let is_changed = |network: &Node| !matches!(network.kind, Kind::Map(_)) || network.entry("stubs").is_some();
-        (!network.is_some_and(is_changed)).then_some(self)
+        (!changes_stubs(scenario)).then_some(self)
     }
 
     pub fn lean_root(&self) -> &Node {
@@ -42,6 +44,12 @@ impl SharedStubs {
         scenario.outside.stubs = self.stubs.clone();
         outline.outside.inspection.iter_mut().for_each(|inspection| inspection.stubbed_hosts = self.hosts.clone());
     }
+}
+
+/// Whether a `network` at any depth has stubs, or deletes them.
+fn changes_stubs(node: &Node) -> bool {
+    let is_changed = |network: &Node| !matches!(network.kind, Kind::Map(_)) || network.entry("stubs").is_some();
+    node.entries().iter().any(|entry| entry.key == "network" && is_changed(&entry.value) || changes_stubs(&entry.value))
 }
 
 /// Keeps the first stub, and each that reads a new name or names a new service, since which names exist depends on the scenario.

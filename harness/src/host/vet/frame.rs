@@ -7,7 +7,6 @@ use serde_json::{Map, Value, json};
 
 use super::folder::Folder;
 use super::folder_finder::FolderFinder;
-
 use crate::contract::template::literal;
 use crate::host::hunt::{self, WrittenScenario, yaml};
 use crate::host::suite::{Choices, Suite};
@@ -80,17 +79,40 @@ impl Frame {
         Ok(Self { top, suite_folder, choices, servers: targets, keys })
     }
 
-    /// A suite of one scenario.
+    /// A suite of one scenario that has every server, so that a `--set` which none of them uses is a mistake.
+    pub fn load_base(&self, name: &str, scenario: &Map<String, Value>) -> Result<Suite> {
+        self.load_with(&self.top, &self.choices, name, scenario)
+    }
+
+    /// A suite of one scenario, which may leave out the server that uses a var.
     pub fn load(&self, name: &str, scenario: &Map<String, Value>) -> Result<Suite> {
-        let text = yaml::suite(&self.top, &[], &[WrittenScenario::without_comment(name, scenario.clone())]);
-        Ok(Suite::from_text(NAME, &self.suite_folder.join(NAME), text, &self.choices)?)
+        let choices = Choices { vars: Vec::new(), ..self.choices.clone() };
+        self.load_with(&self.top_with_chosen_vars(), &choices, name, scenario)
+    }
+
+    fn load_with(
+        &self,
+        top: &Map<String, Value>,
+        choices: &Choices,
+        name: &str,
+        scenario: &Map<String, Value>,
+    ) -> Result<Suite> {
+        let text = yaml::suite(top, &[], &[WrittenScenario::without_comment(name, scenario.clone())]);
+        Ok(Suite::from_text(NAME, &self.suite_folder.join(NAME), text, choices)?)
+    }
+
+    fn top_with_chosen_vars(&self) -> Map<String, Value> {
+        let mut top = self.top.clone();
+        for (name, value) in &self.choices.vars {
+            top.entry("vars").or_insert(Value::Null)[name] = json!(value);
+        }
+        top
     }
 
     /// A suite to keep at `file`, which needs nothing from the command line.
     pub fn saved(&self, file: &Path, base: &Suite, scenarios: &[WrittenScenario]) -> Result<String> {
         let folder = hunt::folder_of_saved(file)?;
-        let mut top = json!(self.top);
-        self.choices.vars.iter().for_each(|(name, value)| top["vars"][name] = json!(value));
+        let mut top = json!(self.top_with_chosen_vars());
         self.choices.image.iter().for_each(|name| top["image"]["from"] = json!(name));
         let mut scenarios = json!(scenarios);
         if folder != self.suite_folder {

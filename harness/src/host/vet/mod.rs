@@ -50,7 +50,7 @@ impl Vetter {
     /// `written` has a suite's keys, and `folder` is what the sandbox has at /suite.
     pub fn new(written: Value, folder: &Path, choices: Choices, examples: Vec<(String, String)>) -> Result<Self> {
         let frame = Frame::new(written, folder, choices)?;
-        Ok(Self { base: frame.load(PLAIN_ENTRY, &starting(&frame))?, frame, examples })
+        Ok(Self { base: frame.load_base(PLAIN_ENTRY, &starting(&frame))?, frame, examples })
     }
 
     /// An error means that nothing ran, and no evidence was written.

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
 
-use super::confirm::{self, Confirmer, Found};
+use super::confirm::{self, Confirmer, Found, Halted};
 use super::probe::{Aim, Probe};
 use super::stage::{Played, Stage};
 use super::symptoms::{Examiner, Symptom};
@@ -155,12 +155,15 @@ impl Tally<'_> {
             return;
         }
         let confirmer = Confirmer { stage: self.stage, examiner, probe, symptom: &symptom };
-        let why = match confirmer.confirm(played, follows_breakdown).await {
+        match confirmer.confirm(played, follows_breakdown).await {
             Ok(Some(found)) => return self.add(found, &entries),
-            Ok(None) => Untried::Undecided,
-            Err(_) => self.why_unplayed(),
-        };
-        entries.iter().for_each(|entry| self.leave_untried(entry, why));
+            Ok(None) => entries.iter().for_each(|entry| self.leave_untried(entry, Untried::Undecided)),
+            Err(Halted) => {
+                entries.iter().for_each(|entry| self.leave_untried(entry, self.why_unplayed()));
+                return self
+                    .note(format!("it seemed to have {id}, but the run ended before that was played again"), None);
+            }
+        }
         if let Some(Found { bug, .. }) =
             confirm::found_in(probe, &symptom, &played.showing, 0).filter(|_| !follows_breakdown)
         {

@@ -114,7 +114,7 @@ impl Visit<'_> {
             Vec::new(),
             Vec::new(),
         )];
-        let (idled, stuck) = tokio::join!(tally.run(&idle, &at_first), learning::learn(&mut book, listing, stage));
+        let (idled, stuck) = tokio::join!(tally.run(&idle, &at_first), learning::learn(&mut book, listing, tally));
         let while_idle = idled.iter().flatten().flat_map(|played| played.seen().iter().chain([&played.showing.around]));
         let unasked_hosts: BTreeSet<String> = while_idle.flat_map(|seen| seen.hosts.clone()).collect();
         tally.table.borrow_mut().unasked_hosts.clone_from(&unasked_hosts);

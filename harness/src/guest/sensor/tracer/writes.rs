@@ -18,6 +18,9 @@ use crate::sys::memory;
 /// Without one of these flags, to open a file changes nothing.
 pub const CHANGING_FLAGS: i32 = O_CREAT | O_TRUNC;
 
+/// Its number on every CPU, which libc does not name for all of them.
+const FCHMODAT2: i64 = 452;
+
 /// Which of a call's arguments name a file.
 #[derive(Clone, Copy)]
 pub enum Operand {
@@ -43,7 +46,7 @@ pub enum Effect {
     Maps,
 }
 
-pub const WRITING_CALLS: [(i64, Operand, Effect); 31] = {
+pub const WRITING_CALLS: [(i64, Operand, Effect); 32] = {
     use Effect::*;
     use Operand::*;
     [
@@ -63,6 +66,7 @@ pub const WRITING_CALLS: [(i64, Operand, Effect); 31] = {
         (SYS_openat2, PathAt(0), OpensAsIn(2)),
         (SYS_truncate, Path(0), Changes),
         (SYS_fchmodat, PathAt(0), Changes),
+        (FCHMODAT2, PathAt(0), Changes),
         (SYS_unlinkat, PathAt(0), Removes),
         (SYS_renameat2, PathAt(0), Moves),
         (SYS_linkat, PathAt(2), Makes),

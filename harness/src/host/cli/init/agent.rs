@@ -42,6 +42,12 @@ pub fn execute(started: &ServerCommand, field: &str, sandbox: &SandboxOptions) -
     let content = &run.content[&scenario.name];
     let text = profile.text(&content.hints, &scenario.network.attempts, &mut remarks);
     create(PROFILE_FILE, &text)?;
+    if scenario.tools_offered.is_empty() {
+        remarks.push(
+            "it offered the model no tool; if it has MCP, give it the servers that are in the file $PROOF_MCP_CONFIG"
+                .into(),
+        );
+    }
     // An agent that wants a structured answer got a plain one here, so its failures say nothing.
     if !scenario.failures.is_empty() && !content.hints.contains_key(&HintTopic::FinalAnswer) {
         output::print(&format!(
