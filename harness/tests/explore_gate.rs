@@ -226,6 +226,16 @@ fn reports_tell_of_findings_and_not_of_the_scenarios_that_led_to_them() {
     assert_eq!(["<testcase ", "<failure ", "<skipped"].map(|tag| junit.matches(tag).count()), [3, 1, 1], "{junit}");
 }
 
+/// The agent knows only the server `notes`: it overlooks a second one, and crashes if that is the only one.
+#[test]
+fn an_entry_that_fails_in_another_way_by_itself_is_found_and_not_flaky() {
+    let project = project();
+    project.proof(&format!("explore --agent lossy.yaml --only argument-named-self --only two-texts {LOCAL}")).exits(1);
+    let result = project.latest();
+    assert_eq!(result["findings"][0]["id"], "run-ends.argument-named-self");
+    assert!(items(&result["exploration"]["flaky"]).is_empty(), "{result}");
+}
+
 #[test]
 fn a_matrix_explores_each_version_and_holds_it_to_its_baseline() {
     let project = project();

@@ -65,7 +65,7 @@ pub struct Agenda<'a> {
     /// How long the plain entry took.
     pub plain_time: Option<Duration>,
     /// The symptoms that the plain entry has, which every other entry would show as well.
-    always_shown: HashSet<String>,
+    pub always_shown: HashSet<String>,
     /// The halves of packs in which nothing said which entry was to blame.
     halves: VecDeque<Vec<EntryId>>,
     /// The entries at which the agent has stopped, as it may.

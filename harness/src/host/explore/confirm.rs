@@ -27,6 +27,8 @@ pub enum Confirmation {
     TooManyErrors,
     /// It takes other entries too, which `confirm_in_company` can look for.
     NotAlone,
+    /// By itself the entry goes wrong too, but in another way.
+    OtherSymptom(Box<Showing>),
     DidNotComeBack,
 }
 
@@ -37,26 +39,48 @@ pub struct Confirmer<'a> {
 }
 
 impl Confirmer<'_> {
+    /// The inner error is what the scenario showed, if it did not show the symptom.
+    async fn demonstrate(
+        &self,
+        symptom: &str,
+        entries: &[EntryId],
+        scenario: Map<String, Value>,
+    ) -> Result<Result<Demonstration, Showing>, Halt> {
+        let label = if let [entry] = entries { &self.catalogue[*entry].name } else { "together" };
+        let showing = self.stage.play(label, &scenario, &self.setting).await?;
+        let Some(symptom) = showing.seen.symptoms.iter().find(|own| own.name == symptom).cloned() else {
+            return Ok(Err(showing));
+        };
+        let (entries, setting) = (entries.to_vec(), self.setting.clone());
+        Ok(Ok(Demonstration { entries, scenario, setting, symptom, showing }))
+    }
+
     async fn show(
         &self,
         symptom: &str,
         entries: &[EntryId],
         scenario: Map<String, Value>,
     ) -> Result<Option<Demonstration>, Halt> {
-        let label = if let [entry] = entries { &self.catalogue[*entry].name } else { "together" };
-        let showing = self.stage.play(label, &scenario, &self.setting).await?;
-        let symptom = showing.seen.symptoms.iter().find(|own| own.name == symptom).cloned();
-        let (entries, setting) = (entries.to_vec(), self.setting.clone());
-        Ok(symptom.map(|symptom| Demonstration { entries, scenario, setting, symptom, showing }))
+        Ok(self.demonstrate(symptom, entries, scenario).await?.ok())
     }
 
     async fn show_entries(&self, symptom: &str, entries: &[EntryId]) -> Result<Option<Demonstration>, Halt> {
         self.show(symptom, entries, Pack::of(self.catalogue, entries).scenario).await
     }
 
-    pub async fn confirm_alone(&self, Suspect { symptom, entry, company, .. }: &Suspect) -> Result<Confirmation, Halt> {
-        if let Some(alone) = self.show_entries(&symptom.name, &[*entry]).await? {
-            return Ok(Confirmation::Confirmed(Box::new(alone)));
+    /// `is_news` says which other symptoms are worth following up.
+    pub async fn confirm_alone(
+        &self,
+        Suspect { symptom, entry, company, .. }: &Suspect,
+        is_news: impl Fn(&Symptom) -> bool,
+    ) -> Result<Confirmation, Halt> {
+        let scenario = Pack::of(self.catalogue, &[*entry]).scenario;
+        let showing = match self.demonstrate(&symptom.name, &[*entry], scenario).await? {
+            Ok(alone) => return Ok(Confirmation::Confirmed(Box::new(alone))),
+            Err(showing) => showing,
+        };
+        if showing.seen.symptoms.iter().any(is_news) {
+            return Ok(Confirmation::OtherSymptom(Box::new(showing)));
         }
         if company.len() < 2 {
             return Ok(Confirmation::DidNotComeBack);

@@ -14,6 +14,7 @@ use super::confirm::{Confirmation, Confirmer, Demonstration};
 use super::findings::{self, Findings, Found};
 use super::pack::Pack;
 use super::stage::{Setting, Showing, Stage};
+use super::symptom::Symptom;
 use crate::contract::{Finding, Untried};
 use crate::host::hunt::{Halt, Watcher};
 use crate::verdict::compare::RunFacts;
@@ -40,6 +41,8 @@ pub struct Lead {
     scenario: String,
     /// Its entry has passed by itself.
     needs_company: bool,
+    /// It showed while another symptom of its entry was played again. A third is not followed up, so that this ends.
+    is_from_replay: bool,
 }
 
 /// What to do about a lead.
@@ -197,10 +200,13 @@ impl<'a> Search<'a> {
         if lead.needs_company {
             self.agendas[lead.mode].set(lead.suspect.entry, Standing::Open);
         }
+        let always_shown = self.agendas[lead.mode].always_shown.clone();
+        let may_follow_up = !lead.is_from_replay && lead.suspect.entry != Catalogue::PLAIN;
+        let is_news = move |symptom: &Symptom| may_follow_up && !always_shown.contains(&symptom.name);
         Box::pin(async move {
             let outcome = match lead.needs_company {
                 true => confirmer.confirm_in_company(&lead.suspect).await?,
-                false => confirmer.confirm_alone(&lead.suspect).await?,
+                false => confirmer.confirm_alone(&lead.suspect, is_news).await?,
             };
             Ok(Done::Confirmation { lead: Box::new(lead), key, outcome })
         })
@@ -235,6 +241,7 @@ impl<'a> Search<'a> {
                     suspect,
                     scenario: showing.name.clone(),
                     needs_company: false,
+                    is_from_replay: false,
                 }));
             }
             Done::Confirmation { lead, key, outcome } => {
@@ -258,7 +265,24 @@ impl<'a> Search<'a> {
             Confirmation::TooManyErrors => return agenda.set(suspect.entry, Standing::Passed),
             Confirmation::NotAlone => {
                 agenda.set(suspect.entry, Standing::Passed);
-                return self.leads.push_back(Lead { mode, suspect, scenario, needs_company: true });
+                return self.leads.push_back(Lead {
+                    mode,
+                    suspect,
+                    scenario,
+                    needs_company: true,
+                    is_from_replay: false,
+                });
+            }
+            Confirmation::OtherSymptom(alone) => {
+                let suspects = agenda.take(&Pack::of(self.catalogue, &[suspect.entry]), &alone.seen);
+                let lead = |suspect| Lead {
+                    mode,
+                    suspect,
+                    scenario: alone.name.clone(),
+                    needs_company: false,
+                    is_from_replay: true,
+                };
+                return self.leads.extend(suspects.into_iter().map(lead));
             }
             Confirmation::DidNotComeBack => {
                 let mut bug = findings::describe(self.catalogue, &suspect.symptom, &[suspect.entry], &scenario);
